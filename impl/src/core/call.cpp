@@ -1,0 +1,21 @@
+#include "lastbit/call.h"
+
+#include "core/op.h"
+#include "cpu/targets.h"
+
+namespace lastbit {
+
+std::vector<Signature> signatures() {
+  return {Registry<Op>::all().begin(), Registry<Op>::all().end()};
+}
+
+const Signature& signature(std::string_view op) { return find_op(op); }
+
+Tensor run(const Call& call, const std::optional<Tensor>& out, Target target) {
+  require(target);
+  const Plan plan = make_plan(call, out);
+  if (plan.output.numel() > 0) find_op(call.op).cpu[static_cast<std::size_t>(target)](plan);
+  return plan.output;
+}
+
+}  // namespace lastbit

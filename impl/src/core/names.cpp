@@ -1,0 +1,39 @@
+// The names of the public enumerations.
+#include <array>
+
+#include "core/text.h"
+#include "lastbit/call.h"
+
+namespace lastbit {
+namespace {
+
+constexpr std::array kReductions = {Reduction::none, Reduction::sum, Reduction::mean};
+constexpr auto kNameOf = [](auto value) { return name(value); };
+
+}  // namespace
+
+std::string_view name(DType dtype) {
+  constexpr std::array kNames = {"float16", "bfloat16",  "float32",
+                                 "float64", "complex64", "complex128"};
+  return kNames.at(static_cast<std::size_t>(dtype));
+}
+
+std::string_view name(Target target) {
+  constexpr std::array kNames = {"scalar", "avx2", "avx512"};
+  return kNames.at(static_cast<std::size_t>(target));
+}
+
+std::string_view name(Reduction reduction) {
+  constexpr std::array kNames = {"none", "sum", "mean"};
+  return kNames.at(static_cast<std::size_t>(reduction));
+}
+
+DType parse_dtype(std::string_view text) { return choose("dtype", text, kDTypes, kNameOf); }
+
+Target parse_target(std::string_view text) { return choose("target", text, kTargets, kNameOf); }
+
+Reduction parse_reduction(std::string_view text) {
+  return choose("reduction", text, kReductions, kNameOf);
+}
+
+}  // namespace lastbit

@@ -1,0 +1,46 @@
+#include "core/nest.h"
+
+#include <cstdlib>
+
+namespace lastbit {
+namespace {
+
+bool continues(const Loop& outer, const Loop& inner) {
+  for (int operand = 0; operand < kMaxOperands; ++operand) {
+    if (outer.stride[operand] != inner.stride[operand] * inner.count) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Nest::Nest(std::vector<Loop> loops) {
+  std::erase_if(loops, [](const Loop& loop) { return loop.count == 1; });
+  std::stable_sort(loops.begin(), loops.end(), [](const Loop& a, const Loop& b) {
+    return std::abs(a.stride[0]) > std::abs(b.stride[0]);
+  });
+  for (const Loop& loop : loops) {
+    count_ *= loop.count;
+    if (!loops_.empty() && continues(loops_.back(), loop)) {
+      loops_.back() = {loops_.back().count * loop.count, loop.stride};
+    } else {
+      loops_.push_back(loop);
+    }
+  }
+  if (count_ <= 1) loops_ = {{count_, {}}};
+}
+
+Offsets Nest::offsets(std::int64_t index) const {
+  Offsets offsets{};
+  for (auto loop = loops_.rbegin(); index != 0; ++loop) {
+    const bool outermost = loop + 1 == loops_.rend();
+    const std::int64_t position = outermost ? index : index % loop->count;
+    index = outermost ? 0 : index / loop->count;
+    for (int operand = 0; operand < kMaxOperands; ++operand) {
+      offsets[operand] += position * loop->stride[operand];
+    }
+  }
+  return offsets;
+}
+
+}  // namespace lastbit

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+
+#include "core/plan.h"
+#include "core/registry.h"
+
+namespace lastbit {
+
+/// Carries out a plan whose output is not empty.
+using Kernel = void (*)(const Plan&);
+
+struct Op : Signature {
+  Geometry (*geometry)(const Call&);
+  /// Indexed by Target; null where the build lacks the target.
+  std::array<Kernel, kTargets.size()> cpu;
+};
+
+inline const Op& find_op(std::string_view name) { return Registry<Op>::find("op", name); }
+
+/// The build defines this for each op and target, from cpu/kernel.cpp.in. The tag is
+/// `struct <op>_tag`.
+template <class Tag, Target kTarget>
+void cpu_kernel(const Plan& plan);
+
+template <class Tag>
+constexpr std::array<Kernel, kTargets.size()> cpu_kernels() {
+#ifdef LASTBIT_X86
+  return {cpu_kernel<Tag, Target::scalar>, cpu_kernel<Tag, Target::avx2>,
+          cpu_kernel<Tag, Target::avx512>};
+#else
+  return {cpu_kernel<Tag, Target::scalar>};
+#endif
+}
+
+}  // namespace lastbit

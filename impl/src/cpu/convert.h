@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "lastbit/dtype.h"
+#include "lastbit/runtime.h"
+
+namespace lastbit::cpu {
+
+/// Tiles are a multiple of this many lanes wide on every target, which fixes the order of sums.
+inline constexpr int kStrip = 32;
+
+/// Converts packed real elements to and from doubles. Counts are multiples of kStrip. Narrowing
+/// rounds once, and gives every NaN the same bits.
+struct Converter {
+  void (*widen)(DType dtype, const std::byte* from, std::int64_t count, double* to);
+  void (*narrow)(DType dtype, const double* from, std::int64_t count, std::byte* to);
+};
+
+template <Target kTarget>
+const Converter& converter();
+
+}  // namespace lastbit::cpu

@@ -1,0 +1,81 @@
+// Moves elements of any dtype and stride to and from tiles: dense arrays of doubles, indexed
+// [step][lane], that fit the first-level cache. The engines see nothing but tiles.
+#pragma once
+
+#include <cstdint>
+
+#include "core/plan.h"
+#include "cpu/convert.h"
+
+namespace lastbit::cpu {
+
+/// Doubles in one channel of a tile.
+inline constexpr int kTile = 1024;
+inline constexpr int kMostLanes = 256;
+
+/// A stream of real numbers: a real operand, or one part of a complex one.
+struct Channel {
+  int operand;
+  int part;
+};
+
+Channel input_channel(const Plan& plan, int index);
+Channel output_channel(const Plan& plan, int index);
+
+/// Lanes that advance together through some steps.
+class Panel {
+ public:
+  /// One row dealt out over kStrip lanes: element i is step i / kStrip of lane i % kStrip.
+  Panel(const Plan& plan, const Converter& converter, std::int64_t row);
+
+  /// Lanes that each walk `steps` elements of a row. It starts with none.
+  static Panel of_rows(const Plan& plan, const Converter& converter, std::int64_t steps);
+
+  /// Adds a lane for each of the plan's rows in [first, first + count). Rows along a single dim may
+  /// skip some elements.
+  void add_rows(std::int64_t first, std::int64_t count, std::int64_t skipped = 0);
+
+  [[nodiscard]] bool is_one_row() const { return is_one_row_; }
+  [[nodiscard]] std::int64_t steps() const { return steps_; }
+
+  /// The lanes in a tile: those in use, rounded up to whole strips.
+  [[nodiscard]] int width() const { return static_cast<int>(divide_up(lanes_, kStrip)) * kStrip; }
+
+  /// Fills a tile with steps [first, first + count). Slots beyond a dealt row get `padding`.
+  void load(Channel channel, std::int64_t first, int count, double padding, double* tile) const;
+  void store(Channel channel, std::int64_t first, int count, const double* tile) const;
+
+  /// Stores one result for each row, from an array of width() values.
+  void store_results(Channel channel, const double* results) const;
+
+ private:
+  Panel(const Plan& plan, const Converter& converter);
+
+  [[nodiscard]] std::byte* address(Channel channel) const;
+  [[nodiscard]] DType dtype(Channel channel) const;
+
+  // Memory that holds these steps just as a tile does, or null.
+  [[nodiscard]] std::byte* packed_run(Channel channel, std::int64_t first, int count) const;
+  [[nodiscard]] bool has_packed_lanes(Channel channel) const;
+
+  // Calls move(address, byte stride, first slot, slot stride, count) until all are covered.
+  template <class Move>
+  void for_each_stretch(Channel channel, std::int64_t first, int count, Move move) const;
+
+  const Plan* plan_;
+  const Converter* converter_;
+  bool is_one_row_ = false;
+  std::int64_t steps_ = 0;
+  int lanes_ = 0;
+  // The byte distance between all neighbouring lanes, or 0 if it varies.
+  Offsets lane_stride_{};
+  Offsets start_[kMostLanes];
+};
+
+/// Whether neighbouring rows lie closer in memory than the neighbouring elements of one row.
+bool rows_are_interleaved(const Plan& plan);
+
+/// How many rows to give a panel with a lane for each.
+int rows_per_panel(const Plan& plan);
+
+}  // namespace lastbit::cpu

@@ -1,0 +1,184 @@
+// The engine for the ops of math/row_op.h. The order of every sum depends on the shape and strides
+// alone.
+#pragma once
+
+#include <vector>
+
+#include "cpu/parallel.h"
+#include "cpu/tile.h"
+#include "math/row_op.h"
+
+LASTBIT_BEGIN_LANES
+
+/// Merges the lanes of a strip in a fixed tree, leaving the total in every lane.
+template <class Fold>
+LASTBIT_OUTLINE void merge_strip(typename Fold::State* states) {
+  using State = typename Fold::State;
+  constexpr int kGroups = kStrip / kLanes;
+  for (int distance = kGroups / 2; distance > 0; distance /= 2) {
+    for (int group = 0; group < distance; ++group) {
+      states[group] = Fold::merge(states[group], states[group + distance]);
+    }
+  }
+  State total = states[0];
+#pragma GCC unroll 5
+  for (int distance = kLanes / 2; distance > 0; distance /= 2) {
+    Real fields[kFields<State>];
+    std::memcpy(static_cast<void*>(fields), &total, sizeof total);
+#pragma GCC unroll 16
+    for (Real& field : fields) field = exchange_lanes(field, distance);
+    State partner;
+    std::memcpy(static_cast<void*>(&partner), fields, sizeof partner);
+    total = Fold::merge(total, partner);
+  }
+  std::fill_n(states, kGroups, total);
+}
+
+template <class Op>
+class RowEngine {
+ public:
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): each pass fills its own array.
+  RowEngine(const Plan& plan, const Panel& panel) : plan_(plan), panel_(panel), tile_(plan, panel) {}
+
+  void run() {
+    if constexpr (HasGuide<Op>) fold<Guide>(guides_);
+    State sums[kMostGroups];
+    fold<Op>(sums);
+
+    const Real length = static_cast<double>(plan_.steps.count());
+    for (int group = 0; group < tile_.groups(); ++group) {
+      summaries_[group] = Op::finish(guides_[group], sums[group], length);
+    }
+    if constexpr (HasOutput<Op>) {
+      for_each_chunk([&](Tile<Op>& tile, std::int64_t chunk) { write_chunk(tile, chunk); });
+    } else {
+      for (int group = 0; group < tile_.groups(); ++group) {
+        tile_.put(tile_.slot(0, group), summaries_[group]);
+      }
+      tile_.flush_results();
+    }
+  }
+
+ private:
+  using State = typename Op::State;
+  using Guide = typename GuideOf<Op>::Fold;
+  using Summary = SummaryOf<Op>;
+
+  /// A chunk is the unit of work for threads, and is summed by itself whatever their number.
+  static constexpr std::int64_t kChunkSteps = 1024;
+  static constexpr bool kKeepsTerms = ReusesTerms<Op>;
+
+  [[nodiscard]] std::int64_t chunks() const { return divide_up(panel_.steps(), kChunkSteps); }
+  [[nodiscard]] bool is_resident() const { return panel_.steps() <= tile_.capacity(); }
+
+  [[nodiscard]] std::int64_t chunk_end(std::int64_t chunk) const {
+    return std::min((chunk + 1) * kChunkSteps, panel_.steps());
+  }
+
+  template <class Body>
+  void for_each_chunk(const Body& body) {
+    if (chunks() <= 1) return body(tile_, 0);
+    cpu::parallel_for(chunks(), kChunkSteps * panel_.width(), [&](std::int64_t chunk) {
+      Tile<Op> tile(plan_, panel_);
+      body(tile, chunk);
+    });
+  }
+
+  template <class Fold>
+  void fold(typename Fold::State* states) {
+    const int groups = tile_.groups();
+    std::vector<typename Fold::State> later(std::max<std::int64_t>(chunks() - 1, 0) * groups);
+    for_each_chunk([&](Tile<Op>& tile, std::int64_t chunk) {
+      fold_chunk<Fold>(tile, chunk, chunk == 0 ? states : &later[(chunk - 1) * groups]);
+    });
+    for (std::size_t index = 0; index < later.size(); ++index) {
+      states[index % groups] = Fold::merge(states[index % groups], later[index]);
+    }
+    if (panel_.is_one_row()) merge_strip<Fold>(states);
+  }
+
+  template <class Fold>
+  LASTBIT_OUTLINE void fold_chunk(Tile<Op>& tile, std::int64_t chunk,
+                                  typename Fold::State* states) {
+    for (int group = 0; group < tile.groups(); ++group) states[group] = Fold::identity();
+    for (std::int64_t first = chunk * kChunkSteps, end = chunk_end(chunk); first < end;) {
+      const int count = tile.fetch(first, end);
+      for (int group = 0; group < tile.groups(); ++group) {
+        states[group] = fold_steps<Fold>(states[group], tile, group, count);
+      }
+      first += count;
+    }
+  }
+
+  template <class Fold>
+  LASTBIT_INLINE auto fold_steps(typename Fold::State state, const Tile<Op>& tile, int group,
+                                 int count) {
+    const bool keep = kKeepsTerms && is_resident();
+    const int stride = tile.slot(1, 0);
+    for (int slot = tile.slot(0, group), end = tile.slot(count, 0); slot < end; slot += stride) {
+      if constexpr (std::is_same_v<Fold, Op>) {
+        const State term = term_of<Op>(guides_[group], tile.get(slot));
+        if (keep) terms_[slot / kLanes] = term;
+        state = Op::merge(state, term);
+      } else {
+        state = Fold::push(state, tile.get(slot));
+      }
+    }
+    return state;
+  }
+
+  LASTBIT_OUTLINE void write_chunk(Tile<Op>& tile, std::int64_t chunk) {
+    for (std::int64_t first = chunk * kChunkSteps, end = chunk_end(chunk); first < end;) {
+      const int count = tile.fetch(first, end);
+      for (int group = 0; group < tile.groups(); ++group) write_steps(tile, group, count);
+      tile.flush(count);
+      first += count;
+    }
+  }
+
+  LASTBIT_INLINE void write_steps(Tile<Op>& tile, int group, int count) {
+    const bool kept = kKeepsTerms && is_resident();
+    const int stride = tile.slot(1, 0);
+    for (int slot = tile.slot(0, group), end = tile.slot(count, 0); slot < end; slot += stride) {
+      const auto element = tile.get(slot);
+      const State term = kept ? terms_[slot / kLanes] : term_of<Op>(guides_[group], element);
+      tile.put(slot, Op::output(summaries_[group], element, term));
+    }
+  }
+
+  const Plan& plan_;
+  const Panel& panel_;
+  Tile<Op> tile_;
+  typename Guide::State guides_[kMostGroups];
+  Summary summaries_[kMostGroups];
+  State terms_[kKeepsTerms ? cpu::kTile / kLanes : 1];
+};
+
+/// Whether to give each row a lane, or deal each row out over all lanes.
+inline bool has_lane_per_row(const Plan& plan) {
+  // Merging the lanes of a dealt row costs about as much as this many of its elements.
+  constexpr std::int64_t kShortRow = 96;
+  if (plan.rows.count() < kStrip / 4) return false;
+  return plan.steps.count() <= kShortRow ||
+         (cpu::rows_are_interleaved(plan) && plan.rows.count() >= kStrip / 2);
+}
+
+template <class Op>
+void reduce_rows(const Plan& plan) {
+  const std::int64_t rows = plan.rows.count();
+  const std::int64_t length = plan.steps.count();
+  if (!has_lane_per_row(plan)) {
+    return cpu::parallel_for(rows, length + kStrip, [&](std::int64_t row) {
+      const Panel panel(plan, converter(), row);
+      RowEngine<Op>(plan, panel).run();
+    });
+  }
+  const std::int64_t lanes = cpu::rows_per_panel(plan);
+  cpu::parallel_for(divide_up(rows, lanes), lanes * (length + 1), [&](std::int64_t index) {
+    Panel panel = Panel::of_rows(plan, converter(), length);
+    panel.add_rows(index * lanes, std::min(lanes, rows - index * lanes));
+    RowEngine<Op>(plan, panel).run();
+  });
+}
+
+LASTBIT_END_LANES

@@ -1,0 +1,183 @@
+// The operations of scalar.h on Highway vectors. No other file speaks Highway's vector API.
+//
+// A Real is four vectors. The formulas are long chains of dependent operations, too long for the
+// processor to overlap one loop iteration with the next; four chains side by side fill its units.
+#pragma once
+
+#define HWY_COMPILE_ONLY_STATIC
+#ifdef LASTBIT_LANES_AVX512
+#define LASTBIT_TARGET avx512
+#define HWY_BASELINE_TARGETS (HWY_AVX3 | HWY_SCALAR)
+#else
+#define LASTBIT_TARGET avx2
+#define HWY_BASELINE_TARGETS (HWY_AVX2 | HWY_SCALAR)
+#endif
+
+#include <hwy/highway.h>
+
+#include <cstdint>
+
+static_assert(HWY_NATIVE_FMA, "the error bounds need a fused multiply-add");
+
+#define LASTBIT_BEGIN_LANES \
+  HWY_BEFORE_NAMESPACE();   \
+  namespace lastbit::LASTBIT_TARGET {
+#define LASTBIT_END_LANES \
+  }                       \
+  HWY_AFTER_NAMESPACE();
+#define LASTBIT_INLINE HWY_INLINE
+// For large functions off the hot path.
+#define LASTBIT_OUTLINE HWY_NOINLINE inline
+
+LASTBIT_BEGIN_LANES
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Doubles = hn::ScalableTag<double>;
+using Words = hn::RebindToUnsigned<Doubles>;
+using Floats = hn::Rebind<float, Doubles>;
+using Halves = hn::Rebind<std::uint16_t, Doubles>;
+
+inline constexpr int kVectorLanes = HWY_LANES(double);
+inline constexpr int kLanes = 4 * kVectorLanes;
+
+// Builds a bundle from an expression in `part`, the index of a vector.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define LASTBIT_EACH_PART(Bundle, expression) \
+  Bundle result;                              \
+  _Pragma("GCC unroll 4") for (int part = 0; part < 4; ++part) result.vector[part] = expression; \
+  return result
+
+#define LASTBIT_BINARY(Result, function, Argument, highway)          \
+  LASTBIT_INLINE Result function(const Argument& a, const Argument& b) { \
+    LASTBIT_EACH_PART(Result, hn::highway(a.vector[part], b.vector[part])); \
+  }
+
+#define LASTBIT_TERNARY(function, First, highway)                              \
+  LASTBIT_INLINE Real function(const First& a, const Real& b, const Real& c) { \
+    LASTBIT_EACH_PART(Real, hn::highway(a.vector[part], b.vector[part], c.vector[part])); \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+template <class Tag>
+struct alignas(HWY_MAX_BYTES) Bundle {
+  Bundle() = default;
+  /// Implicit, so that formulas can use constants as they would with scalars.
+  LASTBIT_INLINE Bundle(hn::TFromD<Tag> value)
+      : vector{hn::Set(Tag(), value), hn::Set(Tag(), value), hn::Set(Tag(), value),
+               hn::Set(Tag(), value)} {}
+
+  hn::Vec<Tag> vector[4];
+};
+
+using Real = Bundle<Doubles>;
+using Bits = Bundle<Words>;
+
+struct Mask {
+  hn::Mask<Doubles> vector[4];
+};
+
+LASTBIT_BINARY(Real, operator+, Real, Add)
+LASTBIT_BINARY(Real, operator-, Real, Sub)
+LASTBIT_BINARY(Real, operator*, Real, Mul)
+LASTBIT_BINARY(Real, operator/, Real, Div)
+// On x86 these treat ties and NaN as scalar.h does.
+LASTBIT_BINARY(Real, min, Real, Min)
+LASTBIT_BINARY(Real, max, Real, Max)
+LASTBIT_BINARY(Mask, operator==, Real, Eq)
+LASTBIT_BINARY(Mask, operator<, Real, Lt)
+LASTBIT_BINARY(Mask, operator>, Real, Gt)
+LASTBIT_BINARY(Mask, operator&&, Mask, And)
+LASTBIT_BINARY(Mask, operator||, Mask, Or)
+LASTBIT_BINARY(Bits, operator+, Bits, Add)
+LASTBIT_BINARY(Bits, operator-, Bits, Sub)
+LASTBIT_BINARY(Bits, operator&, Bits, And)
+LASTBIT_BINARY(Bits, operator|, Bits, Or)
+LASTBIT_BINARY(Bits, operator^, Bits, Xor)
+LASTBIT_TERNARY(fma, Real, MulAdd)
+LASTBIT_TERNARY(fms, Real, MulSub)
+LASTBIT_TERNARY(fnma, Real, NegMulAdd)
+LASTBIT_TERNARY(select, Mask, IfThenElse)
+
+LASTBIT_INLINE Real operator-(const Real& x) { LASTBIT_EACH_PART(Real, hn::Neg(x.vector[part])); }
+LASTBIT_INLINE Real abs(const Real& x) { LASTBIT_EACH_PART(Real, hn::Abs(x.vector[part])); }
+LASTBIT_INLINE Mask operator!(const Mask& x) { LASTBIT_EACH_PART(Mask, hn::Not(x.vector[part])); }
+
+LASTBIT_INLINE Bits operator<<(const Bits& x, int count) {
+  LASTBIT_EACH_PART(Bits, hn::ShiftLeftSame(x.vector[part], count));
+}
+
+LASTBIT_INLINE Bits operator>>(const Bits& x, int count) {
+  LASTBIT_EACH_PART(Bits, hn::ShiftRightSame(x.vector[part], count));
+}
+
+LASTBIT_INLINE bool any(const Mask& mask) {
+  return !hn::AllFalse(Doubles(), hn::Or(hn::Or(mask.vector[0], mask.vector[1]),
+                                         hn::Or(mask.vector[2], mask.vector[3])));
+}
+
+LASTBIT_INLINE Bits to_bits(const Real& x) {
+  LASTBIT_EACH_PART(Bits, hn::BitCast(Words(), x.vector[part]));
+}
+
+LASTBIT_INLINE Real from_bits(const Bits& bits) {
+  LASTBIT_EACH_PART(Real, hn::BitCast(Doubles(), bits.vector[part]));
+}
+
+LASTBIT_INLINE Mask has_bits(const Bits& bits, std::uint64_t wanted) {
+  const auto pattern = hn::Set(Words(), wanted);
+  LASTBIT_EACH_PART(
+      Mask, hn::RebindMask(Doubles(), hn::Eq(hn::And(bits.vector[part], pattern), pattern)));
+}
+
+LASTBIT_INLINE Real load(const double* from) {
+  LASTBIT_EACH_PART(Real, hn::LoadU(Doubles(), from + part * kVectorLanes));
+}
+
+LASTBIT_INLINE Real load(const float* from) {
+  LASTBIT_EACH_PART(Real,
+                    hn::PromoteTo(Doubles(), hn::LoadU(Floats(), from + part * kVectorLanes)));
+}
+
+LASTBIT_INLINE Bits load(const std::uint16_t* from) {
+  const hn::Rebind<std::uint32_t, Doubles> middle;
+  LASTBIT_EACH_PART(
+      Bits, hn::PromoteTo(Words(),
+                          hn::PromoteTo(middle, hn::LoadU(Halves(), from + part * kVectorLanes))));
+}
+
+LASTBIT_INLINE void store(const Real& x, double* to) {
+#pragma GCC unroll 4
+  for (int part = 0; part < 4; ++part) {
+    hn::StoreU(x.vector[part], Doubles(), to + part * kVectorLanes);
+  }
+}
+
+LASTBIT_INLINE void store(const Real& x, float* to) {
+#pragma GCC unroll 4
+  for (int part = 0; part < 4; ++part) {
+    hn::StoreU(hn::DemoteTo(Floats(), x.vector[part]), Floats(), to + part * kVectorLanes);
+  }
+}
+
+LASTBIT_INLINE void store(const Bits& bits, std::uint16_t* to) {
+#pragma GCC unroll 4
+  for (int part = 0; part < 4; ++part) {
+    hn::StoreU(hn::TruncateTo(Halves(), bits.vector[part]), Halves(), to + part * kVectorLanes);
+  }
+}
+
+LASTBIT_INLINE Real exchange_lanes(const Real& x, int distance) {
+  if (distance >= kVectorLanes) {
+    LASTBIT_EACH_PART(Real, x.vector[part ^ (distance / kVectorLanes)]);
+  }
+  const auto partners = hn::IndicesFromVec(
+      Doubles(), hn::Xor(hn::Iota(Words(), 0), hn::Set(Words(), static_cast<unsigned>(distance))));
+  LASTBIT_EACH_PART(Real, hn::TableLookupLanes(x.vector[part], partners));
+}
+
+#undef LASTBIT_TERNARY
+#undef LASTBIT_BINARY
+#undef LASTBIT_EACH_PART
+
+LASTBIT_END_LANES

@@ -1,0 +1,36 @@
+// The types that every formula is written in:
+//
+//   Real   kLanes doubles      Bits   kLanes 64-bit words      Mask   kLanes booleans
+//
+// A translation unit picks one implementation with a LASTBIT_LANES_* macro, and gets plain doubles
+// otherwise. Code between LASTBIT_BEGIN_LANES and LASTBIT_END_LANES lands in that implementation's
+// own namespace and is compiled for its instruction set; everything else in the unit stays
+// portable, so the linker can never pick an AVX copy of a shared function. Include nothing between
+// the two.
+//
+// Every operation is correctly rounded or exact, so all implementations give the same bits.
+#pragma once
+
+#if defined(LASTBIT_LANES_AVX2) || defined(LASTBIT_LANES_AVX512)
+#include "lanes/highway.h"
+#else
+#include "lanes/scalar.h"
+#endif
+
+#include <limits>
+
+LASTBIT_BEGIN_LANES
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+inline constexpr std::uint64_t kSignBit = std::uint64_t{1} << 63;
+
+LASTBIT_INLINE Mask is_nan(Real x) { return !(x == x); }  // NOLINT(misc-redundant-expression)
+LASTBIT_INLINE Mask is_finite(Real x) { return abs(x) < kInfinity; }
+
+/// x, negated where the sign bit of `sign` is set.
+LASTBIT_INLINE Real times_sign(Real x, Real sign) {
+  return from_bits(to_bits(x) ^ (to_bits(sign) & kSignBit));
+}
+
+LASTBIT_END_LANES

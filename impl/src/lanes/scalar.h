@@ -1,0 +1,68 @@
+// One lane of plain doubles. This file also defines what each lane operation means.
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+
+#define LASTBIT_TARGET scalar
+#define LASTBIT_BEGIN_LANES namespace lastbit::LASTBIT_TARGET {
+#define LASTBIT_END_LANES }
+#define LASTBIT_INLINE inline
+#define LASTBIT_OUTLINE inline
+
+LASTBIT_BEGIN_LANES
+
+inline constexpr int kLanes = 1;
+
+using Real = double;
+using Bits = std::uint64_t;
+using Mask = bool;
+
+LASTBIT_INLINE Real fma(Real a, Real b, Real c) { return std::fma(a, b, c); }
+/// a * b - c, rounded once.
+LASTBIT_INLINE Real fms(Real a, Real b, Real c) { return std::fma(a, b, -c); }
+/// c - a * b, rounded once.
+LASTBIT_INLINE Real fnma(Real a, Real b, Real c) { return std::fma(-a, b, c); }
+LASTBIT_INLINE Real abs(Real x) { return std::fabs(x); }
+
+/// min and max return b when the two are equal or either is NaN.
+LASTBIT_INLINE Real min(Real a, Real b) { return a < b ? a : b; }
+LASTBIT_INLINE Real max(Real a, Real b) { return a > b ? a : b; }
+
+LASTBIT_INLINE Real select(Mask mask, Real yes, Real no) { return mask ? yes : no; }
+LASTBIT_INLINE bool any(Mask mask) { return mask; }
+
+LASTBIT_INLINE Bits to_bits(Real x) { return std::bit_cast<Bits>(x); }
+LASTBIT_INLINE Real from_bits(Bits bits) { return std::bit_cast<Real>(bits); }
+
+/// Whether all of `wanted` are set.
+LASTBIT_INLINE Mask has_bits(Bits bits, std::uint64_t wanted) { return (bits & wanted) == wanted; }
+
+/// Loads and stores need no alignment.
+template <class Stored>
+LASTBIT_INLINE Stored read_bytes(const Stored* from) {
+  Stored value;
+  std::memcpy(&value, static_cast<const void*>(from), sizeof value);
+  return value;
+}
+
+template <class Stored>
+LASTBIT_INLINE void write_bytes(Stored value, Stored* to) {
+  std::memcpy(static_cast<void*>(to), &value, sizeof value);
+}
+
+LASTBIT_INLINE Real load(const double* from) { return read_bytes(from); }
+LASTBIT_INLINE Real load(const float* from) { return read_bytes(from); }
+LASTBIT_INLINE Bits load(const std::uint16_t* from) { return read_bytes(from); }
+LASTBIT_INLINE void store(Real x, double* to) { write_bytes(x, to); }
+LASTBIT_INLINE void store(Real x, float* to) { write_bytes(static_cast<float>(x), to); }
+LASTBIT_INLINE void store(Bits bits, std::uint16_t* to) {
+  write_bytes(static_cast<std::uint16_t>(bits), to);
+}
+
+/// Lane i of the result is lane i ^ distance, for a power of two below kLanes.
+LASTBIT_INLINE Real exchange_lanes(Real x, int /*distance*/) { return x; }
+
+LASTBIT_END_LANES

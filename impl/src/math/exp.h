@@ -1,0 +1,63 @@
+// exp(x) for x <= 0, at three precisions. Each returns exactly 1 at 0, NaN for NaN, and 0 below a
+// cut-off at which even 2^63 such terms vanish in the format that it serves.
+#pragma once
+
+#include "math/polynomial.h"
+
+LASTBIT_BEGIN_LANES
+
+/// Extended results are multiplied by 2^256, so that both halves stay normal down to the cut-off.
+/// Many terms that are subnormal in float64 can then add up without losing their low bits.
+inline constexpr int kExtendedExponent = 256;
+inline constexpr double kExtendedUnit = 0x1p256;
+
+inline constexpr double kNarrowCutoff = -200;
+inline constexpr double kExtendedCutoff = -800;
+
+/// x = k log(2) + r with |r| < 0.3467, leaving out k times the low part of log(2).
+struct ExpReduction {
+  Real k;
+  /// Exact, since the FMA cancels to fewer than 53 bits.
+  Real r;
+  /// 2^(k + kExponent), valid above the cut-off.
+  Real power;
+};
+
+template <int kExponent>
+LASTBIT_INLINE ExpReduction reduce_exp(Real x) {
+  // Adding 1.5 * 2^52 rounds to an integer and leaves it, biased, in the low bits.
+  constexpr double kShift = 0x1.8p52 + 1023 + kExponent;
+  const Real shifted = fma(x, 1 / coefficients::kLn2Hi, kShift);
+  const Real k = shifted - kShift;
+  return {k, fnma(k, coefficients::kLn2Hi, x), from_bits(to_bits(shifted) << 52)};
+}
+
+/// Relative error below 2^-34.
+LASTBIT_INLINE Real exp_coarse(Real x) {
+  const ExpReduction parts = reduce_exp<0>(x);
+  const Real value = fma(horner<coefficients::kExpCoarse>(parts.r), parts.r, 1.0);
+  return select(x < kNarrowCutoff, 0.0, value * parts.power);
+}
+
+/// Relative error below 2^-52 min(1, 2 |x|). That it shrinks with x lets a scan multiply any number
+/// of factors close to 1 without drifting.
+LASTBIT_INLINE Twofold exp_fine(Real x) {
+  const ExpReduction parts = reduce_exp<0>(x);
+  const Real r = fnma(parts.k, coefficients::kLn2Lo, parts.r);
+  const Twofold value = horner_step(1.0, r, horner_step(1.0, r, horner<coefficients::kExpFine>(r)));
+  return select(x < kNarrowCutoff, Twofold{0.0, 0.0}, scaled(value, parts.power));
+}
+
+/// kExtendedUnit * exp(x). Relative error below 2^-59, and it too shrinks with x.
+LASTBIT_INLINE Twofold exp_extended(Twofold x) {
+  const ExpReduction parts = reduce_exp<kExtendedExponent>(x.hi);
+  // The correction is below 2^-43, so an inexact sum here costs at most 2^-96.
+  const Twofold r = fast_two_sum(parts.r, fnma(parts.k, coefficients::kLn2Lo, x.lo));
+  // Only this polynomial's rounding remains: 2^-56 |r|^3 < 2^-60.
+  const Real cubic = horner<coefficients::kExpExtended>(r.hi);
+  Twofold value = horner_step(1.0, r.hi, horner_step(1.0, r.hi, horner_step(0.5, r.hi, cubic)));
+  value.lo = fma(value.hi, r.lo, value.lo);
+  return select(x.hi < kExtendedCutoff, Twofold{0.0, 0.0}, scaled(value, parts.power));
+}
+
+LASTBIT_END_LANES

@@ -1,0 +1,60 @@
+// log1p at three precisions, through log(1 + f) = 2 atanh(f / (2 + f)). NaN gives NaN.
+#pragma once
+
+#include "math/polynomial.h"
+
+LASTBIT_BEGIN_LANES
+
+/// Below this, log1p(x) is x to 2^-71.
+inline constexpr double kLog1pIsIdentity = 0x1p-70;
+
+/// The k that brings a positive normal x / 2^k into [sqrt(1/2), sqrt(2)).
+struct LogReduction {
+  Real k;
+  /// 2^-k
+  Real power;
+};
+
+LASTBIT_INLINE LogReduction reduce_log(Real x) {
+  constexpr std::uint64_t kOne = 0x3ff0'0000'0000'0000;
+  constexpr std::uint64_t kSqrtHalf = 0x3fe6'a09e'667f'3bcd;
+  constexpr std::uint64_t kTwoTo52 = 0x4330'0000'0000'0000;
+  const Bits biased = (to_bits(x) + (kOne - kSqrtHalf)) >> 52;
+  return {from_bits(biased | kTwoTo52) - (0x1p52 + 1023), from_bits(2 * kOne - (biased << 52))};
+}
+
+/// log1p(x) for 0 <= x <= 1, which needs no reduction. Relative error below 2^-33.
+LASTBIT_INLINE Real log1p_coarse(Real x) {
+  const Real z = x / (2.0 + x);
+  return z * horner<coefficients::kAtanhCoarse>(z * z);
+}
+
+/// log1p(x) for finite x >= 0. Relative error below 2^-50.
+LASTBIT_INLINE Real log1p_fine(Real x) {
+  const LogReduction parts = reduce_log(1.0 + x);
+  const Real f = fma(x, parts.power, parts.power - 1.0);
+  const Real z = f / (2.0 + f);
+  const Real w = z * z;
+  const Real log_f = z * fma(w, horner<coefficients::kAtanhFine>(w), 2.0);
+  return fma(parts.k, coefficients::kLn2Hi, log_f);
+}
+
+/// log(one + x), where `one` is 0 or 1, the sum is a positive normal number and x is normalised.
+/// With one = 1 the sum must exceed 1/4; with one = 0 it must be below sqrt(1/2).
+/// Relative error below 2^-59.
+LASTBIT_INLINE Twofold log_extended(Real one, Twofold x) {
+  const LogReduction parts = reduce_log(one + x.hi);
+  // The offset is exact up to k = 53. Beyond that it is off by 2^-54 in a result above 36.
+  const Twofold f = scaled(x, parts.power) + fms(one, parts.power, 1.0);
+  const Twofold two_plus_f = fast_two_sum(2.0, f.hi);
+  const Twofold z = f / Twofold{two_plus_f.hi, two_plus_f.lo + f.lo};
+  const Twofold half_log = z * one_plus_series<coefficients::kAtanhExtended>(squared(z));
+  // k has at most 11 bits, and k log(2) is either 0 or at least twice the rest.
+  const Twofold k_ln2 = two_product(parts.k, coefficients::kLn2Hi);
+  const Twofold sum = fast_two_sum(k_ln2.hi, half_log.hi + half_log.hi);
+  const Real low = fma(half_log.lo, 2.0, fma(parts.k, coefficients::kLn2Lo, k_ln2.lo)) + sum.lo;
+  // The division by 2 + f would cost a subnormal x its last bit.
+  return select(abs(x.hi) < one * kLog1pIsIdentity, x, Twofold{sum.hi, low});
+}
+
+LASTBIT_END_LANES

@@ -1,0 +1,23 @@
+#include "naive/naive.h"
+
+#include "lastbit/errors.h"
+
+namespace lastbit::naive {
+
+const std::vector<Variant>& variants(std::string_view op) {
+  return Registry<Variants>::find("op", op).variants;
+}
+
+Tensor run(const Call& call, const Variant& variant, const std::optional<Tensor>& out) {
+  const Plan plan = make_plan(call, out);
+  for (const Tensor& input : call.inputs) {
+    if (input.dtype() != plan.dtype()) {
+      throw TypeError(text("naive:", variant.name, " cannot mix ", name(input.dtype()), " and ",
+                           name(plan.dtype())));
+    }
+  }
+  if (plan.output.numel() > 0) variant.kernel(plan);
+  return plan.output;
+}
+
+}  // namespace lastbit::naive

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "lastbit/call.h"
+
+namespace lastbit::perf {
+
+/// One way of calling an op. An op's first workload is its headline.
+struct Workload {
+  std::string op;
+  std::string name;
+  /// Makes a call on at most this many elements, and within a row of that.
+  std::function<Call(DType, std::int64_t elements)> make;
+};
+
+std::vector<Workload> workloads();
+
+}  // namespace lastbit::perf
