@@ -23,4 +23,6 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow>")
 include(cmake/helpers.cmake)
 
 add_subdirectory(impl)
+add_subdirectory(oracle)
+add_subdirectory(accuracy)
 add_subdirectory(perf)

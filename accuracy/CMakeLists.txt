@@ -1,0 +1,11 @@
+find_package(nlohmann_json 3.10 REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(lastbit_accuracy STATIC ${sources})
+target_include_directories(lastbit_accuracy PUBLIC include PRIVATE src)
+target_link_libraries(lastbit_accuracy
+  PUBLIC lastbit::naive lastbit::oracle
+  PRIVATE nlohmann_json::nlohmann_json)
+lastbit_link_whole(accuracy)
+
+lastbit_add_tests(accuracy lastbit::accuracy nlohmann_json::nlohmann_json)

@@ -1,0 +1,40 @@
+// The formats' arithmetic facts and encodings, written apart from the kernels' own conversions.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "lastbit/dtype.h"
+#include "oracle/oracle.h"
+
+namespace lastbit::accuracy {
+
+using oracle::Format;
+
+/// For a complex dtype, the format of its parts.
+Format format_of(DType dtype);
+
+double largest(const Format& format);
+double least_normal(const Format& format);
+double least_subnormal(const Format& format);
+
+/// The spacing of the format's values at the finite x.
+double ulp(double x, const Format& format);
+
+/// To nearest, ties to even.
+double round_to(double x, const Format& format);
+
+/// How many values of the format apart two of them are, counting the zeros as one.
+double distance(double a, double b, const Format& format);
+
+/// Reads and writes one element of a real dtype. The value written must be one of the format's.
+double read_element(const std::byte* at, DType dtype);
+void write_element(double value, std::byte* at, DType dtype);
+
+/// As "-0x1.8p+3", "inf" or "nan".
+std::string hex(long double x);
+
+/// With the fewest digits that identify x among the format's values.
+std::string decimal(double x, const Format& format);
+
+}  // namespace lastbit::accuracy

@@ -1,0 +1,79 @@
+// What each op is tested on: named families of seeded cases.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "accuracy/format.h"
+#include "accuracy/random.h"
+#include "accuracy/storage.h"
+#include "lastbit/call.h"
+
+namespace lastbit::accuracy {
+
+/// One call, before it is laid out in memory.
+struct Case {
+  std::vector<oracle::Array> inputs;
+  Options options{};
+  /// Whether the inputs and the output get random strides.
+  bool is_strided = false;
+  /// A labelled case is shown whole in the report's table of special values.
+  std::string label{};
+};
+
+struct Context {
+  Format format;
+  bool is_complex;
+  /// Which of the family's cases to make, and which of the suite's variants of it.
+  std::int64_t index;
+  int variant;
+  Random random;
+};
+
+enum class Profile : std::uint8_t { quick, nightly };
+
+struct Family {
+  std::string name;
+  std::string description;
+  std::int64_t quick_cases;
+  std::int64_t nightly_cases;
+  /// Values need not be representable: they are rounded afterwards.
+  std::function<Case(Context&)> make;
+  bool for_real = true;
+  bool for_complex = true;
+};
+
+/// Gives each output of a row its place on the horizontal axis of the report's error plot. The
+/// inputs are the row's real parts. A reduction's place is the last one.
+struct Axis {
+  std::string label;
+  std::vector<double> (*places)(const std::vector<std::vector<double>>& inputs);
+};
+
+struct Suite {
+  /// The op's.
+  std::string name;
+  std::string description;
+  std::vector<Family> families;
+  Axis axis;
+  /// Families make one input and a dim. This adds whatever else the op takes.
+  void (*complete)(Context&, Case&) = nullptr;
+  /// How many ways complete() has of doing so. Each case is run in all of them.
+  int variants = 1;
+};
+
+const Suite& suite(std::string_view op);
+
+/// The op's families for this dtype. None if the op does not accept it.
+std::vector<const Family*> families(std::string_view op, DType dtype);
+
+/// Counting each variant.
+std::int64_t case_count(std::string_view op, const Family& family, Profile profile);
+
+/// The same arguments always give the same case, whatever the profile.
+Case make_case(std::string_view op, DType dtype, const Family& family, std::uint64_t seed,
+               std::int64_t index);
+
+}  // namespace lastbit::accuracy

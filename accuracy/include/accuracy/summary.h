@@ -1,0 +1,91 @@
+// What is kept of many grades. docs/results.md describes the JSON.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "accuracy/metric.h"
+
+namespace lastbit::accuracy {
+
+/// One output worth showing, with enough to find its input again. Numbers are hex floats.
+struct Witness {
+  std::string family;
+  std::int64_t case_index = 0;
+  /// The call's shape and options, as text.
+  std::string call;
+  /// The output's index, and "real" or "phase" for a complex one.
+  std::vector<std::int64_t> index;
+  std::string part;
+  /// Each input's values in the output's row: `row_length` in all, those from `row_start` listed.
+  std::map<std::string, std::vector<std::string>> inputs;
+  std::int64_t row_length = 0;
+  std::int64_t row_start = 0;
+  std::string got;
+  std::string rounded;
+  std::string exact;
+  double ulps = 0;
+  double budget_share = 0;
+  /// What an exception said.
+  std::string message;
+};
+
+/// A named edge case, in decimal, with all of its outputs.
+struct Example {
+  std::string label;
+  std::string input;
+  std::string expected;
+  std::string got;
+  /// The first fault, or empty.
+  std::string fault;
+};
+
+enum class Verdict : std::uint8_t { passed, failed, undecided };
+
+/// The bins of Summary::by_input cover magnitudes from 2^-kInputOctaves to 2^kInputOctaves.
+inline constexpr int kInputOctaves = 12;
+
+struct Summary {
+  std::optional<Budget> budget;
+  std::int64_t calls = 0;
+  /// Real numbers graded; a complex output is two.
+  std::int64_t outputs = 0;
+  /// The outputs that have an error in ULP.
+  std::int64_t measured = 0;
+  std::int64_t correctly_rounded = 0;
+  double ulp_sum = 0;
+  double max_ulp = 0;
+  double max_budget_share = 0;
+  double max_distance = 0;
+  double max_relative = 0;
+  std::map<std::string, std::int64_t> faults;
+  /// Counts by the upper edge of their bin, in ULP.
+  std::map<double, std::int64_t> histogram;
+  /// The largest error by the centre of an input's bin.
+  std::map<double, double> by_input;
+  /// "worst" has max_ulp, "tightest" has max_budget_share, and each fault has its first case.
+  std::map<std::string, Witness> witnesses;
+  std::vector<Example> examples;
+
+  void count(Fault fault) { ++faults[std::string(name(fault))]; }
+
+  /// `input` places the error in by_input, unless it is NaN.
+  void add(const Error& error, double input);
+
+  /// Associative, up to the rounding of ulp_sum. On ties the earlier witness stays.
+  void merge(const Summary& later);
+
+  /// A summary of no calls is undecided.
+  [[nodiscard]] Verdict verdict() const;
+  [[nodiscard]] double mean_ulp() const;
+
+  /// An upper bound, from the histogram, that is at most one bin too high.
+  [[nodiscard]] double quantile_ulp(double share) const;
+};
+
+std::string to_json(const Summary& summary);
+Summary summary_from_json(const std::string& json);
+
+}  // namespace lastbit::accuracy

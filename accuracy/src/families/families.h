@@ -1,0 +1,75 @@
+// The families that several ops share, and the tools for making more.
+#pragma once
+
+#include <complex>
+#include <functional>
+#include <limits>
+#include <span>
+
+#include "accuracy/suite.h"
+#include "core/registry.h"
+
+namespace lastbit::accuracy {
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+
+using Complex = std::complex<double>;
+
+/// Fills one row.
+using RealPattern = std::function<void(Context&, std::span<double>)>;
+using ComplexPattern = std::function<void(Context&, std::span<Complex>)>;
+
+/// `rows` rows of `length`, which run along the last dim, or along the first if `transposed`.
+struct Grid {
+  std::int64_t rows;
+  std::int64_t length;
+  bool transposed = false;
+};
+
+Case real_rows(Context& context, Grid grid, const RealPattern& pattern);
+Case complex_rows(Context& context, Grid grid, const ComplexPattern& pattern);
+
+/// A family that tries a pattern on short and long rows, along both dims.
+Family real_family(std::string name, std::string description, RealPattern pattern);
+Family complex_family(std::string name, std::string description, ComplexPattern pattern);
+
+/// The magnitude of the x at which exp(x) is the format's least subnormal.
+double underflow_depth(const Format& format);
+
+void normal_pattern(Context& context, std::span<double> row);
+void rising_pattern(Context& context, std::span<double> row);
+void log_probability_pattern(Context& context, std::span<double> row);
+
+/// NaN, infinities, zeros, ones, and the ends of the format.
+std::vector<double> special_values(const Format& format);
+
+/// Values in every binade, at several spreads, and near the thresholds of exp.
+std::vector<Family> magnitude_families();
+/// Structure within a row: offsets, dominance, order, masks.
+std::vector<Family> logit_families();
+std::vector<Family> special_value_families();
+std::vector<Family> phase_families();
+/// Tails, long rows, strides and empty tensors.
+std::vector<Family> layout_families();
+
+/// A 1-d case for the report's table of special values.
+struct EdgeCase {
+  std::string label;
+  /// One list for each input.
+  std::vector<std::vector<Complex>> inputs;
+};
+
+Family real_edge_cases(std::vector<EdgeCase> cases);
+Family complex_edge_cases(std::vector<EdgeCase> cases);
+
+/// All that applies to an op along a dim, with the edge cases that such ops share.
+std::vector<Family> row_families();
+
+std::vector<Family> joined(std::initializer_list<std::vector<Family>> lists);
+
+/// Axes for the error plot.
+Axis gap_below_peak();
+Axis running_peak(std::string label);
+
+}  // namespace lastbit::accuracy

@@ -1,0 +1,9 @@
+#include "families/families.h"
+
+namespace lastbit::accuracy {
+namespace {
+
+const Registry<Suite> kSuite({"softmax", "exp(x) / sum(exp(x)) along a dim", row_families(), gap_below_peak()});
+
+}  // namespace
+}  // namespace lastbit::accuracy

@@ -1,0 +1,47 @@
+#include "accuracy/suite.h"
+
+#include <numbers>
+
+#include "core/registry.h"
+
+namespace lastbit::accuracy {
+
+const Suite& suite(std::string_view op) { return Registry<Suite>::find("op", op); }
+
+std::vector<const Family*> families(std::string_view op, DType dtype) {
+  std::vector<const Family*> found;
+  if (!signature(op).accepts(dtype)) return found;
+  for (const Family& family : suite(op).families) {
+    if (is_complex(dtype) ? family.for_complex : family.for_real) found.push_back(&family);
+  }
+  return found;
+}
+
+std::int64_t case_count(std::string_view op, const Family& family, Profile profile) {
+  return suite(op).variants * (profile == Profile::quick ? family.quick_cases : family.nightly_cases);
+}
+
+Case make_case(std::string_view op, DType dtype, const Family& family, std::uint64_t seed,
+               std::int64_t index) {
+  const Suite& owner = suite(op);
+  Context context{format_of(dtype), is_complex(dtype), index / owner.variants,
+                  static_cast<int>(index % owner.variants),
+                  Random(seed, text(op, '/', name(dtype), '/', family.name, '/', index))};
+  Case made = family.make(context);
+  if (owner.complete != nullptr) owner.complete(context, made);
+
+  for (oracle::Array& input : made.inputs) {
+    if (context.is_complex && !input.is_complex) {
+      // A real pattern in a complex dtype: its phases are all 0, all alike, or anywhere.
+      const double spread = context.random.pick({0, 0.3, std::numbers::pi, std::numbers::pi});
+      input.is_complex = true;
+      input.imag.resize(input.real.size());
+      for (double& phase : input.imag) phase = context.random.uniform(-spread, spread);
+    }
+    for (double& value : input.real) value = round_to(value, context.format);
+    for (double& value : input.imag) value = round_to(value, context.format);
+  }
+  return made;
+}
+
+}  // namespace lastbit::accuracy

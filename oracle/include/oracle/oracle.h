@@ -1,0 +1,79 @@
+// Certified reference values. Each is an enclosure from interval arithmetic, computed at rising
+// precision until it is narrower than 2^-20 ULP.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "oracle/array.h"
+
+namespace lastbit::oracle {
+
+/// A binary floating-point format with subnormals.
+struct Format {
+  int precision;
+  /// Normal numbers lie in [2^min_exponent, 2^(max_exponent + 1)).
+  int min_exponent;
+  int max_exponent;
+};
+
+inline constexpr Format kFloat16{11, -14, 15};
+inline constexpr Format kBFloat16{8, -126, 127};
+inline constexpr Format kFloat32{24, -126, 127};
+inline constexpr Format kFloat64{53, -1022, 1023};
+
+/// The widest enclosure that counts as decided, in ULP.
+inline constexpr double kTightness = 0x1p-20;
+
+/// One exact real result r.
+struct Reference {
+  enum class Kind : std::uint8_t { finite, nan, plus_infinity, minus_infinity, undecided };
+
+  Kind kind = Kind::undecided;
+  /// ulp(r) = 2^ulp_exponent. An enclosure that straddles a power of two takes the smaller ULP.
+  int ulp_exponent = 0;
+  /// r / ulp(r) lies within `radius` of nearest + offset. `nearest` is that sum rounded to an
+  /// integer, ties to even, and has r's sign when it is zero.
+  double nearest = 0;
+  double offset = 0;
+  double radius = 0;
+  /// S in docs/contract.md: the size of what the mathematics itself cancels.
+  double scale = 0;
+};
+
+struct Problem {
+  std::string op;
+  /// Later inputs broadcast to the first.
+  std::vector<Array> inputs;
+  Format format;
+  Sizes dim{};
+  bool keepdim = false;
+  std::string reduction = "mean";
+};
+
+struct Solution {
+  Sizes shape;
+  /// The elements of the first input that were computed together.
+  Rows rows;
+  /// Whether a row has one result, and not one for each element.
+  bool reduces;
+  /// Whether the contract fixes the sign of a zero result.
+  bool has_signed_zeros;
+  /// Row-major. For a complex result, `imag` holds phases.
+  std::vector<Reference> real{};
+  std::vector<Reference> imag{};
+};
+
+inline constexpr long kPrecisionCap = 8192;
+
+/// A result that is still too wide at `precision_cap` bits is undecided.
+Solution solve(const Problem& problem, long precision_cap = kPrecisionCap);
+
+/// The ops that have an oracle.
+std::vector<std::string> ops();
+
+/// The versions of MPFR and MPFI in use.
+std::string library_versions();
+
+}  // namespace lastbit::oracle

@@ -1,0 +1,97 @@
+#include "complex_sum.h"
+
+#include <cmath>
+
+namespace lastbit::oracle {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+
+// Each branch is valid modulo 2 pi wherever its divisor has the sign that it assumes. A divisor that
+// may be zero gives an interval too wide to count.
+Interval angle(const Interval& re, const Interval& im) {
+  const double x = re.approximate();
+  const double y = im.approximate();
+  const double side = y < 0 ? -1 : 1;
+  if (std::fabs(y) > std::fabs(x)) return Interval::pi() * (side / 2) - atan(re / im);
+  return x < 0 ? atan(im / re) + Interval::pi() * side : atan(im / re);
+}
+
+int sign_of(const Interval& x) { return x.approximate() < 0 ? -1 : 1; }
+
+}  // namespace
+
+void ComplexSum::add(double real, double phase) {
+  if (std::isnan(real) || std::isnan(phase) || (std::isfinite(real) && std::isinf(phase))) {
+    invalid_ = true;
+  } else if (real == kInfinity && std::isinf(phase)) {
+    infinite_phases_.insert(phase);
+    cosine_signs_.insert(1);
+    sine_signs_.insert({-1, 1});
+  } else if (real == kInfinity) {
+    infinite_phases_.insert(phase);
+    const auto [cosine, sine] = Interval::cos_sin(phase);
+    cosine_signs_.insert(sign_of(cosine));
+    if (phase != 0) sine_signs_.insert(sign_of(sine));
+  } else if (real != -kInfinity && !invalid_ && infinite_phases_.empty()) {
+    add_finite(real, phase);
+  }
+}
+
+void ComplexSum::add_finite(double real, double phase) {
+  auto [cosine, sine] = Interval::cos_sin(phase);
+  if (real <= peak_) {
+    const Interval size = exp(Interval(real) - peak_);
+    rest_re_ = rest_re_ + size * cosine;
+    rest_im_ = rest_im_ + size * sine;
+    rest_size_ = rest_size_ + size;
+    return;
+  }
+  if (peak_ != -kInfinity) {
+    const Interval size = exp(Interval(peak_) - real);
+    rest_re_ = (rest_re_ + lead_re_) * size;
+    rest_im_ = (rest_im_ + lead_im_) * size;
+    rest_size_ = (rest_size_ + 1) * size;
+  }
+  peak_ = real;
+  lead_re_ = std::move(cosine);
+  lead_im_ = std::move(sine);
+}
+
+void ComplexSum::put_log(Row& row, std::size_t position) const {
+  if (invalid_) return row.put(position, non_finite(kNaN), non_finite(kNaN));
+  if (!infinite_phases_.empty()) return put_infinite_log(row, position);
+  if (peak_ == -kInfinity) return row.put(position, non_finite(-kInfinity), row.enclose(0));
+  put_finite_log(row, position);
+}
+
+void ComplexSum::put_infinite_log(Row& row, std::size_t position) const {
+  const double phase = *infinite_phases_.begin();
+  if (infinite_phases_.size() == 1 && std::isfinite(phase)) {
+    const auto [cosine, sine] = Interval::cos_sin(phase);
+    return row.put(position, non_finite(kInfinity), row.enclose(angle(cosine, sine)));
+  }
+  const bool cosines_agree = cosine_signs_.size() == 1;
+  const bool sines_agree = sine_signs_.size() == 1;
+  if (cosines_agree && sines_agree) {
+    const Interval diagonal = angle(*cosine_signs_.begin(), *sine_signs_.begin());
+    return row.put(position, non_finite(kInfinity), row.enclose(diagonal));
+  }
+  row.put(position, non_finite(cosines_agree || sines_agree ? kInfinity : kNaN), non_finite(kNaN));
+}
+
+void ComplexSum::put_finite_log(Row& row, std::size_t position) const {
+  // |lead + rest|^2 - 1, using that |lead| is exactly 1.
+  const Interval excess =
+      (lead_re_ * rest_re_ + lead_im_ * rest_im_) * 2 + square(rest_re_) + square(rest_im_);
+  const Interval re = lead_re_ + rest_re_;
+  const Interval im = lead_im_ + rest_im_;
+  const double scale =
+      std::fabs(peak_) + rest_size_.approximate() / std::hypot(re.approximate(), im.approximate());
+  const double lead_phase = std::atan2(lead_im_.approximate(), lead_re_.approximate());
+  row.put(position, row.enclose(log1p(excess) / 2 + peak_, scale),
+          row.enclose(angle(re, im), scale + std::fabs(lead_phase)));
+}
+
+}  // namespace lastbit::oracle

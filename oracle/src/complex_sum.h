@@ -1,0 +1,39 @@
+#pragma once
+
+#include <limits>
+#include <set>
+
+#include "definition.h"
+
+namespace lastbit::oracle {
+
+/// The sum of exp(z) over the elements added so far, and the table of infinities in docs/ops.md.
+class ComplexSum {
+ public:
+  void add(double real, double phase);
+
+  /// Puts the sum's principal logarithm at a position of the row.
+  void put_log(Row& row, std::size_t position) const;
+
+ private:
+  void add_finite(double real, double phase);
+  void put_infinite_log(Row& row, std::size_t position) const;
+  void put_finite_log(Row& row, std::size_t position) const;
+
+  bool invalid_ = false;
+  /// The phases of the elements whose real part is +inf.
+  std::set<double> infinite_phases_;
+  std::set<int> cosine_signs_;
+  std::set<int> sine_signs_;
+
+  /// The finite elements sum to exp(peak) * (lead + rest), where |lead| = 1.
+  double peak_ = -std::numeric_limits<double>::infinity();
+  Interval lead_re_ = 0;
+  Interval lead_im_ = 0;
+  Interval rest_re_ = 0;
+  Interval rest_im_ = 0;
+  /// The sum of the moduli of rest's terms.
+  Interval rest_size_ = 0;
+};
+
+}  // namespace lastbit::oracle

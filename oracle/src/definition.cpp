@@ -1,0 +1,53 @@
+#include "definition.h"
+
+#include <cmath>
+#include <numeric>
+
+namespace lastbit::oracle {
+
+bool Row::is_decided(std::size_t position) const {
+  const std::size_t index = output_index(position);
+  return solution_.real[index].kind != Reference::Kind::undecided &&
+         (!is_complex() || solution_.imag[index].kind != Reference::Kind::undecided);
+}
+
+bool Row::is_decided() const {
+  for (std::size_t position = 0; position < (solution_.reduces ? 1 : length()); ++position) {
+    if (!is_decided(position)) return false;
+  }
+  return true;
+}
+
+void Row::put(std::size_t position, const Reference& real) {
+  solution_.real[output_index(position)] = real;
+}
+
+void Row::put(std::size_t position, const Reference& real, const Reference& phase) {
+  put(position, real);
+  solution_.imag[output_index(position)] = phase;
+}
+
+Reference non_finite(double value) {
+  if (std::isnan(value)) return {.kind = Reference::Kind::nan};
+  return {.kind = value > 0 ? Reference::Kind::plus_infinity : Reference::Kind::minus_infinity};
+}
+
+Solution along_dim(const Problem& problem) {
+  const Sizes& shape = problem.inputs[0].shape;
+  return {shape, Rows(shape, problem.dim), false, false};
+}
+
+Solution reduce_dims(const Problem& problem) {
+  const Rows rows(problem.inputs[0].shape, problem.dim);
+  return {rows.reduced_shape(problem.keepdim), rows, true, false};
+}
+
+Solution loss_reduction(const Problem& problem) {
+  const Sizes& shape = problem.inputs[0].shape;
+  if (problem.reduction == "none") return {shape, Rows(shape, {}), false, true};
+  Sizes every_dim(shape.size());
+  std::iota(every_dim.begin(), every_dim.end(), 0);
+  return {{}, Rows(shape, every_dim), true, false};
+}
+
+}  // namespace lastbit::oracle

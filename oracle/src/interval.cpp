@@ -1,0 +1,106 @@
+#include "interval.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace lastbit::oracle {
+namespace {
+
+class Number {
+ public:
+  explicit Number(mpfr_prec_t bits) { mpfr_init2(value_, bits); }  // NOLINT(*-member-init)
+  ~Number() { mpfr_clear(value_); }
+  Number(const Number&) = delete;
+  Number& operator=(const Number&) = delete;
+
+  mpfr_ptr get() { return value_; }
+
+ private:
+  mpfr_t value_;
+};
+
+// Completes an interval whose left end was rounded down from the exact value.
+void close_above(mpfi_ptr interval, bool inexact) {
+  mpfr_set(&interval->right, &interval->left, MPFR_RNDU);
+  if (inexact) mpfr_nextabove(&interval->right);
+  // MPFI's functions rely on a zero being +0 on the left and -0 on the right.
+  if (mpfr_zero_p(&interval->left)) mpfr_set_zero(&interval->left, 1);
+  if (mpfr_zero_p(&interval->right)) mpfr_set_zero(&interval->right, -1);
+}
+
+int ulp_exponent(mpfi_srcptr interval, const Format& format) {
+  mpfr_exp_t binade = format.min_exponent;
+  if (mpfi_has_zero(interval) == 0) {
+    const mpfr_exp_t least = std::min(mpfr_get_exp(&interval->left), mpfr_get_exp(&interval->right));
+    binade = std::max(binade, least - 1);
+  }
+  return static_cast<int>(binade) - format.precision + 1;
+}
+
+}  // namespace
+
+WorkingPrecision::WorkingPrecision(long bits) {
+  mpfr_set_default_prec(bits);
+  mpfr_set_emin(mpfr_get_emin_min());
+  mpfr_set_emax(mpfr_get_emax_max());
+}
+
+WorkingPrecision::~WorkingPrecision() {
+  mpfr_set_default_prec(precision_);
+  mpfr_set_emin(min_exponent_);
+  mpfr_set_emax(max_exponent_);
+}
+
+Interval Interval::pi() { return of(mpfi_const_pi); }
+
+std::pair<Interval, Interval> Interval::cos_sin(double angle) {
+  Number exact(53);
+  mpfr_set_d(exact.get(), angle, MPFR_RNDN);
+  std::pair<Interval, Interval> result{Interval(), Interval()};
+  mpfr_sin_cos(&result.second.value_->left, &result.first.value_->left, exact.get(), MPFR_RNDD);
+  // Both are irrational at every other double.
+  close_above(result.first.value_, angle != 0);
+  close_above(result.second.value_, angle != 0);
+  return result;
+}
+
+Interval exp(const Interval& x) {
+  if (mpfr_equal_p(&x.value_->left, &x.value_->right) == 0) return Interval::of(mpfi_exp, x);
+  // The usual case, in one evaluation where MPFI would make two.
+  Interval result;
+  close_above(result.value_, mpfr_exp(&result.value_->left, &x.value_->left, MPFR_RNDD) != 0);
+  return result;
+}
+
+Interval log1p(const Interval& x) { return Interval::of(mpfi_log1p, x); }
+Interval atan(const Interval& x) { return Interval::of(mpfi_atan, x); }
+
+Reference Interval::to_reference(const Format& format, double scale) const {
+  if (mpfr_number_p(&value_->left) == 0 || mpfr_number_p(&value_->right) == 0) return {};
+  const int exponent = ulp_exponent(value_, format);
+
+  Number work(mpfi_get_prec(value_) + 2);
+  mpfr_sub(work.get(), &value_->right, &value_->left, MPFR_RNDU);
+  mpfr_mul_2si(work.get(), work.get(), -exponent, MPFR_RNDU);
+  const double width = std::fabs(mpfr_get_d(work.get(), MPFR_RNDU));
+  if (!(width < kTightness)) return {};
+
+  // With the two extra bits the midpoint is exact, or else within width / 4.
+  mpfr_add(work.get(), &value_->left, &value_->right, MPFR_RNDN);
+  mpfr_mul_2si(work.get(), work.get(), -exponent - 1, MPFR_RNDN);
+  Number nearest(64);
+  mpfr_rint(nearest.get(), work.get(), MPFR_RNDN);
+  mpfr_sub(work.get(), work.get(), nearest.get(), MPFR_RNDN);
+  return {.kind = Reference::Kind::finite,
+          .ulp_exponent = exponent,
+          .nearest = mpfr_get_d(nearest.get(), MPFR_RNDN),
+          .offset = mpfr_get_d(work.get(), MPFR_RNDN),
+          .radius = 0.75 * width,
+          .scale = scale};
+}
+
+std::string library_versions() {
+  return std::string("MPFR ") + mpfr_get_version() + ", MPFI " + mpfi_get_version();
+}
+
+}  // namespace lastbit::oracle

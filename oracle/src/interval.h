@@ -1,0 +1,74 @@
+#pragma once
+
+#include <mpfi.h>
+
+#include <utility>
+
+#include "oracle/oracle.h"
+
+namespace lastbit::oracle {
+
+/// Sets this thread's precision for new intervals, and widens its exponent range to MPFR's limit.
+/// Both are restored afterwards, since the application may use MPFR too.
+class WorkingPrecision {
+ public:
+  explicit WorkingPrecision(long bits);
+  ~WorkingPrecision();
+  WorkingPrecision(const WorkingPrecision&) = delete;
+  WorkingPrecision& operator=(const WorkingPrecision&) = delete;
+
+ private:
+  mpfr_prec_t precision_ = mpfr_get_default_prec();
+  mpfr_exp_t min_exponent_ = mpfr_get_emin();
+  mpfr_exp_t max_exponent_ = mpfr_get_emax();
+};
+
+/// A closed interval that contains the exact value of the expression that made it.
+class Interval {
+ public:
+  // Implicit, so that formulas read as mathematics.
+  Interval(double value) : Interval() { mpfi_set_d(value_, value); }
+  Interval(const Interval& other) : Interval() { mpfi_set(value_, other.value_); }
+  Interval(Interval&& other) noexcept : Interval() { mpfi_swap(value_, other.value_); }
+  ~Interval() { mpfi_clear(value_); }
+
+  Interval& operator=(Interval other) noexcept {
+    mpfi_swap(value_, other.value_);
+    return *this;
+  }
+
+  static Interval pi();
+
+  /// The cosine and the sine of a finite angle of any size.
+  static std::pair<Interval, Interval> cos_sin(double angle);
+
+  /// A double near the interval, for choosing between formulas that are all valid.
+  [[nodiscard]] double approximate() const { return mpfr_get_d(&value_->left, MPFR_RNDN); }
+
+  /// Undecided unless the interval is narrower than kTightness ULP.
+  [[nodiscard]] Reference to_reference(const Format& format, double scale) const;
+
+  friend Interval operator+(const Interval& a, const Interval& b) { return of(mpfi_add, a, b); }
+  friend Interval operator-(const Interval& a, const Interval& b) { return of(mpfi_sub, a, b); }
+  friend Interval operator*(const Interval& a, const Interval& b) { return of(mpfi_mul, a, b); }
+  friend Interval operator/(const Interval& a, const Interval& b) { return of(mpfi_div, a, b); }
+  friend Interval operator-(const Interval& x) { return of(mpfi_neg, x); }
+  friend Interval square(const Interval& x) { return of(mpfi_sqr, x); }
+  friend Interval exp(const Interval& x);
+  friend Interval log1p(const Interval& x);
+  friend Interval atan(const Interval& x);
+
+ private:
+  Interval() { mpfi_init(value_); }  // NOLINT(cppcoreguidelines-pro-type-member-init)
+
+  template <class Function, class... Arguments>
+  static Interval of(Function function, const Arguments&... arguments) {
+    Interval result;
+    function(result.value_, arguments.value_...);
+    return result;
+  }
+
+  mpfi_t value_;
+};
+
+}  // namespace lastbit::oracle

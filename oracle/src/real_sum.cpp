@@ -1,0 +1,40 @@
+#include "real_sum.h"
+
+namespace lastbit::oracle {
+
+RealSum RealSum::of_row(const Row& row, std::vector<Interval>* terms) {
+  RealSum sum;
+  if (row.length() == 0) return sum;
+  std::size_t top = 0;
+  for (std::size_t i = 1; i < row.length(); ++i) {
+    if (row.real(i) > row.real(top)) top = i;
+  }
+  sum.add(row.real(top));
+  for (std::size_t i = 0; i < row.length(); ++i) {
+    Interval term = i == top ? Interval(1) : sum.add(row.real(i));
+    if (terms != nullptr) terms->push_back(std::move(term));
+  }
+  return sum;
+}
+
+Interval RealSum::add(double x) {
+  if (std::isnan(peak_) || x == -std::numeric_limits<double>::infinity()) return 0;
+  if (!std::isfinite(x) || !is_finite()) {
+    if (std::isnan(x) || x > peak_) peak_ = x;
+    return 1;
+  }
+  if (x > peak_) {
+    rest_ = (rest_ + 1) * exp(Interval(peak_) - x);
+    peak_ = x;
+    return 1;
+  }
+  Interval term = exp(Interval(x) - peak_);
+  rest_ = rest_ + term;
+  return term;
+}
+
+Reference RealSum::log(const Row& row) const {
+  return is_finite() ? row.enclose(log1p(rest_) + peak_, std::fabs(peak_)) : non_finite(peak_);
+}
+
+}  // namespace lastbit::oracle
