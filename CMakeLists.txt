@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(lastbit VERSION 0.1.0 LANGUAGES CXX)
 
 option(LASTBIT_TESTS "Build the C++ tests" ON)
+option(LASTBIT_PYTHON "Build the Python package's compiled parts" OFF)
 option(LASTBIT_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -17,12 +18,18 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${LASTBIT_WERROR})
 
 # Every error bound assumes that the compiler fuses nothing on its own.
-add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)
+set(LASTBIT_ARITHMETIC_FLAGS -ffp-contract=off)
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:${LASTBIT_ARITHMETIC_FLAGS}>)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow>")
 
 include(cmake/helpers.cmake)
+find_package(hwy 1.0.3 REQUIRED)
+find_package(TBB REQUIRED)
 
 add_subdirectory(impl)
 add_subdirectory(oracle)
 add_subdirectory(accuracy)
 add_subdirectory(perf)
+if(LASTBIT_PYTHON)
+  add_subdirectory(python)
+endif()

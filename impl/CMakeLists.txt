@@ -1,6 +1,3 @@
-find_package(hwy 1.0.3 REQUIRED)
-find_package(TBB REQUIRED)
-
 set(cpu_targets scalar)
 set(architecture "")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

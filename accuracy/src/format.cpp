@@ -18,7 +18,8 @@ std::int64_t rank_of(double x, const Format& format) {
   const int fraction_bits = format.precision - 1;
   if (std::isinf(x)) return rank_of(largest(format), format) + 1;
   const std::int64_t binades_below = binade(x, format) - format.min_exponent;
-  return (binades_below << fraction_bits) + static_cast<std::int64_t>(std::fabs(x) / ulp(x, format));
+  return (binades_below << fraction_bits) +
+         static_cast<std::int64_t>(std::fabs(x) / ulp(x, format));
 }
 
 double from_half_code(std::uint16_t code, const Format& format) {
@@ -125,7 +126,8 @@ std::string decimal(double x, const Format& format) {
   std::array<char, 40> text{};
   double shortest = x;
   for (int digits = 1; digits < 17; ++digits) {
-    const char* end = std::to_chars(text.begin(), text.end(), x, std::chars_format::general, digits).ptr;
+    const char* end =
+        std::to_chars(text.begin(), text.end(), x, std::chars_format::general, digits).ptr;
     double parsed = 0;
     std::from_chars(text.data(), end, parsed);
     if (round_to(parsed, format) == x) {
@@ -133,7 +135,8 @@ std::string decimal(double x, const Format& format) {
       break;
     }
   }
-  return {text.data(), std::to_chars(text.begin(), text.end(), shortest, std::chars_format::general).ptr};
+  return {text.data(),
+          std::to_chars(text.begin(), text.end(), shortest, std::chars_format::general).ptr};
 }
 
 }  // namespace lastbit::accuracy

@@ -34,7 +34,8 @@ std::vector<double> axis_places(const oracle::Problem& problem, const oracle::So
   const oracle::Rows& rows = solution.rows;
   const Axis& axis = suite(problem.op).axis;
   std::vector<double> places(solution.real.size(), NAN);
-  std::vector<std::vector<double>> values(problem.inputs.size(), std::vector<double>(rows.length()));
+  std::vector<std::vector<double>> values(problem.inputs.size(),
+                                          std::vector<double>(rows.length()));
   for (std::size_t row = 0; row < rows.count() && rows.length() > 0; ++row) {
     for (std::size_t input = 0; input < values.size(); ++input) {
       for (std::size_t i = 0; i < rows.length(); ++i) {

@@ -16,8 +16,9 @@ using Kind = oracle::Reference::Kind;
 // |got - r| / ulp(r), with an infinity standing for 2^(max_exponent + 1).
 double ulps_apart(double got, const oracle::Reference& reference, const Format& format) {
   const double units =
-      std::isinf(got) ? std::ldexp(std::copysign(1, got), format.max_exponent + 1 - reference.ulp_exponent)
-                      : std::ldexp(got, -reference.ulp_exponent);
+      std::isinf(got)
+          ? std::ldexp(std::copysign(1, got), format.max_exponent + 1 - reference.ulp_exponent)
+          : std::ldexp(got, -reference.ulp_exponent);
   return std::min(std::fabs(units - reference.nearest - reference.offset), kLargestError);
 }
 
@@ -63,12 +64,12 @@ Grade grade_finite(double got, const oracle::Reference& reference, const Rules& 
 
   const double size = std::fabs(reference.nearest + reference.offset);
   const bool wrapped = is_angle && std::fabs(got - expected) > std::numbers::pi;
-  Grade result{.error = Error{
-                   .ulps = error,
-                   .budget_share =
-                       rules.budget && error > 0 ? std::min(error / allowed, kLargestError) : 0,
-                   .distance = wrapped ? std::ceil(error) : distance(got, expected, format),
-                   .relative = std::fabs(expected) < least_normal(format) ? 0 : error / size}};
+  Grade result{
+      .error = Error{
+          .ulps = error,
+          .budget_share = rules.budget && error > 0 ? std::min(error / allowed, kLargestError) : 0,
+          .distance = wrapped ? std::ceil(error) : distance(got, expected, format),
+          .relative = std::fabs(expected) < least_normal(format) ? 0 : error / size}};
   if (rules.budget && error + reference.radius > allowed) {
     result.fault = beyond ? Fault::over_budget : Fault::undecided;
   }
@@ -107,7 +108,8 @@ bool is_failure(std::string_view fault, bool has_budget) {
 
 Grade grade(double got, const oracle::Reference& reference, const Rules& rules) {
   if (reference.kind == Kind::undecided) return {Fault::undecided};
-  if (reference.kind == Kind::finite && !std::isnan(got)) return grade_finite(got, reference, rules);
+  if (reference.kind == Kind::finite && !std::isnan(got))
+    return grade_finite(got, reference, rules);
   const double expected = correctly_rounded(reference, rules.format);
   if (got == expected || (std::isnan(got) && std::isnan(expected))) return {};
   return {Fault::wrong_class};

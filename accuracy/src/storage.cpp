@@ -48,7 +48,8 @@ std::vector<std::int64_t> offsets_of(const Shape& shape, const Shape& strides, D
 oracle::Array read_array(const Tensor& tensor) {
   oracle::Array array{tensor.shape(), {}, {}, is_complex(tensor.dtype())};
   bool is_imaginary = false;
-  for (const std::int64_t offset : offsets_of(tensor.shape(), tensor.strides(), tensor.dtype(), 0)) {
+  for (const std::int64_t offset :
+       offsets_of(tensor.shape(), tensor.strides(), tensor.dtype(), 0)) {
     const double value = read_element(tensor.data() + offset, part_dtype(tensor.dtype()));
     (is_imaginary ? array.imag : array.real).push_back(value);
     is_imaginary = array.is_complex && !is_imaginary;

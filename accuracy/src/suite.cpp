@@ -18,7 +18,8 @@ std::vector<const Family*> families(std::string_view op, DType dtype) {
 }
 
 std::int64_t case_count(std::string_view op, const Family& family, Profile profile) {
-  return suite(op).variants * (profile == Profile::quick ? family.quick_cases : family.nightly_cases);
+  return suite(op).variants *
+         (profile == Profile::quick ? family.quick_cases : family.nightly_cases);
 }
 
 Case make_case(std::string_view op, DType dtype, const Family& family, std::uint64_t seed,

@@ -20,7 +20,8 @@ double bin_centre(double input) {
   const double size = std::min(std::fabs(input), limit);
   if (size < 1 / limit) return 0;
   const int octave = std::ilogb(size);
-  return std::copysign(std::ldexp(std::floor(std::ldexp(size, 2 - octave)) + 0.5, octave - 2), input);
+  return std::copysign(std::ldexp(std::floor(std::ldexp(size, 2 - octave)) + 0.5, octave - 2),
+                       input);
 }
 
 void raise_to(double& most, double value) { most = std::max(most, value); }

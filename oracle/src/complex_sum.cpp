@@ -8,8 +8,8 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
-// Each branch is valid modulo 2 pi wherever its divisor has the sign that it assumes. A divisor that
-// may be zero gives an interval too wide to count.
+// Each branch is valid modulo 2 pi wherever its divisor has the sign that it assumes. A divisor
+// that may be zero gives an interval too wide to count.
 Interval angle(const Interval& re, const Interval& im) {
   const double x = re.approximate();
   const double y = im.approximate();

@@ -31,7 +31,8 @@ void close_above(mpfi_ptr interval, bool inexact) {
 int ulp_exponent(mpfi_srcptr interval, const Format& format) {
   mpfr_exp_t binade = format.min_exponent;
   if (mpfi_has_zero(interval) == 0) {
-    const mpfr_exp_t least = std::min(mpfr_get_exp(&interval->left), mpfr_get_exp(&interval->right));
+    const mpfr_exp_t least =
+        std::min(mpfr_get_exp(&interval->left), mpfr_get_exp(&interval->right));
     binade = std::max(binade, least - 1);
   }
   return static_cast<int>(binade) - format.precision + 1;

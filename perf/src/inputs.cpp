@@ -9,7 +9,8 @@
 namespace lastbit::perf {
 namespace {
 
-// A prime period: too long for a branch predictor to learn, and much quicker to fill than 1e7 draws.
+// A prime period: too long for a branch predictor to learn, and much quicker to fill than 1e7
+// draws.
 constexpr std::int64_t kPeriod = 262'147;
 
 template <class Draw>

@@ -69,7 +69,8 @@ void measure(benchmark::State& state, const Buffers& data, const Subject& subjec
     benchmark::ClobberMemory();
   }
   std::int64_t moved = bytes(out);
-  for (std::size_t i = 0; i < (is_copy ? 1 : call.inputs.size()); ++i) moved += bytes(call.inputs[i]);
+  for (std::size_t i = 0; i < (is_copy ? 1 : call.inputs.size()); ++i)
+    moved += bytes(call.inputs[i]);
   state.counters["elements"] = static_cast<double>(call.inputs[0].numel());
   state.counters["bytes"] = static_cast<double>(moved);
 }

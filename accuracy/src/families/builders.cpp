@@ -52,8 +52,9 @@ Family edge_cases(std::vector<EdgeCase> cases, bool is_complex) {
     }
     return made;
   };
-  return {"edge_cases", "the named cases of the special-value table", count, count, make,
-          !is_complex,  is_complex};
+  return {
+      "edge_cases", "the named cases of the special-value table", count, count, make, !is_complex,
+      is_complex};
 }
 
 }  // namespace
@@ -83,7 +84,9 @@ Family complex_family(std::string name, std::string description, ComplexPattern 
 }
 
 Family real_edge_cases(std::vector<EdgeCase> cases) { return edge_cases(std::move(cases), false); }
-Family complex_edge_cases(std::vector<EdgeCase> cases) { return edge_cases(std::move(cases), true); }
+Family complex_edge_cases(std::vector<EdgeCase> cases) {
+  return edge_cases(std::move(cases), true);
+}
 
 std::vector<Family> joined(std::initializer_list<std::vector<Family>> lists) {
   std::vector<Family> all;

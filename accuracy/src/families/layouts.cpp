@@ -48,7 +48,8 @@ Case strided(Context& context) {
 // Every dim of each shape, and both of the dims that a 0-d tensor accepts.
 std::vector<std::pair<Shape, std::int64_t>> empty_calls() {
   std::vector<std::pair<Shape, std::int64_t>> calls = {{{}, 0}, {{}, -1}};
-  for (const Shape& shape : {Shape{0}, {3, 0}, {0, 3}, {40, 0}, {4, 0, 0}, {2, 0, 3}, {1}, {1, 1}}) {
+  for (const Shape& shape :
+       {Shape{0}, {3, 0}, {0, 3}, {40, 0}, {4, 0, 0}, {2, 0, 3}, {1}, {1, 1}}) {
     for (std::int64_t dim = 0; dim < std::ssize(shape); ++dim) calls.emplace_back(shape, dim);
   }
   return calls;
@@ -63,10 +64,11 @@ Case empty(Context& context) {
 
 std::vector<Family> layout_families() {
   const std::int64_t empties = std::ssize(empty_calls());
-  return {{"tails", "every length and row count up to 130", 2 * kLongestTail, 6 * kLongestTail, tails},
-          {"long_rows", "rows of 70,001 elements, and nightly of a million", 1, 8, long_rows},
-          {"strided", "permuted, reversed, gapped and unaligned inputs and outputs", 40, 1000, strided},
-          {"empty", "zero sizes, single elements and 0-d tensors", empties, empties, empty}};
+  return {
+      {"tails", "every length and row count up to 130", 2 * kLongestTail, 6 * kLongestTail, tails},
+      {"long_rows", "rows of 70,001 elements, and nightly of a million", 1, 8, long_rows},
+      {"strided", "permuted, reversed, gapped and unaligned inputs and outputs", 40, 1000, strided},
+      {"empty", "zero sizes, single elements and 0-d tensors", empties, empties, empty}};
 }
 
 }  // namespace lastbit::accuracy

@@ -29,8 +29,8 @@ void falling(Context& context, std::span<double> row) {
 void equal_elements(Context& context, std::span<double> row) {
   Random& random = context.random;
   const double uniform_log_probability = -std::log(static_cast<double>(row.size()));
-  const double value = random.pick({0, uniform_log_probability, 10 * random.normal(),
-                                    random.sign() * largest(context.format)});
+  const double value = random.pick(
+      {0, uniform_log_probability, 10 * random.normal(), random.sign() * largest(context.format)});
   std::fill(row.begin(), row.end(), value);
 }
 
@@ -75,14 +75,14 @@ void log_probability_pattern(Context& context, std::span<double> row) {
 }
 
 std::vector<Family> logit_families() {
-  return {real_family("large_offset", "a small spread on top of a huge common value", large_offset),
-          real_family("dominant_logit", "one element far above the rest", dominant_logit),
-          real_family("log_probabilities", "rows whose exponentials sum to 1",
-                      log_probability_pattern),
-          real_family("rising", "every element a new maximum", rising_pattern),
-          real_family("falling", "every element a new minimum", falling),
-          real_family("equal_elements", "one value repeated", equal_elements),
-          real_family("masked", "some or all elements -inf, or hugely negative", masked)};
+  return {
+      real_family("large_offset", "a small spread on top of a huge common value", large_offset),
+      real_family("dominant_logit", "one element far above the rest", dominant_logit),
+      real_family("log_probabilities", "rows whose exponentials sum to 1", log_probability_pattern),
+      real_family("rising", "every element a new maximum", rising_pattern),
+      real_family("falling", "every element a new minimum", falling),
+      real_family("equal_elements", "one value repeated", equal_elements),
+      real_family("masked", "some or all elements -inf, or hugely negative", masked)};
 }
 
 }  // namespace lastbit::accuracy

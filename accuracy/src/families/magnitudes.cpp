@@ -30,7 +30,8 @@ Case every_binade(Context& context) {
 }
 
 Family normal_logits(double spread) {
-  return real_family(text("normal_", spread), text("normal values with standard deviation ", spread),
+  return real_family(text("normal_", spread),
+                     text("normal values with standard deviation ", spread),
                      [spread](Context& context, std::span<double> row) {
                        for (double& x : row) x = spread * context.random.normal();
                      });
@@ -66,15 +67,16 @@ void normal_pattern(Context& context, std::span<double> row) {
 }
 
 std::vector<Family> magnitude_families() {
-  return {{"every_binade", "both signs of every exponent, subnormals included", 3, 60, every_binade},
-          normal_logits(0.01),
-          normal_logits(1),
-          normal_logits(10),
-          normal_logits(100),
-          real_family("overflow_threshold", "where exp overflows, and the largest values",
-                      overflow_threshold),
-          real_family("underflow_threshold", "where exp turns subnormal and then vanishes",
-                      underflow_threshold)};
+  return {
+      {"every_binade", "both signs of every exponent, subnormals included", 3, 60, every_binade},
+      normal_logits(0.01),
+      normal_logits(1),
+      normal_logits(10),
+      normal_logits(100),
+      real_family("overflow_threshold", "where exp overflows, and the largest values",
+                  overflow_threshold),
+      real_family("underflow_threshold", "where exp turns subnormal and then vanishes",
+                  underflow_threshold)};
 }
 
 }  // namespace lastbit::accuracy

@@ -26,8 +26,8 @@ void tiny_phases(Context& context, std::span<Complex> row) {
 void axis_phases(Context& context, std::span<Complex> row) {
   Random& random = context.random;
   // The float64 and float32 values closest to a multiple of pi/2.
-  const double closest = context.format.precision == 53 ? std::ldexp(6381956970095103, 797)
-                                                        : std::ldexp(16367173, 72);
+  const double closest =
+      context.format.precision == 53 ? std::ldexp(6381956970095103, 797) : std::ldexp(16367173, 72);
   for (Complex& z : row) {
     const double multiple = std::floor(random.magnitude(0, random.one_in(2) ? 3 : 40)) * (kPi / 2);
     const double phase = random.one_in(8) ? closest * random.pick({1, 2, 4}) : multiple;
@@ -42,7 +42,8 @@ void cancelling_phases(Context& context, std::span<Complex> row) {
   const double blur = random.one_in(3) ? 0 : random.magnitude(-context.format.precision, -3);
   Complex first;
   for (std::int64_t i = 0; i < std::ssize(row); ++i) {
-    if (i % period == 0) first = {random.pick({0, random.normal()}), random.pick({0, random.normal()})};
+    if (i % period == 0)
+      first = {random.pick({0, random.normal()}), random.pick({0, random.normal()})};
     const double turn = 2 * kPi * static_cast<double>(i % period) / static_cast<double>(period);
     row[i] = first + Complex(blur * random.normal(), turn + blur * random.normal());
   }

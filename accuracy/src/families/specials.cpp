@@ -46,7 +46,8 @@ Case special_tuples(Context& context) {
 void scattered_specials(Context& context, std::span<double> row) {
   normal_pattern(context, row);
   for (std::int64_t left = 1 + context.random.below(3); left > 0; --left) {
-    row[context.random.below(std::ssize(row))] = context.random.pick(special_values(context.format));
+    row[context.random.below(std::ssize(row))] =
+        context.random.pick(special_values(context.format));
   }
 }
 
@@ -66,7 +67,8 @@ void scattered_infinities(Context& context, std::span<Complex> row) {
 std::vector<double> special_values(const Format& format) {
   const double top = largest(format);
   const double tiny = least_subnormal(format);
-  return {kNaN, kInfinity, -kInfinity, 0.0, -0.0, 1, -1, top, -top, tiny, -tiny, least_normal(format)};
+  return {kNaN, kInfinity, -kInfinity, 0.0,  -0.0,  1,
+          -1,   top,       -top,       tiny, -tiny, least_normal(format)};
 }
 
 std::vector<Family> special_value_families() {

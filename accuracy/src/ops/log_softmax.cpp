@@ -3,7 +3,8 @@
 namespace lastbit::accuracy {
 namespace {
 
-const Registry<Suite> kSuite({"log_softmax", "x - log(sum(exp(x))) along a dim", row_families(), gap_below_peak()});
+const Registry<Suite> kSuite({"log_softmax", "x - log(sum(exp(x))) along a dim", row_families(),
+                              gap_below_peak()});
 
 }  // namespace
 }  // namespace lastbit::accuracy

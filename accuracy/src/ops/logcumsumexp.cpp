@@ -3,7 +3,8 @@
 namespace lastbit::accuracy {
 namespace {
 
-const Registry<Suite> kSuite({"logcumsumexp", "log(cumsum(exp(x))) along a dim, real or complex", row_families(), running_peak("largest real part so far")});
+const Registry<Suite> kSuite({"logcumsumexp", "log(cumsum(exp(x))) along a dim, real or complex",
+                              row_families(), running_peak("largest real part so far")});
 
 }  // namespace
 }  // namespace lastbit::accuracy

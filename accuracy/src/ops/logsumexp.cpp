@@ -14,7 +14,9 @@ void complete(Context& context, Case& made) {
   }
 }
 
-const Registry<Suite> kSuite({"logsumexp", "log(sum(exp(x))) over some dims, real or complex", row_families(), running_peak("largest real part in the row"), complete});
+const Registry<Suite> kSuite({"logsumexp", "log(sum(exp(x))) over some dims, real or complex",
+                              row_families(), running_peak("largest real part in the row"),
+                              complete});
 
 }  // namespace
 }  // namespace lastbit::accuracy

@@ -11,7 +11,8 @@ constexpr std::array kReductions = {Reduction::none, Reduction::sum, Reduction::
 // Some dims of the shape become 1, and some leading ones are dropped.
 Shape broadcast_source(Shape shape, Random& random) {
   for (std::int64_t& size : shape) size = random.one_in(3) ? 1 : size;
-  if (random.one_in(3)) shape.erase(shape.begin(), shape.begin() + 1 + random.below(std::ssize(shape)));
+  if (random.one_in(3))
+    shape.erase(shape.begin(), shape.begin() + 1 + random.below(std::ssize(shape)));
   return shape;
 }
 
@@ -57,7 +58,9 @@ Case non_unit_targets(Context& context) {
 Case subnormal_losses(Context& context) {
   Random& random = context.random;
   const double margin = underflow_depth(context.format) + random.uniform(-10, 6);
-  return samples(1 + random.below(600), [&] { return std::pair{margin + random.uniform(0, 1), 1.0}; });
+  return samples(1 + random.below(600), [&] {
+    return std::pair{margin + random.uniform(0, 1), 1.0};
+  });
 }
 
 // Losses and sums that overflow although their mean may not.

@@ -47,12 +47,12 @@ std::shared_ptr<Pool> pool(std::optional<int> new_count = {}) {
 
 int get_num_threads() { return pool()->threads; }
 
-void set_num_threads(int count) {
+void set_num_threads(std::int64_t count) {
   if (count < 1 || count > kMostThreads) {
     throw std::invalid_argument(
         text("the thread count is ", count, ", but must be from 1 to ", kMostThreads));
   }
-  pool(count);
+  pool(static_cast<int>(count));
 }
 
 void cpu::run_on_threads(std::int64_t count, std::int64_t grain,

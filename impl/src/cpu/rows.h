@@ -38,7 +38,8 @@ template <class Op>
 class RowEngine {
  public:
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): each pass fills its own array.
-  RowEngine(const Plan& plan, const Panel& panel) : plan_(plan), panel_(panel), tile_(plan, panel) {}
+  RowEngine(const Plan& plan, const Panel& panel)
+      : plan_(plan), panel_(panel), tile_(plan, panel) {}
 
   void run() {
     if constexpr (HasGuide<Op>) fold<Guide>(guides_);

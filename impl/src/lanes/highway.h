@@ -43,18 +43,18 @@ inline constexpr int kLanes = 4 * kVectorLanes;
 
 // Builds a bundle from an expression in `part`, the index of a vector.
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LASTBIT_EACH_PART(Bundle, expression) \
-  Bundle result;                              \
+#define LASTBIT_EACH_PART(Bundle, expression)                                                    \
+  Bundle result;                                                                                 \
   _Pragma("GCC unroll 4") for (int part = 0; part < 4; ++part) result.vector[part] = expression; \
   return result
 
-#define LASTBIT_BINARY(Result, function, Argument, highway)          \
-  LASTBIT_INLINE Result function(const Argument& a, const Argument& b) { \
+#define LASTBIT_BINARY(Result, function, Argument, highway)                 \
+  LASTBIT_INLINE Result function(const Argument& a, const Argument& b) {    \
     LASTBIT_EACH_PART(Result, hn::highway(a.vector[part], b.vector[part])); \
   }
 
-#define LASTBIT_TERNARY(function, First, highway)                              \
-  LASTBIT_INLINE Real function(const First& a, const Real& b, const Real& c) { \
+#define LASTBIT_TERNARY(function, First, highway)                                         \
+  LASTBIT_INLINE Real function(const First& a, const Real& b, const Real& c) {            \
     LASTBIT_EACH_PART(Real, hn::highway(a.vector[part], b.vector[part], c.vector[part])); \
   }
 // NOLINTEND(bugprone-macro-parentheses)

@@ -103,8 +103,7 @@ struct ComplexLogSum {
   /// log |sum|. Its absolute error is about 2^-57 (sum of |terms of rest|) / |sum|.
   static LASTBIT_INLINE Twofold log_modulus(const State& state, Phasor sum) {
     // |sum|^2 - 1 = rest . (lead + sum), which stays accurate however small the rest is.
-    const Twofold excess =
-        scaled(normalised(dot(state.rest, state.lead + sum)), 1 / kExtendedUnit);
+    const Twofold excess = scaled(normalised(dot(state.rest, state.lead + sum)), 1 / kExtendedUnit);
     // A sum of exponentials is never exactly 0, and one this small is all rounding error.
     Twofold norm = normalised(dot(sum, sum));
     norm.hi = max(norm.hi, 0x1p-200);

@@ -15,10 +15,14 @@
 LASTBIT_BEGIN_LANES
 
 template <class Op>
-concept HasGuide = requires { typename Op::Guide; };
+concept HasGuide = requires {
+  typename Op::Guide;
+};
 
 template <class Op>
-concept HasOutput = requires { &Op::output; };
+concept HasOutput = requires {
+  &Op::output;
+};
 
 template <class Op>
 concept ReusesTerms = Op::kReusesTerms;

@@ -14,10 +14,9 @@ std::vector<Subject> subjects(std::string_view op) {
                      [target](const Call& call, const Tensor& out) { run(call, out, target); }});
   }
   for (const naive::Variant& variant : naive::variants(op)) {
-    found.push_back({text("naive:", variant.name), variant.description,
-                     [&variant](const Call& call, const Tensor& out) {
-                       naive::run(call, variant, out);
-                     }});
+    found.push_back(
+        {text("naive:", variant.name), variant.description,
+         [&variant](const Call& call, const Tensor& out) { naive::run(call, variant, out); }});
   }
   return found;
 }

@@ -2,8 +2,9 @@
 
 namespace lastbit {
 
-const Registry<Op> kLogCumSumExp({{.name = "logcumsumexp", .inputs = {"input"}, .options = {"dim"}, .accepts_complex = true},
-                        along_dim,
-                        cpu_kernels<struct logcumsumexp_tag>()});
+const Registry<Op> kLogCumSumExp(
+    {{.name = "logcumsumexp", .inputs = {"input"}, .options = {"dim"}, .accepts_complex = true},
+     along_dim,
+     cpu_kernels<struct logcumsumexp_tag>()});
 
 }  // namespace lastbit

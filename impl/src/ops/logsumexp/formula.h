@@ -1,4 +1,5 @@
-// peak + log(sum of exp(x - peak)). The two cancel for log-probabilities, hence the fine arithmetic.
+// peak + log(sum of exp(x - peak)). The two cancel for log-probabilities, hence the fine
+// arithmetic.
 #pragma once
 
 #include "core/plan.h"

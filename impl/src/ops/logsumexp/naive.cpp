@@ -13,11 +13,11 @@ struct LogSumExp {
   }
 };
 
-const Registry<Variants> kVariants(
-    {"logsumexp",
-     {{"unshifted", "log(sum(exp(x)))", any_rows<LogSumExp<false>>},
-      {"shifted", "max + log(sum(exp(x - max))), in the storage type",
-       any_rows<LogSumExp<true>>}}});
+const Registry<Variants> kVariants({"logsumexp",
+                                    {{"unshifted", "log(sum(exp(x)))", any_rows<LogSumExp<false>>},
+                                     {"shifted",
+                                      "max + log(sum(exp(x - max))), in the storage type",
+                                      any_rows<LogSumExp<true>>}}});
 
 }  // namespace
 }  // namespace lastbit::naive

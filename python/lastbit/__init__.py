@@ -1,0 +1,22 @@
+"""Accurate tensor kernels, and a grader that measures anybody's against MPFR."""
+
+from importlib.metadata import version
+
+from lastbit import ops
+from lastbit._core import Unavailable
+from lastbit._grading import Grade, Witness, grade
+from lastbit._runtime import get_num_threads, get_target, set_num_threads, set_target
+
+__version__ = version("lastbit")
+
+__all__ = [
+    "Grade",
+    "Unavailable",
+    "Witness",
+    "get_num_threads",
+    "get_target",
+    "grade",
+    "ops",
+    "set_num_threads",
+    "set_target",
+]

@@ -1,0 +1,25 @@
+"""Settings for the whole process. None of them changes a result."""
+
+from lastbit import _core
+from lastbit._calls import integer
+from lastbit._names import choose
+
+
+def get_num_threads() -> int:
+    """The most threads that a kernel uses."""
+    return _core.get_num_threads()
+
+
+def set_num_threads(count: int) -> None:
+    """Sets the most threads that a kernel uses, from 1 to 1024. The default is one per core."""
+    _core.set_num_threads(integer("count", count))
+
+
+def get_target() -> str:
+    """The instruction set that the CPU kernels use."""
+    return _core.get_target()
+
+
+def set_target(target: str) -> None:
+    """Forces "scalar", "avx2" or "avx512". Raises Unavailable if the processor lacks it."""
+    _core.set_target(choose("target", target, _core.targets()))

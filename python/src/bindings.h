@@ -1,0 +1,19 @@
+// The parts of lastbit._core. lastbit/_core.pyi lists what they define.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+namespace lastbit::python {
+
+namespace nb = nanobind;
+
+void bind_tensor(nb::module_& module);
+void bind_kernels(nb::module_& module);
+void bind_accuracy(nb::module_& module);
+
+}  // namespace lastbit::python

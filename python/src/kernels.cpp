@@ -1,0 +1,50 @@
+#include "bindings.h"
+#include "lastbit/call.h"
+
+namespace lastbit::python {
+namespace {
+
+void bind_calls(nb::module_& module) {
+  nb::class_<Signature>(module, "Signature")
+      .def_ro("name", &Signature::name)
+      .def_ro("inputs", &Signature::inputs)
+      .def_ro("options", &Signature::options)
+      .def("accepts", [](const Signature& self, std::string_view dtype) {
+        return self.accepts(parse_dtype(dtype));
+      });
+  module.def("signatures", signatures);
+
+  nb::class_<Call>(module, "Call")
+      .def("__init__",
+           [](Call* self, std::string op, std::vector<Tensor> inputs, std::vector<std::int64_t> dim,
+              bool keepdim, std::string_view reduction) {
+             new (self) Call{std::move(op),
+                             std::move(inputs),
+                             {std::move(dim), keepdim, parse_reduction(reduction)}};
+           })
+      .def("output_shape", output_shape)
+      .def(
+          "run", [](const Call& call, const std::optional<Tensor>& out) { return run(call, out); },
+          nb::arg("out").none(), nb::call_guard<nb::gil_scoped_release>());
+}
+
+void bind_runtime(nb::module_& module) {
+  module.def("get_num_threads", get_num_threads);
+  module.def("set_num_threads", set_num_threads);
+  module.def("get_target", [] { return name(current_target()); });
+  module.def("set_target", [](std::string_view target) { set_target(parse_target(target)); });
+  module.def("targets", [] {
+    std::map<std::string_view, bool> availability;
+    for (const Target target : kTargets) availability[name(target)] = is_available(target);
+    return availability;
+  });
+}
+
+}  // namespace
+
+void bind_kernels(nb::module_& module) {
+  bind_calls(module);
+  bind_runtime(module);
+}
+
+}  // namespace lastbit::python

@@ -1,0 +1,99 @@
+"""Figures that are derived from several results."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from lastbit_reports.results import COPY, AccuracyResult, Run, Summary, Timing, Verdict
+
+HEADLINE_DTYPE = "float32"
+
+
+def overall(results: Iterable[AccuracyResult]) -> Verdict:
+    """Having checked nothing is not a pass."""
+    verdicts = {result["total"]["verdict"] for result in results}
+    if "failed" in verdicts:
+        return "failed"
+    return "passed" if verdicts == {"passed"} else "undecided"
+
+
+def cancels(summary: Summary) -> bool:
+    """Whether the largest error passed only because the exact result cancels there."""
+    budget = summary["budget"]
+    worst = summary["witnesses"].get("worst")
+    return bool(budget and worst and worst["ulps"] > budget["ulps"] and worst["budget_share"] <= 1)
+
+
+def ns_per_element(timing: Timing) -> float:
+    return statistics.median(timing["samples_ns"]) / timing["elements"]
+
+
+def timing_groups(timings: Iterable[Timing]) -> list[list[Timing]]:
+    """Timings that differ only in their subject, and so can be compared."""
+    groups = defaultdict(list)
+    for each in timings:
+        groups[each["op"], each["workload"], each["dtype"], each["size"], each["threads"]].append(
+            each
+        )
+    return list(groups.values())
+
+
+def share_of_copy(timing: Timing, group: Sequence[Timing]) -> float | None:
+    def bandwidth(each: Timing) -> float:
+        return each["bytes"] / statistics.median(each["samples_ns"])
+
+    return next((bandwidth(timing) / bandwidth(c) for c in group if c["subject"] == COPY), None)
+
+
+def one_thread(run: Run, op: str, dtype: str, size: str) -> dict[str, Timing]:
+    """The timings of an op's first workload on one thread, by subject."""
+    wanted = (op, dtype, size, 1)
+    found = (t for t in run.timings if (t["op"], t["dtype"], t["size"], t["threads"]) == wanted)
+    return {timing["subject"]: timing for group in timing_groups(found)[:1] for timing in group}
+
+
+@dataclass(frozen=True)
+class OpLine:
+    """An op in one line. The speeds are of its first subject, at the large size on one thread."""
+
+    op: str
+    verdict: Verdict
+    outputs: int
+    budget_share: float
+    baselines: int
+    failing_baselines: int
+    ns_per_element: float | None
+    baseline_ns_per_element: float | None
+    share_of_copy: float | None
+
+    @property
+    def speedup(self) -> float | None:
+        if self.ns_per_element is None or self.baseline_ns_per_element is None:
+            return None
+        return self.baseline_ns_per_element / self.ns_per_element
+
+
+def _op_line(run: Run, op: str) -> OpLine:
+    held = [result for result in run.held if result["op"] == op]
+    others = [r for r in run.accuracy["results"] if r["op"] == op and r["is_baseline"]]
+    baselines = {result["subject"] for result in others}
+    timings = one_thread(run, op, HEADLINE_DTYPE, "large")
+    own = timings.get(held[0]["subject"]) if held else None
+    return OpLine(
+        op=op,
+        verdict=overall(held),
+        outputs=sum(result["total"]["outputs"] for result in held),
+        budget_share=max((result["total"]["max_budget_share"] for result in held), default=0),
+        baselines=len(baselines),
+        failing_baselines=len({r["subject"] for r in others if r["total"]["verdict"] == "failed"}),
+        ns_per_element=ns_per_element(own) if own else None,
+        baseline_ns_per_element=min(
+            (ns_per_element(timings[name]) for name in baselines & timings.keys()), default=None
+        ),
+        share_of_copy=share_of_copy(own, list(timings.values())) if own else None,
+    )
+
+
+def op_lines(run: Run) -> list[OpLine]:
+    return [_op_line(run, op) for op in run.accuracy["ops"]]

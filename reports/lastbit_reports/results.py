@@ -1,0 +1,122 @@
+"""What a run consists of. docs/results.md describes each field."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+from typing_extensions import TypedDict
+
+COPY = "copy"
+"""The subject that marks the bandwidth ceiling."""
+
+Verdict = Literal["passed", "failed", "undecided"]
+
+
+class Budget(TypedDict):
+    ulps: float
+    scale_factor: float
+
+
+class Witness(TypedDict):
+    family: str
+    case_index: int
+    call: str
+    index: list[int]
+    part: str
+    inputs: dict[str, list[str]]
+    row_length: int
+    row_start: int
+    got: str
+    rounded: str
+    exact: str
+    ulps: float
+    budget_share: float
+    message: str
+
+
+class Example(TypedDict):
+    label: str
+    input: str
+    expected: str
+    got: str
+    fault: str
+
+
+class Figures(TypedDict):
+    verdict: Verdict
+    calls: int
+    outputs: int
+    measured: int
+    correctly_rounded: int
+    max_ulp: float
+    mean_ulp: float
+    p99_ulp: float
+    max_budget_share: float
+    faults: dict[str, int]
+
+
+class Summary(Figures):
+    budget: Budget | None
+    ulp_sum: float
+    max_distance: float
+    max_relative: float
+    histogram: list[tuple[float, int]]
+    by_input: list[tuple[float, float]]
+    witnesses: dict[str, Witness]
+    examples: list[Example]
+
+
+class AccuracyResult(TypedDict):
+    op: str
+    dtype: str
+    subject: str
+    is_baseline: bool
+    total: Summary
+    families: dict[str, Figures]
+
+
+class OpInfo(TypedDict):
+    description: str
+    axis: str
+    families: dict[str, str]
+    subjects: dict[str, str]
+
+
+class Accuracy(TypedDict):
+    ops: dict[str, OpInfo]
+    results: list[AccuracyResult]
+
+
+class Timing(TypedDict):
+    op: str
+    workload: str
+    dtype: str
+    size: str
+    threads: PositiveInt
+    subject: str
+    elements: PositiveInt
+    bytes: PositiveInt
+    samples_ns: Annotated[list[PositiveFloat], Field(min_length=1)]
+
+
+class Timings(TypedDict):
+    timings: list[Timing]
+
+
+class RunInfo(TypedDict):
+    profile: str
+    seed: str
+    started: str
+    environment: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Run:
+    info: RunInfo
+    accuracy: Accuracy
+    timings: list[Timing]
+
+    @property
+    def held(self) -> list[AccuracyResult]:
+        """The results that decide the run's verdict."""
+        return [result for result in self.accuracy["results"] if not result["is_baseline"]]
