@@ -8,4 +8,4 @@ target_link_libraries(lastbit_accuracy
   PRIVATE nlohmann_json::nlohmann_json)
 lastbit_link_whole(accuracy)
 
-lastbit_add_tests(accuracy lastbit::accuracy nlohmann_json::nlohmann_json)
+lastbit_add_tests(accuracy lastbit::accuracy)

@@ -9,6 +9,7 @@ endfunction()
 
 if(LASTBIT_TESTS)
   enable_testing()
+  find_package(Boost 1.74 CONFIG REQUIRED)
   find_package(GTest REQUIRED)
   find_package(rapidcheck REQUIRED)
   include(GoogleTest)

@@ -53,4 +53,4 @@ add_library(lastbit_naive STATIC ${naive_sources})
 target_link_libraries(lastbit_naive PUBLIC lastbit::kernels)
 lastbit_link_whole(naive)
 
-lastbit_add_tests(impl lastbit::naive)
+lastbit_add_tests(impl lastbit::naive Boost::headers)

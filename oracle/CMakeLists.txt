@@ -17,10 +17,8 @@ add_custom_target(oracle_independence
   VERBATIM)
 add_dependencies(lastbit_oracle oracle_independence)
 
+lastbit_add_tests(oracle lastbit::oracle Boost::headers)
 if(LASTBIT_TESTS)
-  find_package(Boost 1.74 CONFIG REQUIRED)
-  lastbit_add_tests(oracle lastbit::oracle Boost::headers)
-
   foreach(header lastbit/tensor.h math/exp.h ${PROJECT_SOURCE_DIR}/impl/src/math/half.h)
     cmake_path(GET header STEM stem)
     set(folder ${CMAKE_CURRENT_BINARY_DIR}/planted_${stem})

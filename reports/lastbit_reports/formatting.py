@@ -5,6 +5,7 @@ import math
 from lastbit_reports.results import Figures, Witness
 
 MISSING = "\N{EN DASH}"
+_SATURATED = 1e290
 
 
 def number(value: float | None, digits: int = 3) -> str:
@@ -20,6 +21,8 @@ def number(value: float | None, digits: int = 3) -> str:
 
 def ulps(value: float) -> str:
     """Rounded up below 10, so that an error never reads as within a budget that it exceeds."""
+    if value >= _SATURATED:
+        return "\N{GREATER-THAN OR EQUAL TO}1e290"
     return f"{math.ceil(round(value * 1000, 9)) / 1000:.3f}" if value < 10 else number(value)
 
 

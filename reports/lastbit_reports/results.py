@@ -3,18 +3,19 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, FiniteFloat, PositiveInt
 from typing_extensions import TypedDict
 
 COPY = "copy"
 """The subject that marks the bandwidth ceiling."""
 
 Verdict = Literal["passed", "failed", "undecided"]
+Magnitude = Annotated[FiniteFloat, Field(ge=0)]
 
 
 class Budget(TypedDict):
-    ulps: float
-    scale_factor: float
+    ulps: Magnitude
+    scale_factor: Magnitude
 
 
 class Witness(TypedDict):
@@ -29,8 +30,8 @@ class Witness(TypedDict):
     got: str
     rounded: str
     exact: str
-    ulps: float
-    budget_share: float
+    ulps: Magnitude
+    budget_share: Magnitude
     message: str
 
 
@@ -48,20 +49,20 @@ class Figures(TypedDict):
     outputs: int
     measured: int
     correctly_rounded: int
-    max_ulp: float
-    mean_ulp: float
-    p99_ulp: float
-    max_budget_share: float
+    max_ulp: Magnitude
+    mean_ulp: Magnitude
+    p99_ulp: Magnitude
+    max_budget_share: Magnitude
     faults: dict[str, int]
 
 
 class Summary(Figures):
     budget: Budget | None
-    ulp_sum: float
-    max_distance: float
-    max_relative: float
-    histogram: list[tuple[float, int]]
-    by_input: list[tuple[float, float]]
+    ulp_sum: Magnitude
+    max_distance: Magnitude
+    max_relative: Magnitude
+    histogram: list[tuple[Magnitude, int]]
+    by_input: list[tuple[FiniteFloat, Magnitude]]
     witnesses: dict[str, Witness]
     examples: list[Example]
 
@@ -96,7 +97,7 @@ class Timing(TypedDict):
     subject: str
     elements: PositiveInt
     bytes: PositiveInt
-    samples_ns: Annotated[list[PositiveFloat], Field(min_length=1)]
+    samples_ns: Annotated[list[Annotated[FiniteFloat, Field(gt=0)]], Field(min_length=1)]
 
 
 class Timings(TypedDict):

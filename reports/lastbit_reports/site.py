@@ -1,5 +1,6 @@
 """Writes a run's report: an overview, and a page for each op."""
 
+import hashlib
 import math
 import re
 from collections import defaultdict
@@ -19,7 +20,8 @@ Sections = dict[str, dict[str, list[AccuracyResult]]]
 
 def _slug(name: str) -> str:
     """A name that is safe as a file name and in a link, and differs for different names."""
-    return re.sub(r"[^a-z0-9_]", lambda match: f"-{ord(match[0]):x}-", name)
+    plain = re.sub(r"[^a-z0-9_]", "", name)[:40]
+    return name if name == plain else f"{plain}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"
 
 
 def _claim(folder: Path) -> None:

@@ -18,8 +18,10 @@ Case every_binade(Context& context) {
     const int exponent = least + row_number / 2;
     const double sign = row_number++ % 2 == 0 ? 1 : -1;
     const auto draw = [&](int low, int high) {
-      const double value = random.magnitude(low, high);
-      return value - std::fmod(value, ulp(value, format));
+      // Truncated, since rounding could carry into the next binade.
+      const int binade = low + static_cast<int>(random.below(high - low + 1));
+      const int bits = std::min(format.precision - 1, binade - least);
+      return std::ldexp(std::floor(random.magnitude(bits, bits)), binade - bits);
     };
     row[0] = sign * draw(exponent, exponent);
     row[1] = context.index % 3 == 0   ? sign * draw(exponent, exponent)

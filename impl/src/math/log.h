@@ -41,7 +41,7 @@ LASTBIT_INLINE Real log1p_fine(Real x) {
 
 /// log(one + x), where `one` is 0 or 1, the sum is a positive normal number and x is normalised.
 /// With one = 1 the sum must exceed 1/4; with one = 0 it must be below sqrt(1/2).
-/// Relative error below 2^-59.
+/// Relative error below 2^-59, or 2^-58 once x passes 2^53.
 LASTBIT_INLINE Twofold log_extended(Real one, Twofold x) {
   const LogReduction parts = reduce_log(one + x.hi);
   // The offset is exact up to k = 53. Beyond that it is off by 2^-54 in a result above 36.

@@ -53,13 +53,12 @@ def print_faults(results: Sequence[AccuracyResult]) -> None:
         for fault, count in result["total"]["faults"].items():
             witness = result["total"]["witnesses"][fault]
             title = f"{result['op']} {result['dtype']} {result['subject']}"
+            outcome = f"{formatting.place(witness)}: got {witness['got']}, exact {witness['exact']}"
             lines = [
                 f"\n{title}: {count:,} {formatting.words(fault)}, the first in "
                 f"{witness['family']} case {witness['case_index']}, {witness['call']}",
                 *(f"  {name} {formatting.row(witness, name)}" for name in witness["inputs"]),
-                f"  {witness['message']}"
-                if witness["message"]
-                else f"  {formatting.place(witness)}: got {witness['got']}, exact {witness['exact']}",
+                f"  {witness['message'] or outcome}",
             ]
             out.print("\n".join(lines), soft_wrap=True)
 

@@ -1,0 +1,87 @@
+// Every kernel, on every target that this processor has, against the oracle.
+#include <gtest/gtest.h>
+
+#include "accuracy/shard.h"
+#include "accuracy/suite.h"
+#include "core/text.h"
+
+namespace lastbit::accuracy {
+namespace {
+
+using Kernel = std::pair<std::string, DType>;
+
+std::vector<Kernel> kernels() {
+  std::vector<Kernel> all;
+  for (const Signature& op : signatures()) {
+    for (const DType dtype : kDTypes) {
+      if (op.accepts(dtype)) all.emplace_back(op.name, dtype);
+    }
+  }
+  return all;
+}
+
+class Contract : public ::testing::TestWithParam<Kernel> {
+ protected:
+  /// Expects our kernels to pass, and returns every subject's summary.
+  static std::vector<Summary> check(const std::string& family, std::int64_t first,
+                                    std::int64_t end) {
+    const auto& [op, dtype] = GetParam();
+    const std::vector<Subject> all = subjects(op);
+    std::vector<Summary> found =
+        run_shard({op, dtype, family, 20261225, first, end}, all, contract_budget(dtype));
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      if (!all[i].name.starts_with("lastbit")) continue;
+      EXPECT_EQ(found[i].calls, end - first);
+      EXPECT_EQ(found[i].verdict(), Verdict::passed) << all[i].name << to_json(found[i]);
+    }
+    return found;
+  }
+};
+
+TEST_P(Contract, IsMetByTheKernelAndBrokenByEachNaiveVariant) {
+  const auto& [op, dtype] = GetParam();
+  const std::vector<Subject> all = subjects(op);
+  std::vector<Summary> totals(all.size());
+  for (const Family* family : families(op, dtype)) {
+    const auto found = check(family->name, 0, case_count(op, *family, Profile::quick));
+    for (std::size_t i = 0; i < all.size(); ++i) totals[i].merge(found[i]);
+  }
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (!all[i].name.starts_with("naive")) continue;
+    EXPECT_EQ(totals[i].verdict(), Verdict::failed) << all[i].name;
+    // A baseline that is simply broken would flatter the kernels.
+    EXPECT_LE(totals[i].quantile_ulp(0.1), 2) << all[i].name;
+    for (const Fault fault : {Fault::unwritten, Fault::stray_write, Fault::exception}) {
+      EXPECT_FALSE(totals[i].faults.contains(std::string(name(fault)))) << all[i].name;
+    }
+  }
+}
+
+class LongRows : public Contract {};
+
+TEST_P(LongRows, AMillionRisingElementsMeetTheContract) {
+  const int variants = suite(GetParam().first).variants;
+  // The last variant of the family's second case.
+  EXPECT_GT(check("long_rows", 2 * variants - 1, 2L * variants)[0].measured, 0);
+}
+
+std::vector<Kernel> kernels_of(std::initializer_list<DType> dtypes) {
+  std::vector<Kernel> some = kernels();
+  std::erase_if(some, [&](const Kernel& kernel) {
+    return std::find(dtypes.begin(), dtypes.end(), kernel.second) == dtypes.end();
+  });
+  return some;
+}
+
+const auto kName = [](const auto& each) {
+  return text(each.param.first, "_", name(each.param.second));
+};
+
+INSTANTIATE_TEST_SUITE_P(Kernels, Contract, ::testing::ValuesIn(kernels()), kName);
+// One dtype for each arithmetic.
+INSTANTIATE_TEST_SUITE_P(
+    Kernels, LongRows,
+    ::testing::ValuesIn(kernels_of({DType::float32, DType::float64, DType::complex128})), kName);
+
+}  // namespace
+}  // namespace lastbit::accuracy

@@ -1,0 +1,91 @@
+#include "accuracy/suite.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/registry.h"
+#include "naive/naive.h"
+
+namespace lastbit::accuracy {
+namespace {
+
+const Family& family_named(std::string_view op, DType dtype, std::string_view wanted) {
+  const auto offered = families(op, dtype);
+  return *choose("family", wanted, offered, [](const Family* each) { return each->name; });
+}
+
+std::vector<Case> quick_cases(std::string_view op, DType dtype, std::string_view name) {
+  const Family& family = family_named(op, dtype, name);
+  std::vector<Case> cases;
+  for (std::int64_t index = 0; index < case_count(op, family, Profile::quick); ++index) {
+    cases.push_back(make_case(op, dtype, family, 0, index));
+  }
+  return cases;
+}
+
+TEST(Completeness, EveryKernelHasAnOracleFamiliesAndANaiveVariant) {
+  std::vector<std::string> ops;
+  for (const Signature& op : signatures()) {
+    ops.push_back(op.name);
+    EXPECT_FALSE(naive::variants(op.name).empty()) << op.name;
+    for (const DType dtype : kDTypes) {
+      EXPECT_EQ(families(op.name, dtype).empty(), !op.accepts(dtype)) << op.name;
+    }
+  }
+  EXPECT_EQ(ops, oracle::ops());
+  EXPECT_EQ(ops.size(), Registry<Suite>::all().size());
+}
+
+TEST(Families, DependOnTheSeedAndNothingElse) {
+  const Family& family = family_named("softmax", DType::float32, "normal_1");
+  const auto values = [&](std::uint64_t seed, std::int64_t index) {
+    return make_case("softmax", DType::float32, family, seed, index).inputs[0].real;
+  };
+  EXPECT_EQ(values(5, 3), values(5, 3));
+  EXPECT_NE(values(5, 3), values(6, 3));
+  EXPECT_NE(values(5, 3), values(5, 11));
+}
+
+TEST(Families, EveryBinadeHasEveryBinadeWithBothSigns) {
+  for (const DType dtype : {DType::float16, DType::bfloat16, DType::float32, DType::float64}) {
+    std::set<std::pair<bool, int>> seen;
+    const std::vector<Case> cases = quick_cases("softmax", dtype, "every_binade");
+    for (const double x : cases[0].inputs[0].real) seen.emplace(x < 0, std::ilogb(x));
+    const Format format = format_of(dtype);
+    EXPECT_EQ(std::ssize(seen), 2 * (format.max_exponent - format.min_exponent + format.precision));
+  }
+}
+
+TEST(Families, TailsHaveEveryLength) {
+  std::set<std::int64_t> lengths;
+  for (const Case& made : quick_cases("softmax", DType::float32, "tails")) {
+    if (made.options.dim[0] == -1) lengths.insert(made.inputs[0].shape[1]);
+  }
+  EXPECT_EQ(lengths.size(), 130U);
+  EXPECT_EQ(*lengths.rbegin(), 130);
+}
+
+TEST(Families, ComplexSpecialsHaveAllTriples) {
+  const std::vector<Case> cases = quick_cases("logcumsumexp", DType::complex64, "special_tuples");
+  EXPECT_EQ(cases.back().inputs[0].shape, (Shape{64'000, 3}));
+}
+
+TEST(Families, OrdinaryOnesHoldOnlyFiniteValues) {
+  for (const DType dtype : {DType::float16, DType::float64}) {
+    for (const char* name : {"every_binade", "normal_100", "large_offset", "dominant_logit",
+                             "rising", "log_probabilities", "overflow_threshold", "long_rows"}) {
+      for (const Case& made : quick_cases("logsumexp", dtype, name)) {
+        const std::vector<double>& values = made.inputs[0].real;
+        EXPECT_TRUE(std::all_of(values.begin(), values.end(), [](double x) {
+          return std::isfinite(x);
+        })) << name;
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace lastbit::accuracy

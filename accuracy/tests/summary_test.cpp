@@ -1,0 +1,69 @@
+#include "accuracy/summary.h"
+
+#include <gtest/gtest.h>
+
+namespace lastbit::accuracy {
+namespace {
+
+Summary of_errors(const std::vector<double>& errors, const std::string& family = "") {
+  Summary summary;
+  summary.calls = 1;
+  for (const double ulps : errors) summary.add({ulps, ulps / 2, ulps > 0.5 ? 1.0 : 0.0, 0}, ulps);
+  summary.witnesses["worst"].family = family;
+  return summary;
+}
+
+Summary merged(Summary earlier, const Summary& later) {
+  earlier.merge(later);
+  return earlier;
+}
+
+TEST(Summary, GivesTheStatistics) {
+  std::vector<double> errors(198, 0.25);
+  errors.insert(errors.end(), {3, 47.5});
+  const Summary summary = of_errors(errors);
+  EXPECT_EQ(summary.max_ulp, 47.5);
+  EXPECT_EQ(summary.mean_ulp(), 0.5);
+  EXPECT_EQ(summary.correctly_rounded, 198);
+  EXPECT_EQ(summary.quantile_ulp(0.99), 0.25);
+  EXPECT_EQ(summary.quantile_ulp(0.995), 3);
+  EXPECT_EQ(summary.quantile_ulp(1), 47.5);
+}
+
+TEST(Summary, MergesAssociativelyAndKeepsTheFirstWorstCase) {
+  const Summary a = of_errors({0.25, 1}, "a");
+  const Summary b = of_errors({8}, "b");
+  const Summary c = of_errors({8, 0.5}, "c");
+  const Summary all = merged(merged(a, b), c);
+  EXPECT_EQ(to_json(all), to_json(merged(a, merged(b, c))));
+  EXPECT_EQ(all.witnesses.at("worst").family, "b");
+  EXPECT_EQ(all.histogram, of_errors({0.25, 1, 8, 8, 0.5}).histogram);
+}
+
+TEST(Summary, SurvivesJson) {
+  Summary summary = of_errors({0.1, 1.0 / 3, kLargestError});
+  summary.budget = contract_budget(DType::float64);
+  summary.count(Fault::wrong_class);
+  EXPECT_EQ(to_json(summary_from_json(to_json(summary))), to_json(summary));
+}
+
+TEST(Summary, PassesOnlyWhatWasChecked) {
+  EXPECT_EQ(Summary().verdict(), Verdict::undecided);
+  Summary summary = of_errors({0.25});
+  EXPECT_EQ(summary.verdict(), Verdict::passed);
+  summary.count(Fault::undecided);
+  EXPECT_EQ(summary.verdict(), Verdict::undecided);
+  summary.count(Fault::wrong_class);
+  EXPECT_EQ(summary.verdict(), Verdict::failed);
+}
+
+TEST(Summary, AFlushFailsOnlyUnderABudget) {
+  Summary summary = of_errors({0.25});
+  summary.count(Fault::flushed_subnormal);
+  EXPECT_EQ(summary.verdict(), Verdict::passed);
+  summary.budget = ulp_budget(2, DType::float32);
+  EXPECT_EQ(summary.verdict(), Verdict::failed);
+}
+
+}  // namespace
+}  // namespace lastbit::accuracy

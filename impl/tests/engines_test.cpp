@@ -1,0 +1,128 @@
+// What the engines promise besides accuracy, which accuracy/tests checks against the oracle.
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+
+#include <cmath>
+#include <future>
+
+#include "core/text.h"
+#include "lastbit/ops.h"
+#include "support.h"
+
+namespace lastbit {
+namespace {
+
+using testing::bits_of;
+using testing::random_call;
+
+struct Workload {
+  Shape shape;
+  Options options;
+};
+
+// Enough to reach every strategy of every engine, with several tasks in each.
+const std::vector<Workload> kWorkloads = {
+    {{150'001}, {.dim = {0}, .reduction = Reduction::none}},
+    {{3, 70'001}, {.dim = {1}, .reduction = Reduction::sum}},
+    {{70, 1'000}, {.dim = {1}, .reduction = Reduction::mean}},
+    {{2'100, 40}, {.dim = {0}, .reduction = Reduction::none}},
+    {{9'000, 7}, {.dim = {1}, .reduction = Reduction::mean}},
+    {{30, 50, 33}, {.dim = {1}, .reduction = Reduction::sum}}};
+
+class EveryOp : public ::testing::TestWithParam<Signature> {
+ protected:
+  template <class Check>
+  void for_each_call(Check check) const {
+    for (const DType dtype : kDTypes) {
+      if (!GetParam().accepts(dtype)) continue;
+      for (const auto& [shape, options] : kWorkloads) {
+        SCOPED_TRACE(text(name(dtype), " ", to_string(shape)));
+        // Long rows would be all NaN with special values, which would hide any difference.
+        check(random_call(GetParam(), dtype, shape, options, shape.size() == 3));
+      }
+    }
+  }
+};
+
+TEST_P(EveryOp, GivesTheSameBitsForAnyThreadCount) {
+  for_each_call([](const Call& call) {
+    set_num_threads(1);
+    const auto expected = bits_of(run(call));
+    for (const int threads : {2, 3, 8}) {
+      set_num_threads(threads);
+      ASSERT_TRUE(bits_of(run(call)) == expected) << threads << " threads";
+    }
+  });
+}
+
+TEST_P(EveryOp, GivesTheSameBitsOnEveryTarget) {
+  if (!is_available(Target::avx2)) GTEST_SKIP() << "this processor has only the scalar target";
+  for_each_call([](const Call& call) {
+    const auto expected = bits_of(run(call, {}, Target::scalar));
+    for (const Target target : {Target::avx2, Target::avx512}) {
+      if (!is_available(target)) continue;
+      ASSERT_TRUE(bits_of(run(call, {}, target)) == expected) << name(target);
+    }
+  });
+}
+
+TEST_P(EveryOp, CanOverwriteItsInput) {
+  for_each_call([](const Call& call) {
+    const Tensor expected = run(call);
+    if (expected.shape() != call.inputs[0].shape()) return;
+    ASSERT_TRUE(bits_of(run(call, call.inputs[0])) == bits_of(expected));
+  });
+}
+
+TEST_P(EveryOp, CanBeCalledFromSeveralThreadsAtOnce) {
+  const Call call = random_call(GetParam(), DType::float32, {100, 1'000}, {.dim = {1}});
+  const auto expected = bits_of(run(call));
+  std::vector<std::future<std::vector<std::byte>>> results;
+  for (int caller = 1; caller <= 6; ++caller) {
+    results.push_back(std::async(std::launch::async, [&call, caller] {
+      set_num_threads(caller);
+      return bits_of(run(call));
+    }));
+  }
+  for (auto& result : results) EXPECT_TRUE(result.get() == expected);
+}
+
+INSTANTIATE_TEST_SUITE_P(Ops, EveryOp, ::testing::ValuesIn(signatures()),
+                         [](const auto& each) { return each.param.name; });
+
+TEST(Targets, TheFastestIsTheDefaultAndEachCanBeForced) {
+  const Target first = current_target();
+  for (const Target target : kTargets) {
+    if (!is_available(target)) continue;
+    set_target(target);
+    EXPECT_EQ(current_target(), target);
+  }
+  EXPECT_EQ(current_target(), first);
+}
+
+TEST(Sizes, ARowCanHaveMoreThanTwoToThe31Elements) {
+  constexpr std::int64_t kRepeats = (1L << 21) + 3;
+  std::vector<float> zeros(1024);
+  const Tensor x = Tensor::view(zeros.data(), DType::float32, {kRepeats, 1024}, {0, 1});
+  float result = 0;
+  logsumexp(x, {0, 1}, false, Tensor::view(&result, DType::float32, {}));
+  EXPECT_EQ(result, static_cast<float>(std::log(1024.0 * kRepeats)));
+}
+
+TEST(Sizes, ElementsCanLieMoreThanTwoToThe32Apart) {
+  constexpr std::int64_t kStride = (1L << 32) + 5;
+  constexpr std::size_t kBytes = 4 * (kStride + 64);
+  void* memory = mmap(nullptr, kBytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  ASSERT_NE(memory, MAP_FAILED);
+  auto* values = static_cast<float*>(memory);
+  const Tensor x = Tensor::view(values, DType::float32, {2, 40}, {kStride, 1});
+  softmax(x, 0, x);
+  EXPECT_EQ(values[kStride + 39], 0.5F);
+  logcumsumexp(x, 0, x);
+  EXPECT_EQ(values[kStride + 39], static_cast<float>(0.5 + std::log(2.0)));
+  munmap(memory, kBytes);
+}
+
+}  // namespace
+}  // namespace lastbit

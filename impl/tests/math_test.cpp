@@ -1,0 +1,101 @@
+// Checks the error bounds that the comments in src/math state.
+#include <gtest/gtest.h>
+
+#include <boost/multiprecision/cpp_bin_float.hpp>
+#include <random>
+
+#include "math/arithmetic.h"
+#include "math/phasor.h"
+
+namespace lastbit::scalar {
+namespace {
+
+namespace mp = boost::multiprecision;
+using Exact = mp::number<mp::cpp_bin_float<60>, mp::et_off>;
+using Huge = mp::number<mp::cpp_bin_float<400>, mp::et_off>;
+
+constexpr int kSamples = 4000;
+
+Exact exact(Twofold x) { return Exact(x.hi) + x.lo; }
+
+double error_bits(const Exact& got, const Exact& wanted) {
+  return std::log2(static_cast<double>(abs(got / wanted - 1)));
+}
+
+class Math : public ::testing::Test {
+ protected:
+  double uniform(double low, double high) {
+    return std::uniform_real_distribution<double>(low, high)(generator_);
+  }
+
+  /// Half are spread evenly up to `high`, and half evenly over 60 binades below it.
+  double up_to(double high) {
+    return generator_() % 2 == 0 ? uniform(0, high) : high * std::exp2(uniform(-60, 0));
+  }
+
+ private:
+  std::mt19937_64 generator_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+};
+
+TEST_F(Math, ExpMeetsItsBounds) {
+  for (int i = 0; i < kSamples; ++i) {
+    const double x = -up_to(-kNarrowCutoff);
+    ASSERT_LT(error_bits(exp_coarse(x), exp(Exact(x))), -34) << x;
+    ASSERT_LT(error_bits(exact(exp_fine(x)), exp(Exact(x))), -52 + std::log2(std::min(1.0, -2 * x)))
+        << x;
+    const Twofold wide = two_sum(-up_to(-kExtendedCutoff - 1), -up_to(1));
+    ASSERT_LT(error_bits(exact(exp_extended(wide)) / kExtendedUnit, exp(exact(wide))), -59)
+        << wide.hi;
+  }
+}
+
+TEST_F(Math, ExpIsExactAtItsEnds) {
+  EXPECT_EQ(exp_coarse(0), 1);
+  EXPECT_EQ(exact(exp_fine(0)), 1);
+  EXPECT_EQ(exact(exp_extended({0, 0})), kExtendedUnit);
+  EXPECT_EQ(exp_coarse(-kInfinity), 0);
+  EXPECT_EQ(exact(exp_extended({-kInfinity, kNaN})), 0);
+  EXPECT_TRUE(is_nan(exp_coarse(kNaN)));
+}
+
+TEST_F(Math, LogMeetsItsBounds) {
+  for (int i = 0; i < kSamples; ++i) {
+    const double fraction = up_to(1);
+    ASSERT_LT(error_bits(log1p_coarse(fraction), log(Exact(fraction) + 1)), -33) << fraction;
+    const Twofold x = two_sum(up_to(i % 2 == 0 ? 3 : 1e18), up_to(1e-3));
+    ASSERT_LT(error_bits(log1p_fine(x.hi), log(Exact(x.hi) + 1)), -50) << x.hi;
+    ASSERT_LT(error_bits(exact(log_extended(1, x)), log(exact(x) + 1)), x.hi < 0x1p53 ? -59 : -58)
+        << x.hi;
+    const Twofold small = two_product(up_to(1), 0.7);
+    ASSERT_LT(error_bits(exact(log_extended(0, small)), log(exact(small))), -59) << small.hi;
+    ASSERT_LT(error_bits(exact(log_extended(1, -small)), log(1 - exact(small))), -59) << small.hi;
+  }
+}
+
+TEST_F(Math, PhasorsMeetTheirBoundAtEveryExponent) {
+  std::vector<double> angles = {std::ldexp(6381956970095103, 797), kLargeAngle,
+                                std::nextafter(kLargeAngle, kInfinity), 0x1.fffffffffffffp1023};
+  for (int exponent = -60; exponent < 1024; ++exponent) {
+    angles.push_back(std::ldexp(exponent % 2 == 0 ? uniform(1, 2) : uniform(-2, -1), exponent));
+    angles.push_back(uniform(-7, 7));
+    angles.push_back(std::floor(1 + up_to(1e10)) * coefficients::kHalfPiHi);
+  }
+  const Huge turn = 2 * boost::math::constants::pi<Huge>();
+  for (const double angle : angles) {
+    const Exact reduced(Huge(angle) - round(angle / turn) * turn);
+    const Phasor unit = unit_phasor(angle);
+    ASSERT_LT(error_bits(exact(unit.re), cos(reduced)), -58) << std::hexfloat << angle;
+    ASSERT_LT(error_bits(exact(unit.im), sin(reduced)), -58) << std::hexfloat << angle;
+  }
+}
+
+TEST_F(Math, PhaseMeetsItsBoundInEveryOctant) {
+  for (int i = 0; i < kSamples; ++i) {
+    const Phasor z{two_product(up_to(1), uniform(-1, 1)), two_product(up_to(1), uniform(-1, 1))};
+    ASSERT_LT(error_bits(exact(phase(z)), atan2(exact(z.im), exact(z.re))), -59)
+        << z.re.hi << " " << z.im.hi;
+  }
+}
+
+}  // namespace
+}  // namespace lastbit::scalar

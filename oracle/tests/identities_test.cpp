@@ -1,0 +1,84 @@
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include <algorithm>
+
+#include "support.h"
+
+namespace lastbit::oracle {
+namespace {
+
+// Multiples of 2^-10, so that adding a whole number is exact.
+std::vector<double> random_row() {
+  const auto element =
+      rc::gen::map(rc::gen::inRange(-40'000, 40'000), [](int n) { return n / 1024.0; });
+  return *rc::gen::nonEmpty(rc::gen::container<std::vector<double>>(element));
+}
+
+long double value(const Reference& reference) {
+  return std::ldexp(static_cast<long double>(reference.nearest) + reference.offset,
+                    reference.ulp_exponent);
+}
+
+// Within what long double adds, which is far below a float32 ULP.
+bool agree(long double a, long double b, long double size) {
+  return std::fabs(a - b) <= size * 0x1p-44L;
+}
+
+RC_GTEST_PROP(Identities, SoftmaxSumsToOneAndIsTheExpOfLogSoftmax, ()) {
+  const Array x = real_row(random_row());
+  const Solution weights = along("softmax", x);
+  const Solution logs = along("log_softmax", x);
+  long double sum = 0;
+  for (std::size_t i = 0; i < x.real.size(); ++i) {
+    sum += value(weights.real[i]);
+    RC_ASSERT(agree(std::exp(value(logs.real[i])) / value(weights.real[i]), 1, 1));
+  }
+  RC_ASSERT(agree(sum, 1, 1));
+}
+
+RC_GTEST_PROP(Identities, SoftmaxIgnoresAShift, ()) {
+  const std::vector<double> x = random_row();
+  std::vector<double> shifted = x;
+  for (double& element : shifted) element += 0x1p40;
+  RC_ASSERT(rounded(along("softmax", real_row(x)).real) ==
+            rounded(along("softmax", real_row(shifted)).real));
+}
+
+RC_GTEST_PROP(Identities, AScanEndsAtTheReductionInAnyOrder, ()) {
+  std::vector<double> x = random_row();
+  const double last = rounded(along("logcumsumexp", real_row(x)).real.back());
+  std::sort(x.begin(), x.end());
+  RC_ASSERT(last == rounded(along("logsumexp", real_row(x)).real[0]));
+}
+
+RC_GTEST_PROP(Identities, ConjugatingTheInputConjugatesTheResult, ()) {
+  const std::vector<double> x = random_row();
+  Array z{{std::ssize(x)}, x, {x.rbegin(), x.rend()}, true};
+  const Solution before = along("logcumsumexp", z);
+  for (double& phase : z.imag) phase = -phase;
+  const Solution after = along("logcumsumexp", z);
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    RC_ASSERT(rounded(after.real[i]) == rounded(before.real[i]));
+    RC_ASSERT(rounded(after.imag[i]) == -rounded(before.imag[i]));
+  }
+}
+
+RC_GTEST_PROP(Identities, ZeroPhasesGiveTheRealResult, ()) {
+  const std::vector<double> x = random_row();
+  const Solution scan =
+      along("logcumsumexp", {{std::ssize(x)}, x, std::vector<double>(x.size()), true});
+  RC_ASSERT(rounded(scan.real) == rounded(along("logcumsumexp", real_row(x)).real));
+  RC_ASSERT(rounded(scan.imag) == std::vector<double>(x.size()));
+}
+
+RC_GTEST_PROP(Identities, OppositeTargetsDifferByTheInput, ()) {
+  for (const double x : random_row()) {
+    const Solution pair = losses({x, x}, {-1, 1});
+    RC_ASSERT(agree(value(pair.real[0]) - value(pair.real[1]), x, 1 + std::fabs(x)));
+    RC_ASSERT(rounded(pair.real[0]) == rounded(along("logsumexp", real_row({0, x})).real[0]));
+  }
+}
+
+}  // namespace
+}  // namespace lastbit::oracle

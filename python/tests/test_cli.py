@@ -1,0 +1,139 @@
+import json
+import shutil
+
+import pytest
+
+from lastbit import _core
+from lastbit._names import dtype_name, subjects_of
+from lastbit_reports import store
+
+SMALL = ("--dtype", "float32", "--family", "dominant_logit")
+
+
+@pytest.fixture(scope="module")
+def finished_run(command, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("café runs") / "first run"
+    return folder, command("run", "--out", folder)
+
+
+def test_run_grades_and_times_everything_and_prints_its_report(finished_run):
+    folder, done = finished_run
+    assert done.returncode == 0, done.stdout
+    assert done.stdout.splitlines()[-1] == f"Report: {folder}/report/index.html"
+    assert "checks passed" in (folder / "report/index.html").read_text()
+
+    run = store.load(folder)
+    everything = {
+        (op.name, dtype, subject)
+        for op in _core.signatures()
+        for dtype in filter(op.accepts, _core.dtypes())
+        for subject in subjects_of(op.name)
+    }
+    assert {(r["op"], r["dtype"], r["subject"]) for r in run.accuracy["results"]} == everything
+    assert {(t["op"], t["dtype"], t["subject"]) for t in run.timings} >= everything
+    large = {(t["subject"], t["threads"]) for t in run.timings if t["elements"] == 10**7}
+    for subject in ("lastbit", "naive:log", "naive:log1p", "copy"):
+        assert {(subject, 1), (subject, _core.get_num_threads())} <= large
+
+
+def test_run_never_replaces_a_run(command, finished_run):
+    folder, _ = finished_run
+    before = (folder / "run.json").read_bytes()
+    done = command("run", "--out", folder)
+    assert done.returncode == 2
+    assert "is not an empty folder" in done.stderr
+    assert (folder / "run.json").read_bytes() == before
+
+
+def test_report_rebuilds_the_same_pages_from_the_files_alone(command, finished_run, tmp_path):
+    folder, _ = finished_run
+    shutil.copytree(folder, tmp_path / "runs/one", ignore=shutil.ignore_patterns("report"))
+    done = command("report", "runs", "--out", "site", "--json", cwd=tmp_path)
+    assert json.loads(done.stdout)["report"] == str(tmp_path / "site/index.html")
+    for page in (folder / "report").glob("*.html"):
+        assert (tmp_path / "site" / page.name).read_bytes() == page.read_bytes()
+
+
+def test_check_passes_the_kernel(command):
+    done = command("check", "log_softmax", *SMALL, "--json")
+    found = json.loads(done.stdout)
+    assert (done.returncode, found["passed"]) == (0, True)
+    assert 0.49 < found["max_ulp"] <= 0.51
+
+
+def test_check_fails_a_naive_variant_and_shows_the_input(command):
+    done = command("check", "log_softmax", "--subject", "naive:shifted", *SMALL)
+    assert done.returncode == 1
+    assert "the first in dominant_logit case" in done.stdout
+    assert "exact -0x1." in done.stdout
+
+
+@pytest.mark.parametrize(("ulps", "status"), [(0.25, 1), (0.6, 0)])
+def test_ulps_sets_the_budget(command, ulps, status):
+    assert command("check", "softmax", *SMALL, "--ulps", ulps).returncode == status
+
+
+def test_findings_depend_on_the_seed_but_not_on_the_jobs(command):
+    def findings(*arguments):
+        families = ("--family", "rising", "--family", "masked", "--subject", "naive")
+        done = command("check", "softmax", *families, "--json", *arguments)
+        return json.loads(done.stdout)["results"]
+
+    assert findings("--jobs", 1) == findings("--jobs", 3) != findings("--seed", 2**64 - 1)
+
+
+def test_bench_times_what_is_named_beside_a_copy(command):
+    arguments = ("bench", "softmax", "--dtype", "bf16", "--subject", "lastbit")
+    timings = json.loads(command(*arguments, "--json").stdout)["timings"]
+    assert {(t["op"], t["dtype"], t["subject"], t["size"]) for t in timings} == {
+        ("softmax", "bfloat16", subject, size)
+        for subject in ("lastbit", "copy")
+        for size in ("cache", "large")
+    }
+    assert "rows_of_1024" in command(*arguments).stdout
+
+
+def test_list(command):
+    listed = json.loads(command("list", "--json").stdout)["ops"]
+    assert listed["logsumexp"]["arguments"] == ["input", "dim", "keepdim"]
+    assert "complex64" not in listed["softmax"]["dtypes"]
+    text = command("list").stdout
+    assert all(name in text for name in ("logcumsumexp", "naive:log1p", "cancelling_phases"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["check"], "Missing argument"),
+        (["check", "sofmax"], "unknown op 'sofmax'; did you mean 'softmax'?"),
+        (["check", "[/bold]"], "unknown op '[/bold]'"),
+        (["check", "softmax", "--dtype", "int8"], "unknown dtype 'int8'"),
+        (["check", "softmax", "--dtype", "complex64"], "softmax takes no complex64"),
+        (["check", "softmax", "--subject", "naive:log"], "unknown subject for softmax"),
+        (["check", "softmax", "--family", "huge_phases"], "unknown family for softmax"),
+        (["check", "softmax", "--ulps", "nan"], "ulps is nan"),
+        (["check", "softmax", "--seed", "-1"], "--seed"),
+        (["bench", "softmax", "--subject", "lastbit:avx"], "did you mean 'lastbit:avx2'?"),
+        (["run", "--profile", "weekly"], "weekly"),
+        (["run", "--out", "/proc/lastbit"], "/proc/lastbit"),
+        (["report", "missing"], "missing is not a folder"),
+        (["report", "."], "holds no complete run"),
+        (["frobnicate"], "No such command"),
+    ],
+)
+def test_bad_usage_exits_2_and_names_the_cause(command, tmp_path, arguments, message):
+    done = command(*arguments, cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_target_that_the_processor_lacks_is_not_a_pass(monkeypatch):
+    monkeypatch.setattr(_core, "targets", lambda: {"scalar": True, "avx512": False})
+    with pytest.raises(_core.Unavailable, match="cannot run lastbit:avx512"):
+        subjects_of("softmax", ["lastbit:avx512"])
+
+
+@pytest.mark.parametrize("spelling", ["float32", "FP32", "f32", "torch.float32", "np.single"])
+def test_dtype_spellings(spelling):
+    assert dtype_name(spelling) == "float32"

@@ -1,0 +1,19 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from lastbit_reports import store
+
+VERSION_1 = Path(__file__).parent / "runs" / "version-1"
+"""Part of a real run. Every later release must open it, so it is never regenerated."""
+
+
+@pytest.fixture
+def run_folder(tmp_path):
+    return Path(shutil.copytree(VERSION_1, tmp_path / "run"))
+
+
+@pytest.fixture
+def run():
+    return store.load(VERSION_1)

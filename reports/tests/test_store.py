@@ -1,0 +1,63 @@
+import json
+import shutil
+
+import pytest
+
+from lastbit_reports import store
+
+
+def edit(path, change):
+    document = json.loads(path.read_text())
+    change(document)
+    path.write_text(json.dumps(document))
+
+
+def test_a_version_1_run_opens_whole(run, run_folder, tmp_path):
+    store.prepare(tmp_path / "copy")
+    store.save(run, tmp_path / "copy")
+    for path in run_folder.iterdir():
+        assert json.loads((tmp_path / "copy" / path.name).read_text()) == json.loads(
+            path.read_text()
+        )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_saved_again_on_windows_read_the_same(run, run_folder, encoding):
+    for path in run_folder.iterdir():
+        path.write_text(
+            json.dumps(json.loads(path.read_text()), indent=2), encoding, newline="\r\n"
+        )
+    assert store.load(run_folder) == run
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "message"),
+    [
+        ("run.json", lambda d: d.update(version=2), "format version 2.*upgrade"),
+        ("run.json", lambda d: d.pop("version"), "not a lastbit result file"),
+        ("accuracy.json", lambda d: d["results"][0].pop("total"), "damaged at results.0.total"),
+        ("accuracy.json", lambda d: d["ops"].clear(), "does not describe op"),
+        ("accuracy.json", lambda d: d["results"][0]["total"].update(max_ulp=1e999), "max_ulp"),
+        ("timings.json", lambda d: d["timings"][1].update(samples_ns=[]), "timings.1.samples_ns"),
+    ],
+)
+def test_damage_is_named(run_folder, name, change, message):
+    edit(run_folder / name, change)
+    with pytest.raises(ValueError, match=f"{name}.*{message}"):
+        store.load(run_folder)
+
+
+def test_a_truncated_file_is_named(run_folder):
+    path = run_folder / "accuracy.json"
+    path.write_bytes(path.read_bytes()[:1000])
+    with pytest.raises(ValueError, match=r"accuracy\.json is not valid JSON"):
+        store.load(run_folder)
+
+
+def test_the_latest_run_is_the_last_complete_one_to_start(run_folder, tmp_path):
+    for name, year in (("a later", 2100), ("unfinished", 2200)):
+        shutil.copytree(run_folder, tmp_path / name)
+        edit(tmp_path / name / "run.json", lambda d, y=year: d.update(started=f"{y}-01-01"))
+    (tmp_path / "unfinished/run.json").unlink()
+    assert store.latest(tmp_path) == tmp_path / "a later"
+    assert store.latest(run_folder) == run_folder
