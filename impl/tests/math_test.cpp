@@ -34,7 +34,7 @@ class Math : public ::testing::Test {
   }
 
  private:
-  std::mt19937_64 generator_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::mt19937_64 generator_{1};
 };
 
 TEST_F(Math, ExpMeetsItsBounds) {

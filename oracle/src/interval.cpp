@@ -8,7 +8,7 @@ namespace {
 
 class Number {
  public:
-  explicit Number(mpfr_prec_t bits) { mpfr_init2(value_, bits); }  // NOLINT(*-member-init)
+  explicit Number(mpfr_prec_t bits) { mpfr_init2(value_, bits); }
   ~Number() { mpfr_clear(value_); }
   Number(const Number&) = delete;
   Number& operator=(const Number&) = delete;

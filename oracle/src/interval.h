@@ -59,7 +59,7 @@ class Interval {
   friend Interval atan(const Interval& x);
 
  private:
-  Interval() { mpfi_init(value_); }  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  Interval() { mpfi_init(value_); }
 
   template <class Function, class... Arguments>
   static Interval of(Function function, const Arguments&... arguments) {

@@ -48,7 +48,7 @@ class AgainstBoost : public ::testing::TestWithParam<Format> {
   }
 
  private:
-  std::mt19937_64 generator_{2};  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::mt19937_64 generator_{2};
 };
 
 TEST_P(AgainstBoost, RealRowOps) {

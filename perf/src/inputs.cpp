@@ -17,7 +17,7 @@ template <class Draw>
 Tensor filled(const Shape& shape, DType dtype, Draw draw) {
   Tensor tensor = Tensor::empty(shape, dtype);
   const std::int64_t count = tensor.numel() * (is_complex(dtype) ? 2 : 1);
-  std::mt19937_64 generator(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): inputs must repeat.
+  std::mt19937_64 generator(1);
   naive::with_real_type(part_dtype(dtype), [&]<class T>(T) {
     auto* values = reinterpret_cast<T*>(tensor.data());
     for (std::int64_t i = 0; i < count; ++i) {

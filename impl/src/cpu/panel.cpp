@@ -42,7 +42,7 @@ Channel input_channel(const Plan& plan, int index) {
 
 Channel output_channel(const Plan& plan, int index) { return {plan.output_operand(), index}; }
 
-// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): add_rows fills what is used of start_.
+// Left uninitialised for speed: add_rows fills what is used of start_.
 Panel::Panel(const Plan& plan, const Converter& converter) : plan_(&plan), converter_(&converter) {}
 
 Panel::Panel(const Plan& plan, const Converter& converter, std::int64_t row)

@@ -37,7 +37,7 @@ LASTBIT_OUTLINE void merge_strip(typename Fold::State* states) {
 template <class Op>
 class RowEngine {
  public:
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): each pass fills its own array.
+  // Left uninitialised for speed: each pass fills its own array.
   RowEngine(const Plan& plan, const Panel& panel)
       : plan_(plan), panel_(panel), tile_(plan, panel) {}
 

@@ -29,7 +29,7 @@ class Tile {
  public:
   using Element = typename Op::Element;
 
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): fetch() fills the values.
+  // Left uninitialised for speed: fetch() fills the values.
   Tile(const Plan& plan, const Panel& panel) : plan_(plan), panel_(panel), width_(panel.width()) {}
 
   [[nodiscard]] int groups() const { return width_ / kLanes; }
