@@ -9,3 +9,11 @@ target_link_libraries(lastbit_accuracy
 lastbit_link_whole(accuracy)
 
 lastbit_add_tests(accuracy lastbit::accuracy)
+
+# The same tests of the CUDA kernels run in the emulator, under the sanitizers, and on a GPU.
+lastbit_add_tests(emulated lastbit::accuracy lastbit::sanitized_emulation
+  SOURCES tests/cuda/kernels_test.cpp tests/cuda/emulator_test.cpp)
+if(lastbit_has_cuda)
+  lastbit_add_tests(gpu lastbit::accuracy CUDA::cudart_static NEEDS_GPU
+    SOURCES tests/cuda/kernels_test.cpp tests/cuda/device_test.cpp)
+endif()

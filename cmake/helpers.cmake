@@ -15,16 +15,23 @@ if(LASTBIT_TESTS)
   include(GoogleTest)
 endif()
 
-# Builds the current folder's tests/*.cpp into <name>_tests, linked to the remaining arguments.
+# Builds <name>_tests from SOURCES, or from the current folder's tests/*.cpp, linked to the remaining
+# arguments. ctest runs it, unless it NEEDS_GPU: ci/gpu runs those.
 function(lastbit_add_tests name)
-  file(GLOB sources CONFIGURE_DEPENDS tests/*.cpp)
-  if(NOT LASTBIT_TESTS OR NOT sources)
+  cmake_parse_arguments(arg NEEDS_GPU "" SOURCES ${ARGN})
+  if(NOT LASTBIT_TESTS)
     return()
   endif()
-  add_executable(${name}_tests ${sources})
-  target_link_libraries(${name}_tests PRIVATE ${ARGN} GTest::gmock GTest::gtest_main rapidcheck)
+  if(NOT arg_SOURCES)
+    file(GLOB arg_SOURCES CONFIGURE_DEPENDS tests/*.cpp)
+  endif()
+  add_executable(${name}_tests ${arg_SOURCES})
+  target_link_libraries(${name}_tests
+    PRIVATE ${arg_UNPARSED_ARGUMENTS} GTest::gmock GTest::gtest_main rapidcheck)
   # The work is in the libraries, and tests compile much faster like this.
   target_compile_options(${name}_tests PRIVATE -O1)
-  gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST
-    NO_PRETTY_VALUES PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
+  if(NOT arg_NEEDS_GPU)
+    gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST
+      DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
+  endif()
 endfunction()

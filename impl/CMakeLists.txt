@@ -12,15 +12,18 @@ target_compile_definitions(lastbit_internals INTERFACE ${architecture})
 
 # Each folder of src/ops is an op.
 file(GLOB op_sources CONFIGURE_DEPENDS src/ops/*/op.cpp)
-set(lane_sources src/cpu/convert.cpp)
-set(naive_sources src/naive/naive.cpp src/naive/subject.cpp)
-foreach(op_source IN LISTS op_sources)
-  cmake_path(GET op_source PARENT_PATH folder)
-  cmake_path(GET folder FILENAME OP)
-  configure_file(src/cpu/kernel.cpp.in ${OP}_cpu.cpp @ONLY)
-  list(APPEND lane_sources ${CMAKE_CURRENT_BINARY_DIR}/${OP}_cpu.cpp)
-  list(APPEND naive_sources ${folder}/naive.cpp)
-endforeach()
+list(TRANSFORM op_sources REPLACE "op\\.cpp$" naive.cpp OUTPUT_VARIABLE naive_sources)
+list(TRANSFORM op_sources REPLACE ".*/([^/]+)/op\\.cpp$" "\\1" OUTPUT_VARIABLE ops)
+
+# Sets `sources` to a copy of the template for each op, named <op>_<suffix>.
+function(for_each_op template suffix sources)
+  set(made "")
+  foreach(OP IN LISTS ops)
+    configure_file(${template} ${OP}_${suffix} @ONLY)
+    list(APPEND made ${CMAKE_CURRENT_BINARY_DIR}/${OP}_${suffix})
+  endforeach()
+  set(${sources} ${made} PARENT_SCOPE)
+endfunction()
 
 add_library(lastbit_kernels STATIC
   src/core/call.cpp
@@ -34,23 +37,31 @@ add_library(lastbit_kernels STATIC
   src/cpu/parallel.cpp
   src/cpu/segments.cpp
   src/cpu/targets.cpp
+  src/cuda/access.cpp
   ${op_sources})
 target_link_libraries(lastbit_kernels PUBLIC lastbit_internals PRIVATE hwy::hwy TBB::tbb)
 
+for_each_op(src/cpu/kernel.cpp.in cpu.cpp lane_sources)
 foreach(target IN LISTS cpu_targets)
   string(TOUPPER ${target} upper)
-  add_library(lastbit_${target} OBJECT ${lane_sources})
+  add_library(lastbit_${target} OBJECT src/cpu/convert.cpp ${lane_sources})
   target_compile_definitions(lastbit_${target} PRIVATE LASTBIT_LANES_${upper})
   target_link_libraries(lastbit_${target} PRIVATE lastbit_internals hwy::hwy)
-  # GCC would otherwise keep bundles of vectors in memory, and undo their interleaving.
-  target_compile_options(lastbit_${target} PRIVATE -Wno-psabi
-    "$<$<CXX_COMPILER_ID:GNU>:--param=sra-max-scalarization-size-Ospeed=4096;-fno-tree-ter>")
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT target STREQUAL scalar)
+    # GCC would otherwise keep bundles of vectors in memory, undo their interleaving, and copy them
+    # in 16-byte pieces, which stalls the wide loads that follow.
+    target_compile_options(lastbit_${target} PRIVATE -Wno-psabi
+      --param=sra-max-scalarization-size-Ospeed=4096 -fno-tree-ter -mmove-max=512 -mstore-max=512)
+  endif()
   target_sources(lastbit_kernels PRIVATE $<TARGET_OBJECTS:lastbit_${target}>)
 endforeach()
 lastbit_link_whole(kernels)
 
-add_library(lastbit_naive STATIC ${naive_sources})
+add_library(lastbit_naive STATIC
+  src/naive/naive.cpp src/subjects/cpu.cpp src/subjects/gpu.cpp src/subjects/subject.cpp ${naive_sources})
 target_link_libraries(lastbit_naive PUBLIC lastbit::kernels)
 lastbit_link_whole(naive)
+
+add_subdirectory(src/cuda)
 
 lastbit_add_tests(impl lastbit::naive Boost::headers)

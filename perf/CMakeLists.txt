@@ -1,6 +1,6 @@
 find_package(benchmark REQUIRED)
 
-add_library(lastbit_workloads STATIC src/inputs.cpp src/workloads.cpp)
+add_library(lastbit_workloads STATIC src/fixture.cpp src/inputs.cpp src/workloads.cpp)
 target_include_directories(lastbit_workloads PUBLIC src)
 target_link_libraries(lastbit_workloads PUBLIC lastbit::naive)
 

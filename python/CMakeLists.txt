@@ -4,20 +4,20 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS src/accuracy.cpp src/kernels.cpp src/module.cpp src/tensor.cpp)
-target_link_libraries(_core PRIVATE lastbit::accuracy)
+target_link_libraries(_core PRIVATE lastbit::accuracy lastbit::emulation)
 target_compile_options(nanobind-static PRIVATE -w)
 
 string(TOUPPER ${CMAKE_BUILD_TYPE} build_type)
 string(STRIP "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}} ${LASTBIT_ARITHMETIC_FLAGS}" flags)
 set_source_files_properties(src/module.cpp PROPERTIES COMPILE_DEFINITIONS
-  "LASTBIT_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\";LASTBIT_FLAGS=\"${flags}\";LASTBIT_LIBRARIES=\"Highway ${hwy_VERSION}, oneTBB ${TBB_VERSION}\"")
+  "LASTBIT_VERSION=\"${PROJECT_VERSION}\";LASTBIT_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\";LASTBIT_FLAGS=\"${flags}\";LASTBIT_LIBRARIES=\"Highway ${hwy_VERSION}, oneTBB ${TBB_VERSION}\"")
 
-# Asked for at every build, since a commit does not make CMake configure again.
-add_custom_target(lastbit_commit
-  COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/commit.txt
-    -P ${PROJECT_SOURCE_DIR}/cmake/record_commit.cmake
+# Asked for at every build, since neither a commit nor an edit makes CMake configure again.
+set(origin ${CMAKE_CURRENT_BINARY_DIR}/origin.json)
+add_custom_target(lastbit_origin
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${origin} -P ${PROJECT_SOURCE_DIR}/cmake/record_origin.cmake
   VERBATIM)
 
-add_custom_target(lastbit_package DEPENDS _core lastbit-bench lastbit_commit)
+add_custom_target(lastbit_package DEPENDS _core lastbit-bench lastbit_origin)
 install(TARGETS _core lastbit-bench DESTINATION lastbit COMPONENT package)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/commit.txt DESTINATION lastbit COMPONENT package)
+install(FILES ${origin} DESTINATION lastbit COMPONENT package)

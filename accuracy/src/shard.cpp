@@ -37,10 +37,8 @@ class Trial {
   Summary run(const Subject& subject, const std::optional<Budget>& budget) {
     std::vector<Storage> inputs = inputs_;
     Storage output = blank_;
-    Call call{op_, {}, case_.options};
-    for (Storage& input : inputs) call.inputs.push_back(input.tensor());
     try {
-      subject.run(call, output.tensor());
+      call(subject, inputs, output);
     } catch (const std::exception& error) {
       Summary summary;
       summary.budget = budget;
@@ -60,6 +58,21 @@ class Trial {
   }
 
  private:
+  // Poison travels to a subject's own memory and back with the elements, so stray writes show there
+  // too.
+  void call(const Subject& subject, std::vector<Storage>& inputs, Storage& output) const {
+    std::vector<std::pair<Tensor, Tensor>> copies;
+    const auto place = [&](Storage& storage) {
+      if (subject.memory == nullptr) return storage.tensor();
+      copies.emplace_back(subject.memory->upload(storage.memory()), storage.memory());
+      return storage.tensor_in(copies.back().first);
+    };
+    Call made{op_, {}, case_.options};
+    for (Storage& input : inputs) made.inputs.push_back(place(input));
+    subject.run(made, place(output));
+    for (const auto& [copy, original] : copies) subject.memory->download(copy, original);
+  }
+
   Layout layout(const Shape& shape, Random& random) const {
     return case_.is_strided ? random_layout(shape.size(), random) : Layout{};
   }

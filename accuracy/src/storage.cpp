@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <numeric>
+#include <stdexcept>
 
 #include "accuracy/format.h"
 
@@ -46,6 +47,9 @@ std::vector<std::int64_t> offsets_of(const Shape& shape, const Shape& strides, D
 }  // namespace
 
 oracle::Array read_array(const Tensor& tensor) {
+  if (tensor.device().is_cuda()) {
+    throw std::invalid_argument("arrays on a GPU cannot be graded; copy them to the host first");
+  }
   oracle::Array array{tensor.shape(), {}, {}, is_complex(tensor.dtype())};
   bool is_imaginary = false;
   for (const std::int64_t offset :
@@ -92,7 +96,14 @@ Storage::Storage(const oracle::Array& values, DType dtype, const Layout& layout)
   }
 }
 
-Tensor Storage::tensor() { return Tensor::view(&bytes_[origin_], dtype_, shape_, strides_); }
+Tensor Storage::memory() {
+  return Tensor::view(bytes_.data(), dtype_, {std::ssize(bytes_) / item_size(dtype_)});
+}
+
+Tensor Storage::tensor_in(const Tensor& memory) const {
+  return Tensor::view(memory.data() + origin_, dtype_, shape_, strides_)
+      .located_on(memory.device());
+}
 
 std::vector<std::int64_t> Storage::part_offsets() const {
   return offsets_of(shape_, strides_, dtype_, origin_);

@@ -3,22 +3,10 @@
 
 #include "accuracy/shard.h"
 #include "accuracy/suite.h"
-#include "core/text.h"
+#include "kernels.h"
 
 namespace lastbit::accuracy {
 namespace {
-
-using Kernel = std::pair<std::string, DType>;
-
-std::vector<Kernel> kernels() {
-  std::vector<Kernel> all;
-  for (const Signature& op : signatures()) {
-    for (const DType dtype : kDTypes) {
-      if (op.accepts(dtype)) all.emplace_back(op.name, dtype);
-    }
-  }
-  return all;
-}
 
 class Contract : public ::testing::TestWithParam<Kernel> {
  protected:
@@ -73,15 +61,12 @@ std::vector<Kernel> kernels_of(std::initializer_list<DType> dtypes) {
   return some;
 }
 
-const auto kName = [](const auto& each) {
-  return text(each.param.first, "_", name(each.param.second));
-};
-
-INSTANTIATE_TEST_SUITE_P(Kernels, Contract, ::testing::ValuesIn(kernels()), kName);
+INSTANTIATE_TEST_SUITE_P(Kernels, Contract, ::testing::ValuesIn(kernels()), kernel_name);
 // One dtype for each arithmetic.
-INSTANTIATE_TEST_SUITE_P(
-    Kernels, LongRows,
-    ::testing::ValuesIn(kernels_of({DType::float32, DType::float64, DType::complex128})), kName);
+INSTANTIATE_TEST_SUITE_P(Kernels, LongRows,
+                         ::testing::ValuesIn(kernels_of({DType::float32, DType::float64,
+                                                         DType::complex128})),
+                         kernel_name);
 
 }  // namespace
 }  // namespace lastbit::accuracy

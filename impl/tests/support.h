@@ -11,7 +11,7 @@ namespace lastbit::testing {
 
 /// Normal values. With `specials`, about one in 2000 is -inf, +inf or NaN.
 inline Tensor random_tensor(const Shape& shape, DType dtype, unsigned seed, bool specials = false) {
-  const Tensor tensor = Tensor::empty(shape, dtype);
+  Tensor tensor = Tensor::empty(shape, dtype);
   std::mt19937 generator(seed);
   std::normal_distribution<double> normal(0, 4);
   const double special[] = {-INFINITY, -INFINITY, INFINITY, NAN};

@@ -22,6 +22,8 @@ void add_row_workloads(std::vector<Workload>& all, const std::string& op) {
                    }});
   };
   add("rows_of_1024", 1024, 1);
+  add("rows_of_8192", 8192, 1);
+  add("rows_of_32768", 32768, 1);
   add("dim_0", 1024, 0);
   add("rows_of_8", 8, 1);
   add("one_row", INT64_MAX, 1);

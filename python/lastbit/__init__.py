@@ -1,13 +1,11 @@
 """Accurate tensor kernels, and a grader that measures anybody's against MPFR."""
 
-from importlib.metadata import version
-
-from lastbit import ops
+from lastbit import _core, ops
 from lastbit._core import Unavailable
 from lastbit._grading import Grade, Witness, grade
 from lastbit._runtime import get_num_threads, get_target, set_num_threads, set_target
 
-__version__ = version("lastbit")
+__version__ = _core.VERSION
 
 __all__ = [
     "Grade",

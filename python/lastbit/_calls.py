@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lastbit import _arrays, _core
+from lastbit import _arrays, _core, _cuda_arrays
 from lastbit._names import SIGNATURES
 
 
@@ -25,12 +25,14 @@ def integer(argument: str, value: Any) -> int:
 def make_call(
     op: str,
     arrays: Sequence[Any],
+    stream: int = 0,
     dim: Any = (),
     keepdim: Any = False,
     reduction: Any = "mean",
 ) -> tuple[_core.Call, str]:
     """Returns the call and its result's dtype."""
-    inputs = list(map(_arrays.borrow_input, arrays, SIGNATURES[op].inputs))
+    named = zip(arrays, SIGNATURES[op].inputs, strict=True)
+    inputs = [_arrays.borrow_input(array, argument, stream) for array, argument in named]
     dims = [integer("dim", each) for each in (dim if isinstance(dim, tuple | list) else [dim])]
     if not isinstance(keepdim, bool | np.bool_):
         raise TypeError(f"keepdim is {keepdim!r}, but must be True or False")
@@ -46,8 +48,9 @@ def apply(op: str, arrays: Sequence[Any], out: Any, **options: Any) -> Any:
                 f"{op}: {argument} requires a gradient, but lastbit.ops records none; "
                 "detach it, or call under torch.no_grad()"
             )
-    call, dtype = make_call(op, arrays, **options)
+    stream = _cuda_arrays.current_stream(arrays[0])
+    call, dtype = make_call(op, arrays, stream, **options)
     if out is None:
-        return _arrays.run_like(call, arrays[0], dtype)
-    call.run(_arrays.borrow_output(out))
+        return _arrays.run_like(call, arrays[0], dtype, stream)
+    call.run(_arrays.borrow_output(out, stream))
     return out

@@ -81,10 +81,12 @@ def grade(
     except TypeError as error:
         raise TypeError(f"grading {op}: {error}") from None
     options = {name: bound[name] for name in signature.options if name in bound}
-    call, dtype = make_call(op, [bound[name] for name in signature.inputs], **options)
+    inputs = [_arrays.on_host(bound[name]) for name in signature.inputs]
+    call, dtype = make_call(op, inputs, **options)
     budget = _budget(ulps, contract, dtype)
 
-    summary = json.loads(_core.grade(call, _arrays.borrow_input(output, "output"), budget))
+    got = _arrays.borrow_input(_arrays.on_host(output), "output")
+    summary = json.loads(_core.grade(call, got, budget))
     witnesses = {key: _witness(record) for key, record in summary["witnesses"].items()}
     return Grade(
         passed=summary["verdict"] == "passed",

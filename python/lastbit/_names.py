@@ -7,6 +7,9 @@ from lastbit import _core
 
 SIGNATURES = {signature.name: signature for signature in _core.signatures()}
 
+ON_GPU = "lastbit:cuda"
+EMULATED = "lastbit:cuda-emulated"
+
 _DTYPE_SPELLINGS = {
     "float16": ("half", "fp16", "f16"),
     "bfloat16": ("bf16",),
@@ -51,14 +54,26 @@ def dtypes_of(op: str, spellings: Iterable[str] = ()) -> list[str]:
     return chosen if wanted else accepted
 
 
+def _lacking_subjects() -> dict[str, str]:
+    """The subjects that exist but cannot run here, with the reason."""
+    lacking = {
+        f"lastbit:{target}": "this processor lacks the instructions"
+        for target, usable in _core.targets().items()
+        if not usable
+    }
+    if reason := _core.cuda_unavailable_reason():
+        lacking |= {ON_GPU: reason, "naive:cuda": reason}
+    return lacking
+
+
 def subjects_of(op: str, names: Iterable[str] = ()) -> list[str]:
     """The named subjects, or all if none is named. "naive" stands for every naive variant."""
     offered = [subject.name for subject in _core.subjects(op)]
-    lacking = [f"lastbit:{target}" for target, usable in _core.targets().items() if not usable]
+    lacking = _lacking_subjects()
     chosen: list[str] = []
     for name in names:
         if name in lacking:
-            raise _core.Unavailable(f"this processor cannot run {name}")
+            raise _core.Unavailable(f"cannot run {name}: {lacking[name]}")
         if choose(f"subject for {op}:", name, [*offered, "naive"]) == "naive":
             chosen += [subject for subject in offered if is_naive(subject)]
         else:

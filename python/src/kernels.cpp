@@ -1,5 +1,6 @@
 #include "bindings.h"
 #include "lastbit/call.h"
+#include "lastbit/cuda.h"
 
 namespace lastbit::python {
 namespace {
@@ -33,6 +34,9 @@ void bind_runtime(nb::module_& module) {
   module.def("set_num_threads", set_num_threads);
   module.def("get_target", [] { return name(current_target()); });
   module.def("set_target", [](std::string_view target) { set_target(parse_target(target)); });
+  module.def("cuda_is_built", cuda::is_built);
+  module.def("cuda_unavailable_reason", [] { return cuda::unavailable_reason(); });
+  module.def("cuda_device_name", [] { return cuda::device_name(); });
   module.def("targets", [] {
     std::map<std::string_view, bool> availability;
     for (const Target target : kTargets) availability[name(target)] = is_available(target);

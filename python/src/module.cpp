@@ -24,6 +24,7 @@ std::map<std::string, std::string> build_info() {
 void bind_module(nb::module_& module) {
   nb::register_exception_translator(translate);
   const nb::exception<Unavailable> unavailable(module, "Unavailable", PyExc_RuntimeError);
+  module.attr("VERSION") = LASTBIT_VERSION;
   module.def("build_info", build_info);
   bind_tensor(module);
   bind_kernels(module);

@@ -3,8 +3,11 @@
 
 #include <nanobind/ndarray.h>
 
+#include <bit>
+
 #include "bindings.h"
 #include "core/text.h"
+#include "cuda/runtime.h"
 #include "lastbit/errors.h"
 
 namespace lastbit::python {
@@ -27,8 +30,11 @@ std::optional<DType> from_dlpack(nb::dlpack::dtype type) {
   return {};
 }
 
+void* as_stream(std::uintptr_t handle) { return std::bit_cast<void*>(handle); }
+
 // NumPy cannot export bfloat16, so such an array comes as a view of 16-bit integers.
-Tensor borrow(nb::handle array, const std::string& argument, bool is_output, bool is_bfloat16) {
+Tensor borrow(nb::handle array, const std::string& argument, bool is_output, bool is_bfloat16,
+              std::uintptr_t stream) {
   Readable source;
   const bool imported = nb::try_cast(array, source, false);
   const auto dtype = !imported     ? std::nullopt
@@ -40,8 +46,11 @@ Tensor borrow(nb::handle array, const std::string& argument, bool is_output, boo
                          ", but must be a dense array of float16, bfloat16, float32, float64, "
                          "complex64 or complex128"));
   }
-  if (source.device_type() != nb::device::cpu::value) {
-    throw std::invalid_argument(text(argument, " is not in CPU memory"));
+  const bool is_cuda = source.device_type() == nb::device::cuda::value ||
+                       source.device_type() == nb::device::cuda_managed::value;
+  if (!is_cuda && source.device_type() != nb::device::cpu::value &&
+      source.device_type() != nb::device::cuda_host::value) {
+    throw std::invalid_argument(text(argument, " is on neither the CPU nor a CUDA GPU"));
   }
   if (nb::ndarray<> writable; is_output && !nb::try_cast(array, writable, false)) {
     throw std::invalid_argument(text(argument, " is read-only"));
@@ -49,19 +58,22 @@ Tensor borrow(nb::handle array, const std::string& argument, bool is_output, boo
   const auto* sizes = source.shape_ptr();
   const auto* strides = source.stride_ptr();
   return Tensor::view(const_cast<void*>(source.data()), *dtype, Shape(sizes, sizes + source.ndim()),
-                      Shape(strides, strides + source.ndim()), std::make_shared<Readable>(source));
+                      Shape(strides, strides + source.ndim()), std::make_shared<Readable>(source))
+      .located_on(is_cuda ? Device::cuda(source.device_id(), as_stream(stream)) : Device{});
 }
 
-nb::ndarray<nb::array_api> share(nb::pointer_and_handle<Tensor> self) {
-  const Tensor& tensor = *self.p;
+// The array keeps `owner` alive, which must keep the tensor alive.
+nb::ndarray<nb::array_api> share(const Tensor& tensor, nb::handle owner) {
   const std::vector<std::size_t> sizes(tensor.shape().begin(), tensor.shape().end());
+  const Device& device = tensor.device();
   return {tensor.data(),
           sizes.size(),
           sizes.data(),
-          self.h,
+          owner,
           tensor.strides().data(),
           to_dlpack(tensor.dtype()),
-          nb::device::cpu::value};
+          device.is_cuda() ? nb::device::cuda::value : nb::device::cpu::value,
+          std::max(device.index, 0)};
 }
 
 }  // namespace
@@ -70,7 +82,14 @@ void bind_tensor(nb::module_& module) {
   nb::class_<Tensor>(module, "Tensor")
       .def_static("borrow", borrow)
       .def_prop_ro("dtype", [](const Tensor& tensor) { return name(tensor.dtype()); })
-      .def("share", share);
+      .def("share", share)
+      .def("order_before",
+           [](const Tensor& tensor, std::uintptr_t stream) {
+             cuda::order_before(tensor.device(), as_stream(stream));
+           })
+      .def(
+          "wait_for_device", [](const Tensor& tensor) { cuda::synchronize_all(tensor.device()); },
+          nb::call_guard<nb::gil_scoped_release>());
   module.def("dtypes", [] {
     std::vector<std::string_view> names;
     names.reserve(kDTypes.size());

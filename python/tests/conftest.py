@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,9 @@ from hypothesis import settings
 
 import lastbit
 from lastbit import _core
+
+# These tests describe a machine with no GPU, wherever they run. Those in gpu/ need one.
+os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

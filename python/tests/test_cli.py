@@ -30,10 +30,26 @@ def test_run_grades_and_times_everything_and_prints_its_report(finished_run):
         for subject in subjects_of(op.name)
     }
     assert {(r["op"], r["dtype"], r["subject"]) for r in run.accuracy["results"]} == everything
-    assert {(t["op"], t["dtype"], t["subject"]) for t in run.timings} >= everything
+    timed = {(t["op"], t["dtype"], t["subject"]) for t in run.timings}
+    assert {subject for _, _, subject in everything - timed} == {"lastbit:cuda-emulated"}
     large = {(t["subject"], t["threads"]) for t in run.timings if t["elements"] == 10**7}
     for subject in ("lastbit", "naive:log", "naive:log1p", "copy"):
         assert {(subject, 1), (subject, _core.get_num_threads())} <= large
+
+
+def test_run_goes_on_without_a_gpu_and_says_so(finished_run):
+    folder, done = finished_run
+    assert "CUDA did not run" in done.stdout
+    assert "CUDA did not run" in (folder / "report/index.html").read_text()
+    for kernel in store.load(folder).info["cuda"]["kernels"].values():
+        assert "passed in emulation on the CPU" in kernel["evidence"]
+
+
+@pytest.mark.parametrize("verb", ["check", "bench"])
+def test_naming_cuda_without_a_gpu_exits_3(command, verb):
+    done = command(verb, "softmax", "--subject", "lastbit:cuda")
+    assert (done.returncode, done.stdout) == (3, "")
+    assert f"cannot run lastbit:cuda: {_core.cuda_unavailable_reason()}" in done.stderr
 
 
 def test_run_never_replaces_a_run(command, finished_run):
@@ -114,6 +130,7 @@ def test_list(command):
         (["check", "softmax", "--ulps", "nan"], "ulps is nan"),
         (["check", "softmax", "--seed", "-1"], "--seed"),
         (["bench", "softmax", "--subject", "lastbit:avx"], "did you mean 'lastbit:avx2'?"),
+        (["bench", "--subject", "lastbit:cuda-emulated"], "is not timed"),
         (["run", "--profile", "weekly"], "weekly"),
         (["run", "--out", "/proc/lastbit"], "/proc/lastbit"),
         (["report", "missing"], "missing is not a folder"),

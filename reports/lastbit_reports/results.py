@@ -104,11 +104,23 @@ class Timings(TypedDict):
     timings: list[Timing]
 
 
+class CudaKernel(TypedDict):
+    label: Literal["device-verified", "host-emulated", "compiled", "unverified"]
+    evidence: list[str]
+
+
+class CudaStatus(TypedDict):
+    not_run_because: str | None
+    source_hash: str
+    kernels: dict[str, CudaKernel]
+
+
 class RunInfo(TypedDict):
     profile: str
     seed: str
     started: str
     environment: dict[str, str]
+    cuda: CudaStatus
 
 
 @dataclass(frozen=True)

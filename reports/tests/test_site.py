@@ -63,6 +63,13 @@ def test_the_first_screen_says_that_all_passed(show, run):
     assert visible(browser, "#baselines .failed")
 
 
+def test_the_first_screen_says_that_cuda_did_not_run(show, run):
+    browser = show(run)
+    assert "CUDA did not run" in find(browser, "#verdict").text
+    assert "host-emulated" in find(browser, "#cuda-kernels").text
+    assert "device-verified" not in find(browser, "#cuda-kernels").text
+
+
 def test_the_first_screen_says_what_failed_and_links_to_it(show, run):
     plant(run, "failed", "wrong_class")
     browser = show(run)

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "accuracy/summary.h"
-#include "naive/subject.h"
+#include "subjects/subject.h"
 
 namespace lastbit::accuracy {
 

@@ -30,7 +30,13 @@ class Storage {
   Storage(const oracle::Array& values, DType dtype, const Layout& layout = {});
 
   /// Valid for as long as this Storage is.
-  [[nodiscard]] Tensor tensor();
+  [[nodiscard]] Tensor tensor() { return tensor_in(memory()); }
+
+  /// All the memory as one dense tensor, poison included.
+  [[nodiscard]] Tensor memory();
+
+  /// The tensor's place in a copy of memory(), which may be on a device.
+  [[nodiscard]] Tensor tensor_in(const Tensor& memory) const;
 
   /// For each real number of the tensor in row-major order, whether it is still poison.
   [[nodiscard]] std::vector<bool> unwritten() const;

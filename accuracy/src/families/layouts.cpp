@@ -28,6 +28,13 @@ Case long_rows(Context& context) {
                    patterns[context.index % patterns.size()]);
 }
 
+// Sizes at which the engines start to share a row, or a column, among several threads or blocks.
+Case tall_and_wide(Context& context) {
+  const std::array<Grid, 4> grids = {{{33, 200, true}, {300, 5, true}, {1, 9'000}, {2, 5'000}}};
+  return real_rows(context, grids[context.index % grids.size()],
+                   context.index / grids.size() % 2 == 0 ? normal_pattern : rising_pattern);
+}
+
 Case normal_tensor(Context& context, const Shape& shape, std::int64_t dim) {
   oracle::Array array{shape, std::vector<double>(oracle::element_count(shape))};
   normal_pattern(context, array.real);
@@ -67,6 +74,7 @@ std::vector<Family> layout_families() {
   return {
       {"tails", "every length and row count up to 130", 2 * kLongestTail, 6 * kLongestTail, tails},
       {"long_rows", "rows of 70,001 elements, and nightly of a million", 1, 8, long_rows},
+      {"tall_and_wide", "shapes whose rows are split among threads", 4, 40, tall_and_wide},
       {"strided", "permuted, reversed, gapped and unaligned inputs and outputs", 40, 1000, strided},
       {"empty", "zero sizes, single elements and 0-d tensors", empties, empties, empty}};
 }

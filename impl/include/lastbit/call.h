@@ -52,7 +52,7 @@ struct Call {
 Shape output_shape(const Call& call);
 
 /// Writes the result to `out`, or to a new tensor, and returns it. `out` may be one of the inputs,
-/// but may not overlap one in any other way.
+/// but may not overlap one in any other way. The target matters only for tensors on the host.
 Tensor run(const Call& call, const std::optional<Tensor>& out = {},
            Target target = current_target());
 

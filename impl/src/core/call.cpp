@@ -2,6 +2,7 @@
 
 #include "core/op.h"
 #include "cpu/targets.h"
+#include "cuda/runtime.h"
 
 namespace lastbit {
 
@@ -14,7 +15,13 @@ const Signature& signature(std::string_view op) { return find_op(op); }
 Tensor run(const Call& call, const std::optional<Tensor>& out, Target target) {
   require(target);
   const Plan plan = make_plan(call, out);
-  if (plan.output.numel() > 0) find_op(call.op).cpu[static_cast<std::size_t>(target)](plan);
+  if (plan.output.numel() == 0) return plan.output;
+  if (plan.output.device().is_cuda()) {
+    cuda::require();
+    Registry<cuda::OpKernel>::find("op", call.op).run(plan);
+  } else {
+    find_op(call.op).cpu[static_cast<std::size_t>(target)](plan);
+  }
   return plan.output;
 }
 

@@ -16,6 +16,16 @@ bool broadcasts_to(const Shape& from, const Shape& to) {
                     [](std::int64_t have, std::int64_t want) { return have == want || have == 1; });
 }
 
+void check_device(const Op& op, const Tensor& first, const Tensor& other,
+                  const std::string& argument) {
+  const auto place = [](const Tensor& tensor) {
+    return tensor.device().is_cuda() ? text("cuda:", tensor.device().index) : "cpu";
+  };
+  if (other.device().index == first.device().index) return;
+  throw std::invalid_argument(text(op.name, ": ", argument, " is on ", place(other), ", but ",
+                                   op.inputs.front(), " is on ", place(first)));
+}
+
 void check_inputs(const Op& op, const Call& call) {
   if (call.inputs.size() != op.inputs.size()) {
     throw std::invalid_argument(
@@ -24,6 +34,7 @@ void check_inputs(const Op& op, const Call& call) {
   const Shape& shape = call.inputs.front().shape();
   for (std::size_t index = 0; index < call.inputs.size(); ++index) {
     const Tensor& input = call.inputs[index];
+    check_device(op, call.inputs.front(), input, op.inputs[index]);
     if (!op.accepts(input.dtype())) {
       throw TypeError(text(op.name, ": ", op.inputs[index], " has dtype ", name(input.dtype()),
                            ", but must be real"));
@@ -50,6 +61,7 @@ Shape result_shape(const Shape& input, const Geometry& geometry) {
 
 void check_output(const Op& op, const Call& call, const Tensor& out, const Shape& shape) {
   const DType dtype = call.inputs.front().dtype();
+  check_device(op, call.inputs.front(), out, "out");
   if (out.dtype() != dtype) {
     throw TypeError(
         text(op.name, ": out has dtype ", name(out.dtype()), ", but the result has ", name(dtype)));
@@ -90,7 +102,8 @@ Plan make_plan(const Call& call, const std::optional<Tensor>& out) {
   const Geometry geometry = op.geometry(call);
   Shape shape = result_shape(first.shape(), geometry);
   if (out) check_output(op, call, *out, shape);
-  Tensor output = out ? *out : Tensor::empty(std::move(shape), first.dtype());
+  Tensor output = out ? out->located_on(first.device())
+                      : Tensor::empty(std::move(shape), first.dtype(), first.device());
 
   std::vector<Loop> rows;
   std::vector<Loop> steps;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdlib>
 #include <optional>
 #include <vector>
 
@@ -35,6 +36,7 @@ struct Operand {
 
 /// All that an engine needs. Element j of row i lies at rows.offsets(i) + steps.offsets(j).
 struct Plan {
+  /// With the first input's stream.
   Tensor output;
   /// The inputs, then the output.
   std::vector<Operand> operands;
@@ -45,6 +47,11 @@ struct Plan {
 
   [[nodiscard]] DType dtype() const { return output.dtype(); }
   [[nodiscard]] int output_operand() const { return static_cast<int>(operands.size()) - 1; }
+
+  /// Whether neighbouring rows lie closer in memory than the neighbouring elements of one row.
+  [[nodiscard]] bool rows_are_interleaved() const {
+    return rows.count() > 1 && std::abs(rows.stride()[0]) < std::abs(steps.stride()[0]);
+  }
 };
 
 /// Checks every argument, and allocates the output unless it is given.

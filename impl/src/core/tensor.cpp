@@ -5,11 +5,16 @@
 #include <utility>
 
 #include "core/text.h"
+#include "cuda/runtime.h"
 
 namespace lastbit {
 namespace {
 
-constexpr std::align_val_t kCacheLine{64};
+std::shared_ptr<void> allocate_on_host(std::size_t bytes) {
+  constexpr std::align_val_t kCacheLine{64};
+  return {::operator new(bytes, kCacheLine),
+          [](void* memory) { ::operator delete(memory, kCacheLine); }};
+}
 
 // Zero sizes count as 1 in the overflow check, so that strides and row counts fit as well.
 std::int64_t checked_numel(const Shape& shape, DType dtype) {
@@ -61,12 +66,20 @@ std::string to_string(const Shape& shape) {
   return text("(", sizes, shape.size() == 1 ? ",)" : ")");
 }
 
-Tensor Tensor::empty(Shape shape, DType dtype) {
+Tensor Tensor::empty(Shape shape, DType dtype, const Device& device) {
   const auto bytes = static_cast<std::size_t>(checked_numel(shape, dtype) * item_size(dtype));
-  const std::shared_ptr<void> owner(::operator new(bytes, kCacheLine),
-                                    [](void* memory) { ::operator delete(memory, kCacheLine); });
+  const std::shared_ptr<void> owner =
+      device.is_cuda() ? cuda::allocate(device, bytes) : allocate_on_host(bytes);
   Shape strides = contiguous_strides(shape);
-  return view(owner.get(), dtype, std::move(shape), std::move(strides), owner);
+  Tensor tensor = view(owner.get(), dtype, std::move(shape), std::move(strides), owner);
+  tensor.device_ = device;
+  return tensor;
+}
+
+Tensor Tensor::located_on(const Device& device) const {
+  Tensor tensor = *this;
+  tensor.device_ = device;
+  return tensor;
 }
 
 Tensor Tensor::view(void* data, DType dtype, Shape shape) {

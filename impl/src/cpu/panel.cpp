@@ -1,7 +1,6 @@
 #include "cpu/panel.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 
 namespace lastbit::cpu {
@@ -185,17 +184,12 @@ void Panel::store_results(Channel channel, const double* results) const {
   }
 }
 
-bool rows_are_interleaved(const Plan& plan) {
-  return plan.rows.count() > 1 &&
-         std::abs(plan.rows.stride()[0]) < std::abs(plan.steps.stride()[0]);
-}
-
 int rows_per_panel(const Plan& plan) {
   // Where whole rows fit one tile, they are read only once.
   const std::int64_t strips = kTile / kStrip / std::max<std::int64_t>(plan.steps.count(), 1);
   if (strips > 0) return static_cast<int>(std::min<std::int64_t>(strips * kStrip, kMostLanes));
   // Interleaved rows are read in long stretches across the lanes, others along them.
-  return rows_are_interleaved(plan) ? kMostLanes : kStrip;
+  return plan.rows_are_interleaved() ? kMostLanes : kStrip;
 }
 
 }  // namespace lastbit::cpu

@@ -72,9 +72,6 @@ class Panel {
   Offsets start_[kMostLanes];
 };
 
-/// Whether neighbouring rows lie closer in memory than the neighbouring elements of one row.
-bool rows_are_interleaved(const Plan& plan);
-
 /// How many rows to give a panel with a lane for each.
 int rows_per_panel(const Plan& plan);
 

@@ -161,7 +161,7 @@ inline bool has_lane_per_row(const Plan& plan) {
   constexpr std::int64_t kShortRow = 96;
   if (plan.rows.count() < kStrip / 4) return false;
   return plan.steps.count() <= kShortRow ||
-         (cpu::rows_are_interleaved(plan) && plan.rows.count() >= kStrip / 2);
+         (plan.rows_are_interleaved() && plan.rows.count() >= kStrip / 2);
 }
 
 template <class Op>

@@ -3,6 +3,7 @@
 //   State, identity(), merge(earlier, later)   an associative summary of a stretch of elements
 //   push(State, Element) -> State              merge with a single element
 //   result(State) -> Real or Complex
+//   kIsExtended                                optional: on a GPU it needs more registers
 //
 // Each lane scans a segment of a row. Where rows are cut, a first pass finds the segments' totals
 // and a serial pass turns those into the states that they start from.

@@ -1,4 +1,5 @@
-// One lane of plain doubles. This file also defines what each lane operation means.
+// One lane of plain doubles, on the CPU or in a CUDA thread. This file also defines what each lane
+// operation means.
 #pragma once
 
 #include <bit>
@@ -6,11 +7,22 @@
 #include <cstdint>
 #include <cstring>
 
-#define LASTBIT_TARGET scalar
 #define LASTBIT_BEGIN_LANES namespace lastbit::LASTBIT_TARGET {
 #define LASTBIT_END_LANES }
+
+#ifdef __CUDACC__
+#define LASTBIT_TARGET gpu
+#define LASTBIT_INLINE __device__ __forceinline__
+// An array stays in a GPU's registers only if the loops that index it are unrolled.
+#define LASTBIT_UNROLL _Pragma("unroll")
+#define LASTBIT_KEEP_LOOP _Pragma("unroll 1")
+#else
+#define LASTBIT_TARGET scalar
 #define LASTBIT_INLINE inline
-#define LASTBIT_OUTLINE inline
+#define LASTBIT_UNROLL
+#define LASTBIT_KEEP_LOOP
+#endif
+#define LASTBIT_OUTLINE LASTBIT_INLINE
 
 LASTBIT_BEGIN_LANES
 

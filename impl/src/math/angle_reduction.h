@@ -26,7 +26,7 @@ LASTBIT_INLINE QuarterTurns quarter_turns(double x) {
   const std::uint64_t significand = (bits & 0x000f'ffff'ffff'ffff) | 0x0010'0000'0000'0000;
   const int exponent = static_cast<int>((bits >> 52) & 0x7ff) - 1075;
 
-  constexpr auto kDigits = coefficients::kTwoOverPi;
+  static constexpr auto kDigits = coefficients::kTwoOverPi;
   const int first_digit = exponent + 62;
   std::uint64_t window[3];
   for (int i = 0; i < 3; ++i) {

@@ -9,6 +9,7 @@ LASTBIT_BEGIN_LANES
 
 struct ComplexLogSum {
   using Element = Complex;
+  static constexpr bool kIsExtended = true;
   static constexpr double kPadding[] = {-kInfinity, 0};
 
   /// What the elements with real part +inf have shown, and whether any element was invalid.

@@ -23,9 +23,15 @@ struct Variants {
   std::vector<Variant> variants;
 };
 
+/// The one variant of the op called `name` that runs on a GPU.
+struct CudaVariant {
+  std::string name;
+  Variant variant;
+};
+
 const std::vector<Variant>& variants(std::string_view op);
 
-/// As lastbit::run, but all inputs must have one dtype.
+/// As lastbit::run, but all inputs must have one dtype, and be where the variant runs.
 Tensor run(const Call& call, const Variant& variant, const std::optional<Tensor>& out = {});
 
 }  // namespace lastbit::naive

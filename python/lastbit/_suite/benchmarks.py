@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lastbit import _core
-from lastbit._names import dtypes_of, op_names, subjects_of
+from lastbit._names import EMULATED, dtypes_of, op_names, subjects_of
 from lastbit._suite import Profile, Progress
 from lastbit_reports.results import COPY, Timing
 
@@ -46,7 +46,7 @@ def _is_quick(benchmark: Benchmark, names_dtypes: bool, names_subjects: bool) ->
     """Everything in cache on one thread; the rest for single precision, or what was asked for."""
     if (benchmark.size, benchmark.threads) == ("cache", "1"):
         return True
-    is_forced = benchmark.subject.startswith("lastbit:")
+    is_forced = benchmark.subject.startswith("lastbit:") and benchmark.size != "gpu"
     return (names_dtypes or benchmark.dtype in ("float32", "complex64")) and (
         names_subjects or not is_forced
     )
@@ -59,16 +59,20 @@ def plan(
     subjects: Sequence[str] = (),
 ) -> list[Benchmark]:
     """An empty list means all. The quick profile times only each op's first workload."""
+    if EMULATED in subjects:
+        raise ValueError(f"{EMULATED} is not timed: its speed says nothing about a GPU's")
     offered = list(map(Benchmark.parse, _run_program("--benchmark_list_tests").split()))
     chosen = []
     for op in op_names(ops):
         own = [benchmark for benchmark in offered if benchmark.op == op]
         op_dtypes = dtypes_of(op, dtypes)
-        op_subjects = [*subjects_of(op, subjects), COPY]
+        op_subjects = subjects_of(op, subjects)
+        sizes = {benchmark.size for benchmark in own if benchmark.subject in op_subjects}
         chosen += [
             each
             for each in own
-            if each.dtype in op_dtypes and each.subject in op_subjects
+            if each.dtype in op_dtypes and each.size in sizes
+            if each.subject in (*op_subjects, COPY)
             if profile == Profile.NIGHTLY
             or (each.workload == own[0].workload and _is_quick(each, bool(dtypes), bool(subjects)))
         ]

@@ -8,7 +8,7 @@ import typer
 
 from lastbit import __version__, _core
 from lastbit._names import SIGNATURES, dtypes_of
-from lastbit._suite import Profile, accuracy, benchmarks, environment
+from lastbit._suite import Profile, accuracy, benchmarks, cuda_status, environment
 from lastbit.cli import tables
 from lastbit.cli.terminal import Status, print_json, progress_bar
 from lastbit_reports import figures, results, store
@@ -91,14 +91,16 @@ def run(
     started = datetime.now(UTC)
     folder = out or Path("lastbit-runs", f"{started:%Y-%m-%d-%H%M%S}")
     store.prepare(folder)
+    graded = _check(accuracy.Request(profile=profile, seed=seed), jobs)
     found = results.Run(
         info={
             "profile": profile.value,
             "seed": str(seed),
             "started": started.isoformat(timespec="seconds"),
             "environment": environment.describe(),
+            "cuda": cuda_status.describe(graded["results"], started.date()),
         },
-        accuracy=_check(accuracy.Request(profile=profile, seed=seed), jobs),
+        accuracy=graded,
         timings=_time(benchmarks.plan(profile), profile),
     )
     store.save(found, folder)
@@ -106,7 +108,8 @@ def run(
 
     status, outcome = _outcome(found.held)
     if json:
-        print_json({**outcome, "run": str(folder.resolve()), "report": str(page)})
+        paths = {"run": str(folder.resolve()), "report": str(page)}
+        print_json({**outcome, "cuda": found.info["cuda"], **paths})
     else:
         tables.print_run(found)
         tables.print_faults(found.held)

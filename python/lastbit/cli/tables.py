@@ -74,7 +74,7 @@ def print_timings(timings: Sequence[Timing]) -> None:
                 timing["dtype"],
                 timing["subject"],
                 f"{timing['elements']:,}",
-                str(timing["threads"]),
+                "GPU" if timing["size"] == "gpu" else str(timing["threads"]),
                 formatting.number(figures.ns_per_element(timing)),
                 formatting.percent(figures.share_of_copy(timing, group)),
                 end_section=timing is group[-1],
@@ -99,6 +99,8 @@ def print_run(run: Run) -> None:
         )
     out.print(table)
     out.print("Speed: float32, large input, one thread, against the fastest naive variant.")
+    if reason := run.info["cuda"]["not_run_because"]:
+        out.print(f"CUDA did not run: {reason}.")
 
 
 def print_listing(title: str, rows: Sequence[Sequence[str]], *headers: str) -> None:

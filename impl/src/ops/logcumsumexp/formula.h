@@ -2,6 +2,8 @@
 // costs one exp and one log1p whether or not it moves the peak, so no input is slower than another.
 #pragma once
 
+#include <type_traits>
+
 #include "core/plan.h"
 #include "math/complex_log_sum.h"
 
@@ -11,6 +13,7 @@ template <class A>
 struct LogCumSumExp {
   using Element = Real;
   using Weight = typename A::Weight;
+  static constexpr bool kIsExtended = std::is_same_v<A, Extended>;
   static constexpr double kPadding[] = {-kInfinity};
 
   /// A NaN element lives on in `rest`, which nothing can clear: even 0 * NaN is NaN.

@@ -1,10 +1,10 @@
-#include "naive/subject.h"
-
 #include "naive/naive.h"
+#include "subjects/subject.h"
 
 namespace lastbit {
+namespace {
 
-std::vector<Subject> subjects(std::string_view op) {
+std::vector<Subject> kernels(std::string_view /*op*/) {
   std::vector<Subject> found;
   found.push_back({"lastbit", text("the lastbit kernel, here on ", name(current_target())),
                    [](const Call& call, const Tensor& out) { run(call, out); }});
@@ -13,6 +13,11 @@ std::vector<Subject> subjects(std::string_view op) {
     found.push_back({text("lastbit:", name(target)), text("the lastbit kernel on ", name(target)),
                      [target](const Call& call, const Tensor& out) { run(call, out, target); }});
   }
+  return found;
+}
+
+std::vector<Subject> naive_variants(std::string_view op) {
+  std::vector<Subject> found;
   for (const naive::Variant& variant : naive::variants(op)) {
     found.push_back(
         {text("naive:", variant.name), variant.description,
@@ -21,4 +26,8 @@ std::vector<Subject> subjects(std::string_view op) {
   return found;
 }
 
+const Registry<SubjectSource> kKernels({"lastbit", kernels});
+const Registry<SubjectSource> kNaive({"naive", naive_variants});
+
+}  // namespace
 }  // namespace lastbit

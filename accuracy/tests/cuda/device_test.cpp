@@ -1,0 +1,86 @@
+// What only a GPU can show. With none, these tests fail: they never skip.
+#include <cuda_runtime.h>
+#include <gtest/gtest.h>
+
+#include "../../../impl/tests/support.h"
+#include "accuracy/format.h"
+#include "backend.h"
+#include "cuda/runtime.h"
+#include "lastbit/ops.h"
+
+namespace lastbit::accuracy {
+
+Backend backend(std::string_view op) {
+  cuda::require();
+  const std::vector<Subject> all = subjects(op);
+  const auto named = [&](const char* wanted) {
+    return choose("subject", wanted, all, std::mem_fn(&Subject::name));
+  };
+  return {{named("lastbit:cuda"), named("lastbit:cuda")}, named("naive:cuda"), 1};
+}
+
+namespace {
+
+// The number of operations that a call queues. Capturing a stream into a graph fails if anything
+// waits for the GPU, or uses the default stream.
+std::size_t queued_operations(Call call) {
+  cudaStream_t stream = nullptr;
+  EXPECT_EQ(cudaStreamCreate(&stream), cudaSuccess);
+  for (Tensor& input : call.inputs) input = kGpuMemory.upload(input);
+  const Tensor out = run(call);
+  cuda::synchronize(out.device());
+  call.inputs[0] = call.inputs[0].located_on(Device::cuda(0, stream));
+
+  cudaGraph_t graph = nullptr;
+  std::size_t nodes = 0;
+  EXPECT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
+  run(call, out);
+  EXPECT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
+  EXPECT_EQ(cudaGraphGetNodes(graph, nullptr, &nodes), cudaSuccess);
+  EXPECT_EQ(cudaGraphDestroy(graph), cudaSuccess);
+  EXPECT_EQ(cudaStreamDestroy(stream), cudaSuccess);
+  return nodes;
+}
+
+TEST(Device, WorkIsOnlyQueuedOnTheCallersStreamAndEmptyInputQueuesNone) {
+  for (const Signature& op : signatures()) {
+    const auto call = [&](const Shape& shape) {
+      return testing::random_call(op, DType::float32, shape,
+                                  {.dim = {1}, .reduction = Reduction::none});
+    };
+    EXPECT_EQ(queued_operations(call({5, 100})), 1U) << op.name;
+    EXPECT_GE(queued_operations(call({2, 100'000})), 1U) << op.name;
+    EXPECT_EQ(queued_operations(call({0, 100})), 0U) << op.name;
+  }
+}
+
+// Two results that are each within 0.51 ULP are at most one step apart.
+TEST(Device, ARowOfAHundredMillionAgreesWithTheCpu) {
+  const Tensor x = testing::random_tensor({100'000'000}, DType::float32, 1);
+  for (const char* op : {"softmax", "log_softmax", "logsumexp", "logcumsumexp"}) {
+    const Call call{op, {x}, {.dim = {0}}};
+    const Tensor got = result_of(backend(op).runs[0], call);
+    const Tensor expected = run(call);
+    const auto* a = reinterpret_cast<const std::int32_t*>(got.data());
+    const auto* b = reinterpret_cast<const std::int32_t*>(expected.data());
+    std::int64_t apart = 0;
+    for (std::int64_t i = 0; i < got.numel(); ++i)
+      apart = std::max(apart, std::abs(std::int64_t{a[i]} - b[i]));
+    EXPECT_LE(apart, 1) << op;
+  }
+}
+
+TEST(Device, IndicesBeyondTwoToThe32Work) {
+  constexpr std::int64_t kLength = (1L << 32) + 1001;
+  const Tensor x = Tensor::empty({kLength}, DType::bfloat16, Device::cuda());
+  ASSERT_EQ(cudaMemset(x.data(), 0, x.nbytes()), cudaSuccess);
+  logcumsumexp(x, 0, x);
+  const Tensor last = Tensor::empty({}, DType::bfloat16);
+  kGpuMemory.download(Tensor::view(x.data() + x.nbytes() - 2, x.dtype(), {}).located_on(x.device()),
+                      last);
+  EXPECT_EQ(read_element(last.data(), last.dtype()),
+            round_to(std::log(kLength), oracle::kBFloat16));
+}
+
+}  // namespace
+}  // namespace lastbit::accuracy

@@ -1,0 +1,113 @@
+// The CUDA kernels against the oracle and the CPU, in the emulator or on a GPU.
+#include <gtest/gtest.h>
+
+#include "../../../impl/tests/support.h"
+#include "../kernels.h"
+#include "accuracy/grader.h"
+#include "accuracy/shard.h"
+#include "accuracy/suite.h"
+#include "backend.h"
+
+namespace lastbit::accuracy {
+namespace {
+
+using testing::bits_of;
+
+class Accuracy : public ::testing::TestWithParam<Kernel> {};
+
+TEST_P(Accuracy, MeetsTheContractOnEveryFamily) {
+  const auto& [op, dtype] = GetParam();
+  const std::vector<Subject> runs = backend(op).runs;
+  Summary total;
+  for (const Family* family : families(op, dtype)) {
+    const Shard shard{op, dtype, family->name, 3, 0, case_count(op, *family, Profile::quick)};
+    const std::vector<Summary> found = run_shard(shard, runs, contract_budget(dtype));
+    EXPECT_EQ(found[0].verdict(), Verdict::passed) << to_json(found[0]);
+    for (const Summary& again : found) EXPECT_EQ(to_json(again), to_json(found[0]));
+    total.merge(found[0]);
+  }
+  RecordProperty("subject", runs[0].name);
+  RecordProperty("summary", to_json(total));
+}
+
+// These tensors have no poison around them, so a sanitizer sees any access beyond their ends.
+class Small : public ::testing::TestWithParam<Kernel> {
+ protected:
+  /// A call for each team and kernel body, with sizes that fill no pack, warp or block.
+  static std::vector<Call> calls() {
+    const std::vector<std::pair<Shape, std::int64_t>> shapes = {
+        {{37, 3}, 1},    {{9, 61}, 1},     {{3, 504}, 1}, {{2, 1'099}, 1},
+        {{1, 9'001}, 1}, {{1, 16'411}, 1}, {{21, 33}, 0}, {{131, 35}, 0}};
+    std::vector<Call> made;
+    for (const auto& [shape, dim] : shapes) {
+      const Options options{.dim = {dim},
+                            .reduction = made.size() % 2 == 0 ? Reduction::none : Reduction::sum};
+      made.push_back(
+          testing::random_call(signature(GetParam().first), GetParam().second, shape, options));
+    }
+    return made;
+  }
+};
+
+TEST_P(Small, CasesAreRightAndRepeatToTheBit) {
+  const Backend under_test = backend(GetParam().first);
+  for (const Call& call : calls()) {
+    SCOPED_TRACE(to_string(call.inputs[0].shape()));
+    const Tensor first = result_of(under_test.runs[0], call);
+    const Summary summary = Grader(call).grade(first, contract_budget(first.dtype()));
+    EXPECT_EQ(summary.verdict(), Verdict::passed) << to_json(summary);
+    for (const Subject& again : under_test.runs)
+      EXPECT_TRUE(bits_of(result_of(again, call)) == bits_of(first));
+  }
+}
+
+TEST_P(Small, TheNaiveVariantComputesTheSameOp) {
+  const auto& [op, dtype] = GetParam();
+  for (const char* family : {"normal_0.01", "tall_and_wide"}) {
+    const Summary summary = run_shard({op, dtype, family, 3, 0, 4}, {backend(op).naive}, {})[0];
+    EXPECT_EQ(summary.verdict(), Verdict::passed) << to_json(summary);
+    EXPECT_LE(summary.quantile_ulp(0.25), 32);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Cuda, Accuracy, ::testing::ValuesIn(kernels()), kernel_name);
+INSTANTIATE_TEST_SUITE_P(Cuda, Small, ::testing::ValuesIn(kernels()), kernel_name);
+
+// The encodings first, first + step, ... as a tensor.
+template <class Code>
+Tensor encodings(DType dtype, std::uint64_t first, std::uint64_t step, std::int64_t count) {
+  Tensor tensor = Tensor::empty({count}, dtype);
+  auto* codes = reinterpret_cast<Code*>(tensor.data());
+  for (std::int64_t i = 0; i < count; ++i) codes[i] = static_cast<Code>(first + i * step);
+  return tensor;
+}
+
+void expect_the_cpus_bits(const Tensor& input) {
+  for (float target : {1.0F, -1.0F}) {
+    const Call call{"soft_margin_loss",
+                    {input, Tensor::view(&target, DType::float32, {})},
+                    {.reduction = Reduction::none}};
+    const Tensor got = result_of(backend(call.op).runs[0], call);
+    ASSERT_EQ(std::memcmp(got.data(), run(call).data(), got.nbytes()), 0)
+        << name(input.dtype()) << " from " << hex(read_element(input.data(), input.dtype()));
+  }
+}
+
+TEST(Bits, PointwiseResultsAreTheCpusOverFloat32) {
+  const std::uint64_t step = backend("soft_margin_loss").sweep_step;
+  const std::uint64_t total = (std::uint64_t{1} << 32) / step;
+  const std::uint64_t batch = std::min<std::uint64_t>(total, 1 << 26);
+  for (std::uint64_t done = 0; done < total; done += batch) {
+    expect_the_cpus_bits(encodings<std::uint32_t>(DType::float32, done * step, step, batch));
+  }
+  RecordProperty("inputs", std::to_string(total));
+}
+
+TEST(Bits, PointwiseResultsAreTheCpusInTheOtherDtypes) {
+  expect_the_cpus_bits(encodings<std::uint16_t>(DType::float16, 0, 1, 1 << 16));
+  expect_the_cpus_bits(encodings<std::uint16_t>(DType::bfloat16, 0, 1, 1 << 16));
+  expect_the_cpus_bits(encodings<std::uint64_t>(DType::float64, 0, 0x9e37'79b9'7f4a'7c15, 1 << 17));
+}
+
+}  // namespace
+}  // namespace lastbit::accuracy

@@ -1,0 +1,30 @@
+# Settles LASTBIT_CUDA into lastbit_has_cuda, and enables the language if that is true.
+set(lastbit_has_cuda ${LASTBIT_CUDA})
+if(LASTBIT_CUDA STREQUAL AUTO)
+  include(CheckLanguage)
+  check_language(CUDA)
+  set(lastbit_has_cuda OFF)
+  if(CMAKE_CUDA_COMPILER)
+    execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE banner)
+    string(REGEX MATCH "release ([0-9]+)" release "${banner}")
+    if(CMAKE_MATCH_1 GREATER_EQUAL 13)
+      set(lastbit_has_cuda ON)
+    else()
+      message(STATUS "Leaving out the CUDA kernels: they need toolkit 13, and this is ${release}")
+    endif()
+  endif()
+endif()
+
+if(lastbit_has_cuda)
+  # sm_90 and its PTX, which the driver can compile for later GPUs.
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES 90 CACHE STRING "")
+  endif()
+  enable_language(CUDA)
+  # CMake knows this flag from 3.25.2 on, and Debian 12 has 3.25.1.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_EXTENSIONS OFF)
+  # Its runtime is linked statically and loads the driver only when asked, so none is needed.
+  find_package(CUDAToolkit REQUIRED)
+endif()

@@ -1,0 +1,29 @@
+# Writes to OUTPUT, as JSON, what a build of this tree is made from: its commit, a hash of everything
+# that the CUDA kernels depend on, and the record of their last pass on a GPU, if there is one.
+cmake_minimum_required(VERSION 3.25)
+cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH root)
+
+execute_process(
+  COMMAND git --git-dir=${root}/.git --work-tree=${root} describe --always --dirty --abbrev=40 --exclude=*
+  OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+if(NOT commit)
+  set(commit unknown)
+endif()
+
+set(source ${root}/impl/src)
+file(GLOB files ${source}/core/* ${source}/cuda/* ${source}/lanes/scalar.h ${source}/lanes/lanes.h
+  ${source}/math/*.h ${source}/ops/*/formula.h ${source}/ops/*/op.cpp)
+set(hashes "")
+foreach(file IN LISTS files)
+  file(SHA256 ${file} hash)
+  string(APPEND hashes ${hash})
+endforeach()
+string(SHA256 hash ${hashes})
+string(SUBSTRING ${hash} 0 16 hash)
+
+set(record null)
+if(EXISTS ${root}/impl/gpu-record.json)
+  file(READ ${root}/impl/gpu-record.json record)
+endif()
+file(WRITE ${OUTPUT}
+  "{\"commit\": \"${commit}\", \"cuda_source_hash\": \"${hash}\", \"gpu_record\": ${record}}\n")

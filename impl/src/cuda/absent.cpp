@@ -1,0 +1,35 @@
+// The runtime of a build without the CUDA toolkit: everything says that it cannot run.
+#include "cuda/runtime.h"
+
+namespace lastbit::cuda {
+
+bool is_built() { return false; }
+
+const std::optional<std::string>& unavailable_reason() {
+  static const std::optional<std::string> reason = "lastbit was built without the CUDA toolkit";
+  return reason;
+}
+
+std::string device_name(int /*index*/) {
+  require();
+  return {};
+}
+
+std::shared_ptr<void> allocate(const Device& /*device*/, std::size_t /*bytes*/) {
+  require();
+  return {};
+}
+
+void copy(const Device& /*device*/, void* /*to*/, const void* /*from*/, std::size_t /*bytes*/) {
+  require();
+}
+void synchronize(const Device& /*device*/) { require(); }
+void synchronize_all(const Device& /*device*/) { require(); }
+void order_before(const Device& /*device*/, void* /*other_stream*/) { require(); }
+
+double seconds_on_device(const Device& /*device*/, const std::function<void()>& /*queue_work*/) {
+  require();
+  return 0;
+}
+
+}  // namespace lastbit::cuda

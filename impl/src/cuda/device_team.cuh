@@ -1,0 +1,124 @@
+// The teams of team.h on a GPU, and their launch. This file, runtime.cu and CUB are what the host
+// emulation cannot cover.
+#pragma once
+
+#include <cub/block/block_reduce.cuh>
+#include <cub/block/block_scan.cuh>
+#include <cub/warp/warp_reduce.cuh>
+#include <cub/warp/warp_scan.cuh>
+
+#include <algorithm>
+#include <memory>
+
+#include "core/nest.h"
+#include "cuda/runtime.h"
+#include "cuda/status.cuh"
+#include "cuda/team.h"
+
+LASTBIT_BEGIN_LANES
+
+/// Every block has kBlock threads, and so kBlock / kThreads teams.
+template <int kThreads>
+class DeviceTeam {
+ public:
+  static constexpr int kSize = kThreads;
+  static constexpr int kTeamsInBlock = kBlock / kSize;
+
+  template <class T>
+  struct Registers {
+    T own;
+    LASTBIT_INLINE T& operator[](int /*thread*/) { return own; }
+  };
+
+  template <class Step>
+  LASTBIT_INLINE void each_thread(Step step) {
+    step(static_cast<int>(threadIdx.x % kSize));
+  }
+
+  LASTBIT_INLINE void sync() { kSize == kBlock ? __syncthreads() : __syncwarp(); }
+
+  template <class T>
+  LASTBIT_INLINE void write_shared(const T& value) {
+    shared<T>() = value;
+  }
+
+  template <class T>
+  LASTBIT_INLINE T read_shared() {
+    return shared<T>();
+  }
+
+  template <class Fold, class State>
+  LASTBIT_INLINE void reduce(Registers<State>& states) {
+    using Reduce = std::conditional_t<kSize == kBlock, cub::BlockReduce<State, kBlock>,
+                                      cub::WarpReduce<State>>;
+    states.own = Reduce(shared<typename Reduce::TempStorage>()).Reduce(states.own, Merge<Fold>());
+    sync();
+  }
+
+  template <class Fold, class State>
+  LASTBIT_INLINE void exclusive_scan(Registers<State>& states, const State& carry) {
+    using Scan = std::conditional_t<kSize == kBlock,
+                                    cub::BlockScan<State, kBlock, cub::BLOCK_SCAN_WARP_SCANS>,
+                                    cub::WarpScan<State>>;
+    Scan(shared<typename Scan::TempStorage>())
+        .ExclusiveScan(states.own, states.own, carry, Merge<Fold>());
+    sync();
+  }
+
+ private:
+  template <class Fold>
+  struct Merge {
+    using State = typename Fold::State;
+    LASTBIT_INLINE State operator()(const State& a, const State& b) const {
+      return Fold::merge(a, b);
+    }
+  };
+
+  template <class T>
+  static LASTBIT_INLINE T& shared() {
+    __shared__ T slots[kTeamsInBlock];
+    return slots[threadIdx.x / kSize];
+  }
+};
+
+/// Two blocks on a multiprocessor leave a thread 128 registers, and one block leaves it 255.
+template <class Body>
+concept NeedsAllRegisters = Body::kNeedsAllRegisters;
+
+template <int kTeamSize, class Body>
+__global__ __launch_bounds__(kBlock, NeedsAllRegisters<Body> ? 1 : 2) void run_teams(
+    const __grid_constant__ Body body, std::int64_t first, std::int64_t end) {
+  DeviceTeam<kTeamSize> team;
+  // A whole team leaves or stays together, so no barrier waits for a thread that has left.
+  const std::int64_t item =
+      first + std::int64_t{blockIdx.x} * team.kTeamsInBlock + threadIdx.x / kTeamSize;
+  if (item < end) body(team, item);
+}
+
+/// Only queues work on the device's stream, and never waits for it.
+struct DeviceLauncher {
+  Device device;
+
+  template <int kTeamSize, class Body>
+  void launch(std::int64_t items, const Body& body) const {
+    constexpr std::int64_t kTeams = DeviceTeam<kTeamSize>::kTeamsInBlock;
+    constexpr std::int64_t kMostItems = kTeams << 30;
+    const cuda::DeviceScope scope(device);
+    for (std::int64_t first = 0; first < items; first += kMostItems) {
+      const std::int64_t end = std::min(items, first + kMostItems);
+      cudaLaunchConfig_t config{};
+      config.gridDim = dim3(static_cast<unsigned>(divide_up(end - first, kTeams)));
+      config.blockDim = dim3(kBlock);
+      config.stream = scope.stream();
+      cuda::check(cudaLaunchKernelEx(&config, run_teams<kTeamSize, Body>, body, first, end),
+                  "launching a kernel");
+    }
+  }
+
+  template <class T>
+  [[nodiscard]] std::shared_ptr<T> scratch(std::int64_t count) const {
+    return std::static_pointer_cast<T>(cuda::allocate(device, count * sizeof(T)));
+  }
+};
+
+LASTBIT_END_LANES

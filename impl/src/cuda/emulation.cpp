@@ -1,0 +1,39 @@
+#include "cuda/emulation.h"
+
+#include <cstring>
+
+#include "core/registry.h"
+
+namespace lastbit::cuda {
+namespace {
+
+// Memory of its own, as a GPU has, so that the harness's copying there and back is exercised too.
+Tensor upload(const Tensor& bytes) {
+  Tensor copy = Tensor::empty(bytes.shape(), bytes.dtype());
+  std::memcpy(copy.data(), bytes.data(), bytes.nbytes());
+  return copy;
+}
+
+void download(const Tensor& from, const Tensor& to) {
+  std::memcpy(to.data(), from.data(), to.nbytes());
+}
+
+constexpr Memory kSeparateMemory{upload, download};
+
+const Registry<SubjectSource> kSource({"lastbit:cuda-emulated", [](std::string_view) {
+                                         return std::vector{emulated_subject(Order::shuffled)};
+                                       }});
+
+}  // namespace
+
+Subject emulated_subject(Order order, bool is_naive) {
+  const auto run = [=](const Call& call, const Tensor& out) {
+    const Plan plan = make_plan(call, out);
+    const EmulatedKernel& kernel = Registry<EmulatedKernel>::find("op", call.op);
+    if (out.numel() > 0) (is_naive ? kernel.run_naive : kernel.run)(plan, order);
+  };
+  return {is_naive ? "naive:cuda-emulated" : "lastbit:cuda-emulated",
+          "the CUDA kernel's code emulated on the CPU; not a GPU result", run, &kSeparateMemory};
+}
+
+}  // namespace lastbit::cuda

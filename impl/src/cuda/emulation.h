@@ -1,0 +1,25 @@
+// Runs the CUDA kernels' own bodies on the CPU. Its results say nothing about a GPU's compiler,
+// about CUB or about speed.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/plan.h"
+#include "subjects/subject.h"
+
+namespace lastbit::cuda {
+
+/// The order in which a launch's teams, and a team's threads, take their turns.
+enum class Order : std::uint8_t { forward, reverse, shuffled };
+
+/// Each op's emulated.cpp.in registers one.
+struct EmulatedKernel {
+  std::string name;
+  void (*run)(const Plan&, Order);
+  void (*run_naive)(const Plan&, Order);
+};
+
+Subject emulated_subject(Order order, bool is_naive = false);
+
+}  // namespace lastbit::cuda

@@ -1,0 +1,150 @@
+// The teams of team.h on the CPU. Threads take turns between barriers, everything that a GPU would
+// leave undefined is poison, and a missing barrier throws.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <map>
+#include <memory>
+#include <numeric>
+#include <random>
+#include <stdexcept>
+#include <typeindex>
+#include <vector>
+
+#include "cuda/emulation.h"
+#include "cuda/team.h"
+
+LASTBIT_BEGIN_LANES
+
+/// All ones: NaN as a float or a double, and -1 as an integer.
+template <class T>
+void poison(T* values, std::size_t count = 1) {
+  std::memset(static_cast<void*>(values), 0xff, count * sizeof(T));
+}
+
+inline std::vector<std::int64_t> turns(std::int64_t count, cuda::Order order,
+                                       std::minstd_rand& random) {
+  std::vector<std::int64_t> indices(count);
+  std::iota(indices.begin(), indices.end(), 0);
+  if (order == cuda::Order::reverse) std::reverse(indices.begin(), indices.end());
+  if (order == cuda::Order::shuffled) std::shuffle(indices.begin(), indices.end(), random);
+  return indices;
+}
+
+template <int kThreads>
+class HostTeam {
+ public:
+  static constexpr int kSize = kThreads;
+
+  /// On the heap, where AddressSanitizer guards both ends and a block's worth cannot overflow.
+  template <class T>
+  class Registers {
+   public:
+    Registers() { poison(values_.data(), kSize); }
+    T& operator[](int thread) { return values_.at(thread); }
+
+   private:
+    std::vector<T> values_ = std::vector<T>(kSize);
+  };
+
+  HostTeam(cuda::Order order, std::minstd_rand& random) : order_(order), random_(random) {}
+
+  template <class Step>
+  void each_thread(Step step) {
+    for (const std::int64_t thread : turns(kSize, order_, random_)) step(static_cast<int>(thread));
+  }
+
+  void sync() { ++barriers_; }
+
+  template <class T>
+  void write_shared(const T& value) {
+    Slot& slot = shared<T>();
+    if (slot.written == barriers_ || slot.read == barriers_) race();
+    slot.written = barriers_;
+    std::memcpy(slot.bytes.data(), &value, sizeof value);
+  }
+
+  template <class T>
+  T read_shared() {
+    Slot& slot = shared<T>();
+    if (slot.written == barriers_) race();
+    slot.read = barriers_;
+    T value;
+    std::memcpy(static_cast<void*>(&value), slot.bytes.data(), sizeof value);
+    return value;
+  }
+
+  /// Trees that keep the operands in order, as CUB's do. Their exact shape is not CUB's.
+  template <class Fold, class State>
+  void reduce(Registers<State>& states) {
+    for (int distance = 1; distance < kSize; distance *= 2) {
+      for (int thread = 0; thread < kSize; thread += 2 * distance) {
+        states[thread] = Fold::merge(states[thread], states[thread + distance]);
+        poison(&states[thread + distance]);
+      }
+    }
+  }
+
+  template <class Fold, class State>
+  void exclusive_scan(Registers<State>& states, const State& carry) {
+    for (int distance = 1; distance < kSize; distance *= 2) {
+      for (int thread = kSize - 1; thread >= distance; --thread) {
+        if ((thread & distance) == 0) continue;
+        states[thread] = Fold::merge(states[thread / distance * distance - 1], states[thread]);
+      }
+    }
+    for (int thread = kSize - 1; thread > 0; --thread) {
+      states[thread] = Fold::merge(carry, states[thread - 1]);
+    }
+    states[0] = carry;
+  }
+
+ private:
+  /// With the count of barriers at its last write and read.
+  struct Slot {
+    std::vector<std::byte> bytes;
+    std::int64_t written = -1;
+    std::int64_t read = -1;
+  };
+
+  [[noreturn]] static void race() {
+    throw std::logic_error("threads race on shared memory: a barrier is missing");
+  }
+
+  template <class T>
+  Slot& shared() {
+    Slot& slot = shared_[typeid(T)];
+    slot.bytes.resize(sizeof(T), std::byte{0xff});
+    return slot;
+  }
+
+  cuda::Order order_;
+  std::minstd_rand& random_;
+  std::int64_t barriers_ = 0;
+  std::map<std::type_index, Slot> shared_;
+};
+
+struct HostLauncher {
+  cuda::Order order;
+
+  template <int kTeamSize, class Body>
+  void launch(std::int64_t items, const Body& body) const {
+    if (items <= 0) throw std::logic_error("a launch with no work");
+    std::minstd_rand random(static_cast<unsigned>(items));
+    for (const std::int64_t item : turns(items, order, random)) {
+      HostTeam<kTeamSize> team(order, random);
+      body(team, item);
+    }
+  }
+
+  template <class T>
+  [[nodiscard]] std::unique_ptr<T[]> scratch(std::int64_t count) const {
+    auto memory = std::make_unique<T[]>(count);
+    poison(memory.get(), count);
+    return memory;
+  }
+};
+
+LASTBIT_END_LANES

@@ -1,0 +1,177 @@
+// The kernel bodies for the ops of math/row_op.h.
+#pragma once
+
+#include "cuda/pack.h"
+#include "cuda/team.h"
+#include "math/row_op.h"
+
+LASTBIT_BEGIN_LANES
+
+template <class Op, class Team>
+LASTBIT_INLINE void store_row_result(Team& team, const Access& access, std::int64_t row,
+                                     const SummaryOf<Op>& result) {
+  team.each_thread([&](int thread) {
+    if (thread == 0) Pack<typename Op::Element>::store_result(access, row, result);
+  });
+}
+
+/// A team takes a row that fits its registers, kPacks to a thread, and so reads it only once.
+template <class Op, int kPacks>
+struct ResidentRowsBody {
+  using Items = Pack<typename Op::Element>;
+  using Guide = typename GuideOf<Op>::Fold;
+  using State = typename Op::State;
+
+  /// The compiler drops whichever of the two the op's output() does not read.
+  struct Held {
+    Items packs[kPacks];
+    State terms[kPacks][Items::kItems];
+  };
+
+  Access access;
+
+  template <class Team>
+  LASTBIT_INLINE void operator()(Team& team, std::int64_t row) const {
+    const std::int64_t length = access.steps.count;
+    Registers<Team, Held> held;
+    const auto each_pack = [&](int thread, auto visit) {
+      LASTBIT_UNROLL
+      for (int pack = 0; pack < kPacks; ++pack) {
+        visit(held[thread].packs[pack], held[thread].terms[pack],
+              (pack * Team::kSize + thread) * Items::kItems);
+      }
+    };
+    team.each_thread([&](int thread) {
+      each_pack(thread,
+                [&](Items& pack, State*, int first) { pack.load(access, row, first, length); });
+    });
+
+    typename Guide::State guide{};
+    if constexpr (HasGuide<Op>) {
+      guide = merge_threads<Guide>(team, [&](int thread) {
+        auto state = Guide::identity();
+        each_pack(thread, [&](const Items& pack, State*, int) {
+          pack.for_each([&](int, const auto& x) { state = Guide::push(state, x); });
+        });
+        return state;
+      });
+    }
+    const State sum = merge_threads<Op>(team, [&](int thread) {
+      State state = Op::identity();
+      each_pack(thread, [&](const Items& pack, State* terms, int) {
+        pack.for_each([&](int item, const auto& x) {
+          terms[item] = term_of<Op>(guide, x);
+          state = Op::merge(state, terms[item]);
+        });
+      });
+      return state;
+    });
+
+    const auto summary = Op::finish(guide, sum, static_cast<double>(length));
+    if constexpr (HasOutput<Op>) {
+      team.each_thread([&](int thread) {
+        each_pack(thread, [&](const Items& pack, const State* terms, int first) {
+          pack.store(access, row, first,
+                     [&](int item, const auto& x) { return Op::output(summary, x, terms[item]); });
+        });
+      });
+    } else {
+      store_row_result<Op>(team, access, row, summary);
+    }
+  }
+};
+
+enum class RowPass : std::uint8_t { all, guide, sum, output };
+
+/// A team takes a span of a row, and reads it once for each pass. With one span to a row, one
+/// launch makes all passes. Otherwise each has its own, and leaves a partial state for each span.
+template <class Op>
+struct StreamRowsBody {
+  using Items = Pack<typename Op::Element>;
+  using Guide = typename GuideOf<Op>::Fold;
+  using State = typename Op::State;
+
+  Access access;
+  Spans spans;
+  RowPass pass = RowPass::all;
+  /// Indexed by item. MergeSpansBody leaves each row's total at the row's index.
+  typename Guide::State* guides = nullptr;
+  State* sums = nullptr;
+
+  template <class Team>
+  LASTBIT_INLINE void operator()(Team& team, std::int64_t item) const {
+    const Spans::Span span = spans.of(item);
+    const auto each_pack = [&](int thread, auto visit) {
+      LASTBIT_KEEP_LOOP
+      for (std::int64_t first = span.first + thread * Items::kItems; first < span.end;
+           first += Team::kSize * Items::kItems) {
+        Items pack;
+        pack.load(access, span.row, first, span.end);
+        visit(pack, first);
+      }
+    };
+    // Makes this pass, or fetches its total from the launch that did.
+    const auto fold = [&]<class Fold>(RowPass own, Fold, typename Fold::State* partials,
+                                      auto push) {
+      if (pass > own) return partials[span.row];
+      const auto total = merge_threads<Fold>(team, [&](int thread) {
+        auto state = Fold::identity();
+        each_pack(thread, [&](const Items& pack, std::int64_t) {
+          pack.for_each([&](int, const auto& x) { state = push(state, x); });
+        });
+        return state;
+      });
+      team.each_thread([&](int thread) {
+        if (pass == own && thread == 0) partials[item] = total;
+      });
+      return total;
+    };
+
+    typename Guide::State guide{};
+    if constexpr (HasGuide<Op>) {
+      guide = fold(RowPass::guide, Guide(), guides,
+                   [](const auto& state, const auto& x) { return Guide::push(state, x); });
+      if (pass == RowPass::guide) return;
+    }
+    const State sum = fold(RowPass::sum, Op(), sums, [&](const State& state, const auto& x) {
+      return Op::merge(state, term_of<Op>(guide, x));
+    });
+    if (pass == RowPass::sum) return;
+
+    const auto summary = Op::finish(guide, sum, static_cast<double>(access.steps.count));
+    if constexpr (HasOutput<Op>) {
+      team.each_thread([&](int thread) {
+        each_pack(thread, [&](const Items& pack, std::int64_t first) {
+          pack.store(access, span.row, first, [&](int, const auto& x) {
+            return Op::output(summary, x, term_of<Op>(guide, x));
+          });
+        });
+      });
+    } else {
+      store_row_result<Op>(team, access, span.row, summary);
+    }
+  }
+};
+
+/// A team merges one row's partial states, in a fixed order, into the first of them.
+template <class Fold>
+struct MergeSpansBody {
+  Spans spans;
+  typename Fold::State* partials;
+
+  template <class Team>
+  LASTBIT_INLINE void operator()(Team& team, std::int64_t row) const {
+    const auto total = merge_threads<Fold>(team, [&](int thread) {
+      auto state = Fold::identity();
+      for (std::int64_t span = thread; span < spans.per_row; span += Team::kSize) {
+        state = Fold::merge(state, partials[span * spans.rows + row]);
+      }
+      return state;
+    });
+    team.each_thread([&](int thread) {
+      if (thread == 0) partials[row] = total;
+    });
+  }
+};
+
+LASTBIT_END_LANES

@@ -1,0 +1,45 @@
+// What the rest of the project needs of the CUDA runtime, without its headers. runtime.cu defines
+// this, or absent.cpp in a build with no toolkit.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "core/op.h"
+#include "lastbit/cuda.h"
+#include "lastbit/errors.h"
+
+namespace lastbit::cuda {
+
+/// Each op's kernel.cu.in registers one.
+struct OpKernel {
+  std::string name;
+  Kernel run;
+};
+
+/// Throws Unavailable, with the reason, if there is one.
+inline void require() {
+  if (const auto& reason = unavailable_reason()) throw Unavailable("CUDA cannot run: " + *reason);
+}
+
+/// Allocated and freed in the order of the device's stream, which must outlive the memory.
+std::shared_ptr<void> allocate(const Device& device, std::size_t bytes);
+
+/// Queues a copy between any two of host and GPU memory.
+void copy(const Device& device, void* to, const void* from, std::size_t bytes);
+
+/// Waits for the device's stream.
+void synchronize(const Device& device);
+
+/// Waits for all streams of the device.
+void synchronize_all(const Device& device);
+
+/// Makes another stream of the same GPU wait for what is queued on the device's so far.
+void order_before(const Device& device, void* other_stream);
+
+/// The time between events that are queued before and after whatever `queue_work` queues.
+double seconds_on_device(const Device& device, const std::function<void()>& queue_work);
+
+}  // namespace lastbit::cuda

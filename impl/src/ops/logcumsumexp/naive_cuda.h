@@ -1,0 +1,54 @@
+#pragma once
+
+#include "naive/plain.h"
+
+LASTBIT_BEGIN_LANES
+
+template <class T>
+struct NaiveLogCumSumExp {
+  using Element = Real;
+  using State = T;
+
+  static LASTBIT_INLINE T identity() { return T(-kInfinity); }
+
+  static LASTBIT_INLINE T merge(T a, T b) {
+    if (a == b && std::isinf(a)) return a;
+    return (a < b ? b : a) + std::log1p(std::exp(-std::fabs(a - b)));
+  }
+
+  static LASTBIT_INLINE T push(T state, Real x) { return merge(state, T(x)); }
+  static LASTBIT_INLINE Real result(T state) { return state; }
+};
+
+template <class T>
+struct NaiveComplexLogCumSumExp {
+  using Element = Complex;
+  using State = PlainComplex<T>;
+
+  static LASTBIT_INLINE State identity() { return {T(-kInfinity), 0}; }
+
+  static LASTBIT_INLINE State merge(State a, State b) {
+    if (a.re == b.re && std::isinf(a.re)) return a;
+    const State high = a.re < b.re ? b : a;
+    const State low = a.re < b.re ? a : b;
+    return high + (State{1, 0} + (low - high).exp()).log();
+  }
+
+  static LASTBIT_INLINE State push(State state, Complex z) {
+    return merge(state, {T(z.re), T(z.im)});
+  }
+  static LASTBIT_INLINE Complex result(State state) { return {state.re, state.im}; }
+};
+
+inline const char* naive_logcumsumexp_description() {
+  return "a parallel scan of pairwise logaddexp on the GPU";
+}
+
+void naive_logcumsumexp(const Plan& plan, const auto& engines) {
+  with_plain_type(plan.dtype(), [&]<class T>(T) {
+    if (is_complex(plan.dtype())) return engines.scan(NaiveComplexLogCumSumExp<T>());
+    engines.scan(NaiveLogCumSumExp<T>());
+  });
+}
+
+LASTBIT_END_LANES

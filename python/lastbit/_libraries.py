@@ -1,0 +1,19 @@
+"""Recognises other libraries' arrays without importing them, which can take seconds."""
+
+import sys
+from typing import Any
+
+
+def _owner(array: object, module: str, kind: str) -> Any:
+    # An array cannot exist unless its library is loaded already.
+    library = sys.modules.get(module)
+    return library if library and isinstance(array, getattr(library, kind)) else None
+
+
+def torch_of(array: object) -> Any:
+    """The torch module if this is a PyTorch tensor, and otherwise None."""
+    return _owner(array, "torch", "Tensor")
+
+
+def cupy_of(array: object) -> Any:
+    return _owner(array, "cupy", "ndarray")
