@@ -100,7 +100,9 @@ def test_an_op_page_has_its_plots_tables_and_worst_cases(show, run):
     results = [r for r in run.accuracy["results"] if r["op"] == "soft_margin_loss"]
     rows = visible(browser, ".subjects tbody tr")
     assert [row.text.split()[0] for row in rows] == [result["subject"] for result in results]
-    assert all(float(row.find_elements(By.TAG_NAME, "td")[-2].text) > 0 for row in rows)
+    speeds = {row.text.split()[0]: row.find_elements(By.TAG_NAME, "td")[-2].text for row in rows}
+    assert speeds.pop("lastbit:cuda-emulated") == "\N{EN DASH}"
+    assert all(float(speed) > 0 for speed in speeds.values())
     overflow = next(r for r in visible(browser, ".specials tr") if "exp overflows" in r.text)
     assert "[inf]\nwrong class" in overflow.text
     assert results[0]["total"]["witnesses"]["worst"]["exact"] in find(browser, ".witness").text
