@@ -9,6 +9,7 @@ import pytest
 
 import gpu_main
 import gpu_stages
+from gpu_pack import system_files_used
 from gpu_stages import Session, StageError
 
 
@@ -68,3 +69,13 @@ def test_a_command_past_the_deadline_is_stopped(session, tmp_path):
         pytest.raises(StageError, match="out of time"),
     ):
         session.run("sleep", "600")
+
+
+def test_a_header_taken_from_the_system_instead_of_the_pack_is_noticed(tmp_path):
+    (tmp_path / "usr/include").mkdir(parents=True)
+    (tmp_path / "usr/include/mpfr.h").touch()
+    headers = f"/usr/include/stdio.h {tmp_path}/usr/include/mpfr.h"
+    (tmp_path / "good.o.d").write_text(f"good.o: {headers}")
+    assert system_files_used(tmp_path, tmp_path, []) == set()
+    (tmp_path / "bad.o.d").write_text("bad.o: /usr/include/mpfr.h")
+    assert system_files_used(tmp_path, tmp_path, []) == {"/usr/include/mpfr.h"}
