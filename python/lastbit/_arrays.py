@@ -33,6 +33,8 @@ def needs_gradient(array: Any) -> bool:
 def _borrow(array: Any, argument: str, is_output: bool, stream: int) -> _core.Tensor:
     if _cuda_arrays.is_cuda(array):
         return _cuda_arrays.borrow(array, argument, stream)
+    if torch_of(array) and not array.is_cpu:
+        raise ValueError(f"{argument} is on device {array.device}, not the CPU or a CUDA GPU")
     return _core.Tensor.borrow(array, argument, is_output, False, 0)
 
 

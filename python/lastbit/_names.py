@@ -54,7 +54,7 @@ def dtypes_of(op: str, spellings: Iterable[str] = ()) -> list[str]:
     return chosen if wanted else accepted
 
 
-def _lacking_subjects() -> dict[str, str]:
+def lacking_subjects() -> dict[str, str]:
     """The subjects that exist but cannot run here, with the reason."""
     lacking = {
         f"lastbit:{target}": "this processor lacks the instructions"
@@ -69,7 +69,7 @@ def _lacking_subjects() -> dict[str, str]:
 def subjects_of(op: str, names: Iterable[str] = ()) -> list[str]:
     """The named subjects, or all if none is named. "naive" stands for every naive variant."""
     offered = [subject.name for subject in _core.subjects(op)]
-    lacking = _lacking_subjects()
+    lacking = lacking_subjects()
     chosen: list[str] = []
     for name in names:
         if name in lacking:

@@ -115,6 +115,7 @@ def test_list(command):
     assert "complex64" not in listed["softmax"]["dtypes"]
     text = command("list").stdout
     assert all(name in text for name in ("logcumsumexp", "naive:log1p", "cancelling_phases"))
+    assert _core.cuda_unavailable_reason() in text
 
 
 @pytest.mark.parametrize(

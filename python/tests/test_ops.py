@@ -140,6 +140,7 @@ def test_a_gradient_is_never_dropped_silently():
         (lambda: ops.softmax(None, 0), TypeError, "input has dtype object"),
         (lambda: ops.softmax(np.ma.array(X), 0), TypeError, "input is a masked array"),
         (lambda: ops.softmax(torch.eye(2).to_sparse(), 0), TypeError, "must be a dense array"),
+        (lambda: ops.softmax(torch.ones(1).to("meta"), 0), ValueError, "on device meta"),
         (lambda: ops.softmax(X + 0j, 0), TypeError, "complex64, but must be real"),
         (lambda: ops.softmax(X, 2), IndexError, "dim 2 is out of range for input of shape (2, 3)"),
         (lambda: ops.softmax(X, 1.0), TypeError, "dim is 1.0"),

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from lastbit import __version__, _core
-from lastbit._names import SIGNATURES, dtypes_of
+from lastbit._names import SIGNATURES, dtypes_of, lacking_subjects
 from lastbit._suite import Profile, accuracy, benchmarks, cuda_status, environment
 from lastbit.cli import tables
 from lastbit.cli.terminal import Status, print_json, progress_bar
@@ -122,11 +122,12 @@ def list_names(json: Json = False) -> None:
     """Show the ops, dtypes, subjects and input families."""
     ops = {op: accuracy.describe(op) for op in SIGNATURES}
     arguments = {op: [*each.inputs, *each.options] for op, each in SIGNATURES.items()}
+    lacking = lacking_subjects()
     if json:
         listed = {
             op: {**ops[op], "arguments": arguments[op], "dtypes": dtypes_of(op)} for op in ops
         }
-        return print_json({"ops": listed, "dtypes": _core.dtypes()})
+        return print_json({"ops": listed, "dtypes": _core.dtypes(), "unavailable": lacking})
 
     rows = [(f"{op}({', '.join(arguments[op])})", ", ".join(dtypes_of(op))) for op in ops]
     tables.print_listing("op", rows, "dtypes")
@@ -140,6 +141,8 @@ def list_names(json: Json = False) -> None:
             for entry, its_ops in sorted(users.items())
         ]
         tables.print_listing(title, entries, "what it is", "ops")
+    if lacking:
+        tables.print_listing("subject that cannot run here", list(lacking.items()), "why")
     return None
 
 
