@@ -168,7 +168,8 @@ def tests(session: Session) -> None:
 
 
 def accuracy(session: Session) -> None:
-    _gtest(session, "accuracy", [_gpu_tests(session)], "Cuda/Accuracy.*", min(_CORES, 8))
+    pattern = "Cuda/Accuracy.*:Cuda/LongColumns.*"
+    _gtest(session, "accuracy", [_gpu_tests(session)], pattern, min(_CORES, 8))
 
 
 def bits(session: Session) -> None:

@@ -53,19 +53,13 @@ TEST_P(LongRows, AMillionRisingElementsMeetTheContract) {
   EXPECT_GT(check("long_rows", 2 * variants - 1, 2L * variants)[0].measured, 0);
 }
 
-std::vector<Kernel> kernels_of(std::initializer_list<DType> dtypes) {
-  std::vector<Kernel> some = kernels();
-  std::erase_if(some, [&](const Kernel& kernel) {
-    return std::find(dtypes.begin(), dtypes.end(), kernel.second) == dtypes.end();
-  });
-  return some;
+TEST_P(LongRows, LongColumnsMeetTheContract) {
+  const auto [first, end] = long_columns(GetParam().first);
+  EXPECT_GT(check("long_rows", first, end)[0].measured, 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(Kernels, Contract, ::testing::ValuesIn(kernels()), kernel_name);
-// One dtype for each arithmetic.
-INSTANTIATE_TEST_SUITE_P(Kernels, LongRows,
-                         ::testing::ValuesIn(kernels_of({DType::float32, DType::float64,
-                                                         DType::complex128})),
+INSTANTIATE_TEST_SUITE_P(Kernels, LongRows, ::testing::ValuesIn(one_kernel_per_arithmetic()),
                          kernel_name);
 
 }  // namespace

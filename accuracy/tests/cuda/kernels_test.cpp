@@ -1,5 +1,5 @@
 // The CUDA kernels against the oracle and the CPU, in the emulator or on a GPU.
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "../../../impl/tests/support.h"
 #include "../kernels.h"
@@ -28,6 +28,17 @@ TEST_P(Accuracy, MeetsTheContractOnEveryFamily) {
   }
   RecordProperty("subject", runs[0].name);
   RecordProperty("summary", to_json(total));
+}
+
+class LongColumns : public ::testing::TestWithParam<Kernel> {};
+
+TEST_P(LongColumns, MeetTheContract) {
+  const auto& [op, dtype] = GetParam();
+  const auto [first, end] = long_columns(op);
+  const Summary summary = run_shard({op, dtype, "long_rows", 3, first, end}, {backend(op).runs[0]},
+                                    contract_budget(dtype))[0];
+  EXPECT_EQ(summary.verdict(), Verdict::passed) << to_json(summary);
+  EXPECT_THAT(summary.witnesses.at("worst").call, ::testing::StartsWith("shape (2500, 40)"));
 }
 
 // These tensors have no poison around them, so a sanitizer sees any access beyond their ends.
@@ -71,6 +82,8 @@ TEST_P(Small, TheNaiveVariantComputesTheSameOp) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Cuda, Accuracy, ::testing::ValuesIn(kernels()), kernel_name);
+INSTANTIATE_TEST_SUITE_P(Cuda, LongColumns, ::testing::ValuesIn(one_kernel_per_arithmetic()),
+                         kernel_name);
 INSTANTIATE_TEST_SUITE_P(Cuda, Small, ::testing::ValuesIn(kernels()), kernel_name);
 
 // The encodings first, first + step, ... as a tensor.
