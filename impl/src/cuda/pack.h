@@ -172,7 +172,7 @@ class Stretch {
 template <class Element>
 class Pack {
   static constexpr int kParts = std::is_same_v<Element, Complex> ? 2 : 1;
-  static constexpr int kInputs = sizeof(Element) / sizeof(double) / kParts;
+  static constexpr int kInputs = sizeof(Element) / (kParts * sizeof(double));
 
  public:
   /// At least 16 bytes in the narrowest dtype.

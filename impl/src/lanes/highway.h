@@ -19,12 +19,13 @@
 
 static_assert(HWY_NATIVE_FMA, "the error bounds need a fused multiply-add");
 
-#define LASTBIT_BEGIN_LANES \
-  HWY_BEFORE_NAMESPACE();   \
-  namespace lastbit::LASTBIT_TARGET {
+// The pragmas come last because GCC 14 drops whatever follows a target pragma within a macro.
+#define LASTBIT_BEGIN_LANES           \
+  namespace lastbit::LASTBIT_TARGET { \
+  HWY_PUSH_ATTRIBUTES(HWY_TARGET_STR)
 #define LASTBIT_END_LANES \
   }                       \
-  HWY_AFTER_NAMESPACE();
+  HWY_POP_ATTRIBUTES
 #define LASTBIT_INLINE HWY_INLINE
 // For large functions off the hot path.
 #define LASTBIT_OUTLINE HWY_NOINLINE inline
