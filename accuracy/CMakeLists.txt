@@ -1,12 +1,17 @@
+find_package(Boost 1.74 CONFIG REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
+find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(lastbit_accuracy STATIC ${sources})
 target_include_directories(lastbit_accuracy PUBLIC include PRIVATE src)
+target_include_directories(lastbit_accuracy SYSTEM PUBLIC ${DLPACK_INCLUDE_DIR})
 target_link_libraries(lastbit_accuracy
   PUBLIC lastbit::naive lastbit::oracle
-  PRIVATE nlohmann_json::nlohmann_json)
+  PRIVATE Boost::headers nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 lastbit_link_whole(accuracy)
+
+add_subdirectory(testing)
 
 lastbit_add_tests(accuracy lastbit::accuracy)
 

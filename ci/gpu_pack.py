@@ -13,6 +13,7 @@ _MOST_BYTES = 50_000_000
 
 _DEVELOPMENT_PACKAGES = (
     "libbenchmark-dev",
+    "libdlpack-dev",
     "libgmock-dev",
     "libgtest-dev",
     "libhwy-dev",

@@ -3,7 +3,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS src/accuracy.cpp src/kernels.cpp src/module.cpp src/tensor.cpp)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS
+  src/accuracy.cpp src/kernels.cpp src/module.cpp src/subjects.cpp src/tensor.cpp)
 target_link_libraries(_core PRIVATE lastbit::accuracy lastbit::emulation)
 target_compile_options(nanobind-static PRIVATE -w)
 
@@ -20,4 +21,6 @@ add_custom_target(lastbit_origin
 
 add_custom_target(lastbit_package DEPENDS _core lastbit-bench lastbit_origin)
 install(TARGETS _core lastbit-bench DESTINATION lastbit COMPONENT package)
+install(FILES ${PROJECT_SOURCE_DIR}/accuracy/include/lastbit/subject.h
+  DESTINATION lastbit/include/lastbit COMPONENT package)
 install(FILES ${origin} DESTINATION lastbit COMPONENT package)

@@ -1,5 +1,6 @@
 #include "describe.h"
 
+#include "accuracy/suite.h"
 #include "core/text.h"
 
 namespace lastbit::accuracy {
@@ -18,6 +19,31 @@ std::string option_value(const std::string& option, const Options& options) {
 }
 
 }  // namespace
+
+Shape unravel(std::size_t index, const Shape& shape) {
+  Shape indices(shape.size());
+  for (std::size_t dim = shape.size(); dim-- > 0;) {
+    indices[dim] = static_cast<std::int64_t>(index % shape[dim]);
+    index /= shape[dim];
+  }
+  return indices;
+}
+
+void add_call_fault(Summary& summary, const Mishap& mishap, const std::string& op,
+                    const std::vector<oracle::Array>& inputs, const Options& options) {
+  summary.count(mishap.fault);
+  Witness witness;
+  witness.call = describe_call(arguments(op), inputs[0].shape, options);
+  witness.message = mishap.message;
+  witness.row_length = std::ssize(inputs[0].real);
+  for (std::size_t input = 0; input < inputs.size(); ++input) {
+    std::vector<std::string>& listed = witness.inputs[arguments(op).inputs[input]];
+    for (std::size_t i = 0; i < std::min(inputs[input].real.size(), kListedInputs); ++i) {
+      listed.push_back(hex_element(inputs[input], i));
+    }
+  }
+  summary.witnesses.emplace(name(mishap.fault), std::move(witness));
+}
 
 std::string describe_call(const Signature& signature, const Shape& shape, const Options& options) {
   std::string description = "shape " + to_string(shape);

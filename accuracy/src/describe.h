@@ -3,10 +3,20 @@
 
 #include <string>
 
-#include "accuracy/format.h"
+#include "accuracy/summary.h"
 #include "lastbit/call.h"
 
 namespace lastbit::accuracy {
+
+/// The most values of one input that a witness lists.
+inline constexpr std::size_t kListedInputs = 8;
+
+/// The indices of an element, from its row-major rank.
+Shape unravel(std::size_t index, const Shape& shape);
+
+/// Counts the fault, with a witness that lists the first values of each input.
+void add_call_fault(Summary& summary, const Mishap& mishap, const std::string& op,
+                    const std::vector<oracle::Array>& inputs, const Options& options);
 
 /// As "shape (3, 4), dim=-1".
 std::string describe_call(const Signature& signature, const Shape& shape, const Options& options);

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstring>
+#include <vector>
 
 namespace lastbit::accuracy {
 namespace {
@@ -49,6 +50,14 @@ T read(const std::byte* at) {
 template <class T>
 void write(T value, std::byte* at) {
   std::memcpy(at, &value, sizeof value);
+}
+
+std::vector<float> half_values(const Format& format) {
+  std::vector<float> values(1 << 16);
+  for (std::size_t code = 0; code < values.size(); ++code) {
+    values[code] = static_cast<float>(from_half_code(static_cast<std::uint16_t>(code), format));
+  }
+  return values;
 }
 
 }  // namespace
@@ -102,6 +111,26 @@ void write_element(double value, std::byte* at, DType dtype) {
   if (dtype == DType::float64) return write(value, at);
   if (dtype == DType::float32) return write(static_cast<float>(value), at);
   write(to_half_code(value, format_of(dtype)), at);
+}
+
+void read_elements(const std::byte* first, DType dtype, std::span<double> values) {
+  if (dtype == DType::float64) {
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = read<double>(first + 8 * i);
+  } else if (dtype == DType::float32) {
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = read<float>(first + 4 * i);
+  } else {
+    static const std::vector<float> kHalves = half_values(oracle::kFloat16);
+    static const std::vector<float> kBrainHalves = half_values(oracle::kBFloat16);
+    const std::vector<float>& table = dtype == DType::float16 ? kHalves : kBrainHalves;
+    for (std::size_t i = 0; i < values.size(); ++i)
+      values[i] = table[read<std::uint16_t>(first + 2 * i)];
+  }
+}
+
+void write_elements(std::span<const double> values, std::byte* first, DType dtype) {
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    write_element(values[i], first + i * item_size(dtype), dtype);
+  }
 }
 
 std::string hex(long double x) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <numbers>
 #include <stdexcept>
 
@@ -22,15 +23,41 @@ double ulps_apart(double got, const oracle::Reference& reference, const Format& 
   return std::min(std::fabs(units - reference.nearest - reference.offset), kLargestError);
 }
 
-// Likewise, after moving a finite phase by whole turns to the exact one's side of the cut.
-double ulps_around(double got, const oracle::Reference& reference) {
+constexpr std::array<std::string_view, 16> kFaultNames = {
+    "over_budget",        "wrong_class",   "flushed_subnormal", "wrong_zero_sign",
+    "phase_out_of_range", "unwritten",     "stray_write",       "wrong_shape",
+    "wrong_dtype",        "changed_input", "exception",         "crash",
+    "undecided",          "gross_error",   "time_out",          "changed_mode"};
+
+constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kConventions = {{
+    {"infinite_logit", "a row with +inf gives NaN throughout"},
+    {"phases_at_infinity",
+     "real parts of +inf with differing phases follow C's complex arithmetic, and stay so"},
+    {"infinite_phase", "an infinite phase gives NaN, unless its real part is infinite too"},
+    {"unwrapped_phase", "phases lie within [-pi, pi]"},
+}};
+
+// got minus the correctly rounded phase, after moving it by whole turns to that one's side of the
+// cut.
+double phase_apart(double got, const oracle::Reference& reference) {
   constexpr double kTurnHi = 2 * std::numbers::pi;
   constexpr double kTurnLo = 0x1.1a62633145c07p-52;
   const double nearest = std::ldexp(reference.nearest, reference.ulp_exponent);
   const double turns = std::round((got - nearest) / kTurnHi);
-  const double apart = (std::fma(-turns, kTurnHi, got) - nearest) - turns * kTurnLo;
-  return std::min(std::fabs(std::ldexp(apart, -reference.ulp_exponent) - reference.offset),
-                  kLargestError);
+  return (std::fma(-turns, kTurnHi, got) - nearest) - turns * kTurnLo;
+}
+
+double ulps_off(double got, const oracle::Reference& reference, const Rules& rules) {
+  if (!rules.is_phase || !std::isfinite(got)) return ulps_apart(got, reference, rules.format);
+  const double units = std::ldexp(phase_apart(got, reference), -reference.ulp_exponent);
+  return std::min(std::fabs(units - reference.offset), kLargestError);
+}
+
+// Whether a phase outside [-pi, pi] is right modulo 2 pi, to its own, coarser ULP.
+bool is_right_unwrapped(double got, const oracle::Reference& reference, const Rules& rules) {
+  const Budget limit = tolerance(rules.budget, rules.format);
+  return std::fabs(phase_apart(got, reference)) <=
+         limit.ulps * ulp(got, rules.format) + limit.scale_factor * reference.scale;
 }
 
 Grade grade_finite(double got, const oracle::Reference& reference, const Rules& rules) {
@@ -38,7 +65,7 @@ Grade grade_finite(double got, const oracle::Reference& reference, const Rules& 
   const double expected = correctly_rounded(reference, format);
   if (std::isinf(got) && got == expected) return {};
   const bool is_angle = rules.is_phase && std::isfinite(got);
-  const double error = is_angle ? ulps_around(got, reference) : ulps_apart(got, reference, format);
+  const double error = ulps_off(got, reference, rules);
 
   // Telling an overflow or a flush from a rounding needs some tolerance, even without a budget.
   const Budget budget = rules.budget.value_or(Budget{1, std::ldexp(1, -format.precision)});
@@ -69,11 +96,24 @@ Grade grade_finite(double got, const oracle::Reference& reference, const Rules& 
           .ulps = error,
           .budget_share = rules.budget && error > 0 ? std::min(error / allowed, kLargestError) : 0,
           .distance = wrapped ? std::ceil(error) : distance(got, expected, format),
-          .relative = std::fabs(expected) < least_normal(format) ? 0 : error / size}};
+          .relative = std::fabs(expected) < least_normal(format) ? 0 : error / size,
+          .ulps_needed = error / one_ulp_allowance(reference, format)}};
   if (rules.budget && error + reference.radius > allowed) {
     result.fault = beyond ? Fault::over_budget : Fault::undecided;
   }
+  if (!rules.budget && result.error->ulps_needed > tolerance({}, format).ulps) {
+    result.fault = Fault::gross_error;
+  }
   return result;
+}
+
+Grade grade_by_our_conventions(double got, const oracle::Reference& reference, const Rules& rules) {
+  if (reference.kind == Kind::undecided) return {Fault::undecided};
+  if (reference.kind == Kind::finite && !std::isnan(got))
+    return grade_finite(got, reference, rules);
+  const double expected = correctly_rounded(reference, rules.format);
+  if (got == expected || (std::isnan(got) && std::isnan(expected))) return {};
+  return {Fault::wrong_class};
 }
 
 }  // namespace
@@ -88,31 +128,60 @@ Budget ulp_budget(double ulps, DType dtype) {
   if (!(ulps >= 0 && std::isfinite(ulps))) {
     throw std::invalid_argument(text("ulps is ", ulps, ", but must be finite and at least 0"));
   }
-  return {ulps, std::ldexp(ulps, -format_of(dtype).precision)};
+  return {ulps, std::ldexp(ulps, -format_of(dtype).precision), true};
 }
 
-std::string_view name(Fault fault) {
-  constexpr std::array kNames = {
-      "over_budget", "wrong_class", "flushed_subnormal", "wrong_zero_sign", "phase_out_of_range",
-      "unwritten",   "stray_write", "wrong_shape",       "wrong_dtype",     "changed_input",
-      "exception",   "crash",       "undecided"};
-  return kNames.at(static_cast<std::size_t>(fault));
+Budget tolerance(const std::optional<Budget>& budget, const Format& format) {
+  if (budget) return *budget;
+  const double ulps = std::ldexp(1, format.precision / 2);
+  return {ulps, std::ldexp(ulps, -format.precision), true};
+}
+
+double one_ulp_allowance(const oracle::Reference& reference, const Format& format) {
+  return 1 + std::ldexp(reference.scale, -format.precision - reference.ulp_exponent);
+}
+
+std::string_view name(Fault fault) { return kFaultNames.at(static_cast<std::size_t>(fault)); }
+
+Fault parse_fault(std::string_view text) {
+  return static_cast<Fault>(&choose("fault", text, kFaultNames, std::identity()) -
+                            kFaultNames.data());
+}
+
+std::vector<std::string_view> fault_names() { return {kFaultNames.begin(), kFaultNames.end()}; }
+
+std::string_view name(Convention convention) {
+  return kConventions.at(static_cast<std::size_t>(convention) - 1).first;
+}
+
+std::map<std::string_view, std::string_view> conventions() {
+  return {kConventions.begin(), kConventions.end()};
 }
 
 bool is_failure(std::string_view fault, bool has_budget) {
   if (fault == name(Fault::undecided)) return false;
   return has_budget ||
          (fault != name(Fault::flushed_subnormal) && fault != name(Fault::wrong_zero_sign) &&
-          fault != name(Fault::phase_out_of_range));
+          fault != name(Fault::phase_out_of_range) && fault != name(Fault::gross_error));
 }
 
 Grade grade(double got, const oracle::Reference& reference, const Rules& rules) {
-  if (reference.kind == Kind::undecided) return {Fault::undecided};
-  if (reference.kind == Kind::finite && !std::isnan(got))
-    return grade_finite(got, reference, rules);
-  const double expected = correctly_rounded(reference, rules.format);
-  if (got == expected || (std::isnan(got) && std::isnan(expected))) return {};
-  return {Fault::wrong_class};
+  const Grade result = grade_by_our_conventions(got, reference, rules);
+  if (!result.fault || result.fault == Fault::undecided) return result;
+  if (rules.budget && !rules.budget->allows_conventions) return result;
+  if (result.fault == Fault::phase_out_of_range && is_right_unwrapped(got, reference, rules)) {
+    return {.convention = Convention::unwrapped_phase};
+  }
+  return reference.convention == Convention::none ? result
+                                                  : Grade{.convention = reference.convention};
+}
+
+std::optional<double> error_for_ranking(double got, const oracle::Reference& reference,
+                                        const Rules& rules) {
+  const Grade result = grade(got, reference, rules);
+  if (result.fault == Fault::undecided || result.convention != Convention::none) return {};
+  if (result.fault == Fault::wrong_class) return INFINITY;
+  return result.fault || result.error ? ulps_off(got, reference, rules) : 0;
 }
 
 double correctly_rounded(const oracle::Reference& reference, const Format& format) {

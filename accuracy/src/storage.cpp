@@ -46,10 +46,14 @@ std::vector<std::int64_t> offsets_of(const Shape& shape, const Shape& strides, D
 
 }  // namespace
 
-oracle::Array read_array(const Tensor& tensor) {
+void require_host(const Tensor& tensor) {
   if (tensor.device().is_cuda()) {
     throw std::invalid_argument("arrays on a GPU cannot be graded; copy them to the host first");
   }
+}
+
+oracle::Array read_array(const Tensor& tensor) {
+  require_host(tensor);
   oracle::Array array{tensor.shape(), {}, {}, is_complex(tensor.dtype())};
   bool is_imaginary = false;
   for (const std::int64_t offset :
@@ -100,9 +104,12 @@ Tensor Storage::memory() {
   return Tensor::view(bytes_.data(), dtype_, {std::ssize(bytes_) / item_size(dtype_)});
 }
 
-Tensor Storage::tensor_in(const Tensor& memory) const {
-  return Tensor::view(memory.data() + origin_, dtype_, shape_, strides_)
-      .located_on(memory.device());
+Tensor Storage::tensor() { return Tensor::view(bytes_.data() + origin_, dtype_, shape_, strides_); }
+
+// The vector's own comparison goes byte by byte.
+bool Storage::operator==(const Storage& other) const {
+  return bytes_.size() == other.bytes_.size() &&
+         std::memcmp(bytes_.data(), other.bytes_.data(), bytes_.size()) == 0;
 }
 
 std::vector<std::int64_t> Storage::part_offsets() const {

@@ -2,15 +2,36 @@
 
 #include <numbers>
 
+#include "core/checks.h"
 #include "core/registry.h"
 
 namespace lastbit::accuracy {
 
 const Suite& suite(std::string_view op) { return Registry<Suite>::find("op", op); }
 
+std::vector<Signature> gradable_ops() {
+  std::vector<Signature> all;
+  for (const Suite& each : Registry<Suite>::all()) all.push_back(arguments(each.name));
+  return all;
+}
+
+const Signature& arguments(std::string_view op) {
+  const std::optional<Form>& form = suite(op).form;
+  return form ? form->signature : signature(op);
+}
+
+Shape checked_output_shape(const Call& call) {
+  const std::optional<Form>& form = suite(call.op).form;
+  return form ? output_shape(form->signature, form->geometry, call) : output_shape(call);
+}
+
+bool is_function(std::string_view op) {
+  return arguments(op).inputs.size() == 1 && arguments(op).options.empty();
+}
+
 std::vector<const Family*> families(std::string_view op, DType dtype) {
   std::vector<const Family*> found;
-  if (!signature(op).accepts(dtype)) return found;
+  if (!arguments(op).accepts(dtype)) return found;
   for (const Family& family : suite(op).families) {
     if (is_complex(dtype) ? family.for_complex : family.for_real) found.push_back(&family);
   }

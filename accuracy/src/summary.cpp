@@ -6,14 +6,6 @@
 namespace lastbit::accuracy {
 namespace {
 
-// Bins are 0.01 ULP wide up to 1 ULP, a quarter of an octave up to 2^64, and 16 octaves beyond.
-double upper_edge(double ulps) {
-  if (ulps <= 1) return std::max(std::ceil(ulps * 100), 1.0) / 100;
-  const int octave = std::ilogb(ulps);
-  if (octave >= 64) return std::ldexp(1, (octave / 16 + 1) * 16);
-  return std::ldexp(std::ceil(std::ldexp(ulps, 2 - octave)), octave - 2);
-}
-
 // Four bins to an octave. Smaller magnitudes share the bin at 0, and larger ones the last.
 double bin_centre(double input) {
   const double limit = std::ldexp(1, kInputOctaves);
@@ -28,6 +20,21 @@ void raise_to(double& most, double value) { most = std::max(most, value); }
 
 }  // namespace
 
+// Bins are 0.01 ULP wide up to 1 ULP, a quarter of an octave up to 2^64, and 16 octaves beyond.
+double histogram_edge(double ulps) {
+  if (ulps <= 1) return std::max(std::ceil(ulps * 100), 1.0) / 100;
+  const int octave = std::ilogb(ulps);
+  if (octave >= 64) return std::ldexp(1, (octave / 16 + 1) * 16);
+  return std::ldexp(std::ceil(std::ldexp(ulps, 2 - octave)), octave - 2);
+}
+
+Summary Summary::of_call(const std::optional<Budget>& budget) {
+  Summary summary;
+  summary.budget = budget;
+  summary.calls = 1;
+  return summary;
+}
+
 void Summary::add(const Error& error, double input) {
   ++measured;
   if (error.distance == 0) ++correctly_rounded;
@@ -36,18 +43,39 @@ void Summary::add(const Error& error, double input) {
   raise_to(max_budget_share, error.budget_share);
   raise_to(max_distance, error.distance);
   raise_to(max_relative, error.relative);
-  ++histogram[upper_edge(error.ulps)];
+  raise_to(ulps_needed, error.ulps_needed);
+  ++histogram[histogram_edge(error.ulps)];
   if (!std::isnan(input)) raise_to(by_input[bin_centre(input)], error.ulps);
+}
+
+bool Summary::is_outdone(std::string_view key, const Summary& later) const {
+  return key == "worst" ? later.max_ulp > max_ulp
+                        : key == "tightest" && later.tightness() > tightness();
+}
+
+bool Summary::lost_its_process() const {
+  return std::ranges::any_of(
+      faults, [](const auto& each) { return ends_process(parse_fault(each.first)); });
+}
+
+void Summary::attribute_to(const std::string& family, std::int64_t case_index) {
+  for (auto& [key, witness] : witnesses) {
+    witness.family = family;
+    witness.case_index = case_index;
+  }
+}
+
+void Summary::excuse(const std::string& fault) {
+  if (const auto entry = faults.extract(fault)) known[fault] += entry.mapped();
 }
 
 void Summary::merge(const Summary& later) {
   for (const auto& [key, witness] : later.witnesses) {
-    if (!witnesses.contains(key) || (key == "worst" && later.max_ulp > max_ulp) ||
-        (key == "tightest" && later.max_budget_share > max_budget_share)) {
-      witnesses[key] = witness;
-    }
+    if (!witnesses.contains(key) || is_outdone(key, later)) witnesses[key] = witness;
   }
-  if (!budget) budget = later.budget;
+  // A budget file may give each family its own. The total shows the widest.
+  if (later.budget && (!budget || later.budget->ulps > budget->ulps)) budget = later.budget;
+  screened += later.screened;
   calls += later.calls;
   outputs += later.outputs;
   measured += later.measured;
@@ -57,7 +85,10 @@ void Summary::merge(const Summary& later) {
   raise_to(max_budget_share, later.max_budget_share);
   raise_to(max_distance, later.max_distance);
   raise_to(max_relative, later.max_relative);
+  raise_to(ulps_needed, later.ulps_needed);
   for (const auto& [fault, number] : later.faults) faults[fault] += number;
+  for (const auto& [fault, number] : later.known) known[fault] += number;
+  for (const auto& [convention, number] : later.conventions) conventions[convention] += number;
   for (const auto& [edge, number] : later.histogram) histogram[edge] += number;
   for (const auto& [centre, ulps] : later.by_input) raise_to(by_input[centre], ulps);
   examples.insert(examples.end(), later.examples.begin(), later.examples.end());

@@ -1,19 +1,15 @@
-#include <nlohmann/json.hpp>
-
 #include <array>
 
-#include "accuracy/summary.h"
+#include "json.h"
 
 namespace lastbit::accuracy {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Budget, ulps, scale_factor)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Budget, ulps, scale_factor, allows_conventions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Example, label, input, expected, got, fault)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Witness, family, case_index, call, index, part, inputs,
-                                   row_length, row_start, got, rounded, exact, ulps, budget_share,
-                                   message)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Summary, calls, outputs, measured, correctly_rounded, ulp_sum,
                                    max_ulp, max_budget_share, max_distance, max_relative, faults,
-                                   histogram, by_input, witnesses, examples)
+                                   histogram, by_input, witnesses, examples, screened, ulps_needed,
+                                   known, conventions)
 
 std::string to_json(const Summary& summary) {
   constexpr std::array kVerdicts = {"passed", "failed", "undecided"};
@@ -23,8 +19,10 @@ std::string to_json(const Summary& summary) {
   json["verdict"] = kVerdicts.at(static_cast<std::size_t>(summary.verdict()));
   json["mean_ulp"] = summary.mean_ulp();
   json["p99_ulp"] = summary.quantile_ulp(0.99);
-  return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return dump(json);
 }
+
+Witness witness_from_json(const std::string& json) { return nlohmann::json::parse(json); }
 
 Summary summary_from_json(const std::string& json) {
   const auto parsed = nlohmann::json::parse(json);

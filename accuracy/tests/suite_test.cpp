@@ -27,16 +27,18 @@ std::vector<Case> quick_cases(std::string_view op, DType dtype, std::string_view
 }
 
 TEST(Completeness, EveryKernelHasAnOracleFamiliesAndANaiveVariant) {
-  std::vector<std::string> ops;
   for (const Signature& op : signatures()) {
-    ops.push_back(op.name);
     EXPECT_FALSE(naive::variants(op.name).empty()) << op.name;
+    EXPECT_FALSE(suite(op.name).form) << op.name;
+  }
+  std::vector<std::string> ops;
+  for (const Signature& op : gradable_ops()) {
+    ops.push_back(op.name);
     for (const DType dtype : kDTypes) {
       EXPECT_EQ(families(op.name, dtype).empty(), !op.accepts(dtype)) << op.name;
     }
   }
   EXPECT_EQ(ops, oracle::ops());
-  EXPECT_EQ(ops.size(), Registry<Suite>::all().size());
 }
 
 TEST(Families, DependOnTheSeedAndNothingElse) {

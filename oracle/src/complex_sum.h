@@ -16,11 +16,22 @@ class ComplexSum {
   void put_log(Row& row, std::size_t position) const;
 
  private:
-  void add_finite(double real, double phase);
-  void put_infinite_log(Row& row, std::size_t position) const;
-  void put_finite_log(Row& row, std::size_t position) const;
+  /// The real part and the phase.
+  using Log = std::pair<Reference, Reference>;
 
-  bool invalid_ = false;
+  void add_finite(double real, double phase);
+  [[nodiscard]] Log log(const Row& row) const;
+  [[nodiscard]] Log infinite_log(const Row& row) const;
+  [[nodiscard]] Log finite_log(const Row& row) const;
+
+  [[nodiscard]] bool is_invalid() const { return has_nan_ || has_infinite_phase_; }
+  [[nodiscard]] Convention convention() const;
+
+  bool has_nan_ = false;
+  /// Whether some element is (finite, +-inf).
+  bool has_infinite_phase_ = false;
+  bool has_infinite_real_ = false;
+  std::size_t count_ = 0;
   /// The phases of the elements whose real part is +inf.
   std::set<double> infinite_phases_;
   std::set<int> cosine_signs_;

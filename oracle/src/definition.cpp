@@ -32,6 +32,18 @@ Reference non_finite(double value) {
   return {.kind = value > 0 ? Reference::Kind::plus_infinity : Reference::Kind::minus_infinity};
 }
 
+Reference special(double value, const Format& format) {
+  if (value != 0) return non_finite(value);
+  return {.kind = Reference::Kind::finite,
+          .ulp_exponent = format.min_exponent - format.precision + 1,
+          .nearest = value};
+}
+
+Solution pointwise(const Problem& problem) {
+  const Sizes& shape = problem.inputs[0].shape;
+  return {shape, Rows(shape, {}), false, true};
+}
+
 Solution along_dim(const Problem& problem) {
   const Sizes& shape = problem.inputs[0].shape;
   return {shape, Rows(shape, problem.dim), false, false};
@@ -43,8 +55,8 @@ Solution reduce_dims(const Problem& problem) {
 }
 
 Solution loss_reduction(const Problem& problem) {
+  if (problem.reduction == "none") return pointwise(problem);
   const Sizes& shape = problem.inputs[0].shape;
-  if (problem.reduction == "none") return {shape, Rows(shape, {}), false, true};
   Sizes every_dim(shape.size());
   std::iota(every_dim.begin(), every_dim.end(), 0);
   return {{}, Rows(shape, every_dim), true, false};

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "interval.h"
-#include "oracle/oracle.h"
+#include "oracle/screen.h"
 
 namespace lastbit::oracle {
 
@@ -52,14 +54,52 @@ class Row {
 /// NaN or an infinity.
 Reference non_finite(double value);
 
+/// NaN, an infinity or a signed zero.
+Reference special(double value, const Format& format);
+
+/// An op's screen in both precisions, or null.
+struct Screens {
+  template <class Real>
+  using Function = void (*)(const Problem&, std::vector<Estimate<Real>>&);
+
+  Function<double> in_double = nullptr;
+  Function<long double> in_long_double = nullptr;
+
+  /// From a type whose call operator is a template over the precision.
+  template <class Screen>
+  static Screens of() {
+    const auto call = [](const Problem& rows, auto& estimates) { Screen()(rows, estimates); };
+    return {call, call};
+  }
+};
+
+/// A screen from one that estimates a single row of a single input.
+template <class OneRow, bool kReduces = false>
+struct RowByRow {
+  template <class Real>
+  void operator()(const Problem& rows, std::vector<Estimate<Real>>& estimates) const {
+    const Array& input = rows.inputs[0];
+    const auto length = static_cast<std::size_t>(input.shape[1]);
+    const std::size_t results = kReduces ? 1 : length;
+    estimates.assign(input.shape[0] * results, {});
+    for (std::int64_t row = 0; row < input.shape[0] && length > 0; ++row) {
+      OneRow()(std::span(input.real).subspan(row * length, length),
+               std::span(estimates).subspan(row * results, results));
+    }
+  }
+};
+
 struct Definition {
   std::string op;
   /// Returns a Solution without its references.
   Solution (*lay_out)(const Problem&);
   /// Encloses a row's results at the working precision.
-  void (*evaluate)(Row&);
+  std::function<void(Row&)> evaluate;
+  Screens screens{};
 };
 
+/// Each element is a row of its own, and a zero result has a definite sign.
+Solution pointwise(const Problem& problem);
 /// A result for each element, from rows along `dim`.
 Solution along_dim(const Problem& problem);
 /// A result for each row over the dims in `dim`.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "definition.h"
+
 namespace lastbit::oracle {
 namespace {
 
@@ -19,14 +21,21 @@ class Number {
   mpfr_t value_;
 };
 
+// MPFI's functions rely on a zero being +0 on the left and -0 on the right.
+void sign_zeros(mpfi_ptr interval) {
+  if (mpfr_zero_p(&interval->left)) mpfr_set_zero(&interval->left, 1);
+  if (mpfr_zero_p(&interval->right)) mpfr_set_zero(&interval->right, -1);
+}
+
 // Completes an interval whose left end was rounded down from the exact value.
 void close_above(mpfi_ptr interval, bool inexact) {
   mpfr_set(&interval->right, &interval->left, MPFR_RNDU);
   if (inexact) mpfr_nextabove(&interval->right);
-  // MPFI's functions rely on a zero being +0 on the left and -0 on the right.
-  if (mpfr_zero_p(&interval->left)) mpfr_set_zero(&interval->left, 1);
-  if (mpfr_zero_p(&interval->right)) mpfr_set_zero(&interval->right, -1);
+  sign_zeros(interval);
 }
+
+// Beyond 2^16000 a result counts as infinite: no format comes near, and MPFR overflows in the end.
+bool is_vast(mpfr_srcptr x) { return mpfr_regular_p(x) && mpfr_get_exp(x) > 16'000; }
 
 int ulp_exponent(mpfi_srcptr interval, const Format& format) {
   mpfr_exp_t binade = format.min_exponent;
@@ -52,6 +61,17 @@ WorkingPrecision::~WorkingPrecision() {
   mpfr_set_emax(max_exponent_);
 }
 
+Reference Interval::reference_of(MpfrFunction function, double x, const Format& format) {
+  Number exact(53);
+  mpfr_set_d(exact.get(), x, MPFR_RNDN);
+  Interval result;
+  mpfr_ptr lower = &result.value_->left;
+  const bool inexact = function(lower, exact.get(), MPFR_RNDD) != 0;
+  if (!inexact && !mpfr_regular_p(lower)) return special(mpfr_get_d(lower, MPFR_RNDN), format);
+  close_above(result.value_, inexact);
+  return result.to_reference(format, 0);
+}
+
 Interval Interval::pi() { return of(mpfi_const_pi); }
 
 std::pair<Interval, Interval> Interval::cos_sin(double angle) {
@@ -73,10 +93,20 @@ Interval exp(const Interval& x) {
   return result;
 }
 
+Interval erfc(const Interval& x) {
+  Interval result;
+  mpfr_erfc(&result.value_->left, &x.value_->right, MPFR_RNDD);
+  mpfr_erfc(&result.value_->right, &x.value_->left, MPFR_RNDU);
+  sign_zeros(result.value_);
+  return result;
+}
+
 Interval log1p(const Interval& x) { return Interval::of(mpfi_log1p, x); }
 Interval atan(const Interval& x) { return Interval::of(mpfi_atan, x); }
 
 Reference Interval::to_reference(const Format& format, double scale) const {
+  if (is_vast(&value_->left) && mpfr_sgn(&value_->left) > 0) return non_finite(INFINITY);
+  if (is_vast(&value_->right) && mpfr_sgn(&value_->right) < 0) return non_finite(-INFINITY);
   if (mpfr_number_p(&value_->left) == 0 || mpfr_number_p(&value_->right) == 0) return {};
   const int exponent = ulp_exponent(value_, format);
 

@@ -37,6 +37,11 @@ class Interval {
     return *this;
   }
 
+  using MpfrFunction = int (*)(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t);
+
+  /// The value of a correctly rounded function at any x, with its class and the sign of a zero.
+  static Reference reference_of(MpfrFunction function, double x, const Format& format);
+
   static Interval pi();
 
   /// The cosine and the sine of a finite angle of any size.
@@ -54,6 +59,9 @@ class Interval {
   friend Interval operator/(const Interval& a, const Interval& b) { return of(mpfi_div, a, b); }
   friend Interval operator-(const Interval& x) { return of(mpfi_neg, x); }
   friend Interval square(const Interval& x) { return of(mpfi_sqr, x); }
+  friend Interval abs(const Interval& x) { return of(mpfi_abs, x); }
+  friend Interval sqrt(const Interval& x) { return of(mpfi_sqrt, x); }
+  friend Interval erfc(const Interval& x);
   friend Interval exp(const Interval& x);
   friend Interval log1p(const Interval& x);
   friend Interval atan(const Interval& x);

@@ -2,16 +2,16 @@
 
 namespace lastbit::oracle {
 
-RealSum RealSum::of_row(const Row& row, std::vector<Interval>* terms) {
+RealSum RealSum::of_row(const Row& row, std::vector<Interval>* terms, std::size_t input) {
   RealSum sum;
   if (row.length() == 0) return sum;
   std::size_t top = 0;
   for (std::size_t i = 1; i < row.length(); ++i) {
-    if (row.real(i) > row.real(top)) top = i;
+    if (row.real(i, input) > row.real(top, input)) top = i;
   }
-  sum.add(row.real(top));
+  sum.add(row.real(top, input));
   for (std::size_t i = 0; i < row.length(); ++i) {
-    Interval term = i == top ? Interval(1) : sum.add(row.real(i));
+    Interval term = i == top ? Interval(1) : sum.add(row.real(i, input));
     if (terms != nullptr) terms->push_back(std::move(term));
   }
   return sum;

@@ -13,7 +13,8 @@ class RealSum {
  public:
   /// The whole row, with its peak added first so that nothing is rescaled. If `terms` is given, it
   /// receives exp(x - peak) for every element of a row that is_finite().
-  static RealSum of_row(const Row& row, std::vector<Interval>* terms = nullptr);
+  static RealSum of_row(const Row& row, std::vector<Interval>* terms = nullptr,
+                        std::size_t input = 0);
 
   /// Returns exp(x - peak), after any change of peak, if the sum is_finite().
   Interval add(double x);
@@ -25,6 +26,12 @@ class RealSum {
 
   /// The sum's logarithm, with its scale.
   [[nodiscard]] Reference log(const Row& row) const;
+
+  /// What softmax and its relatives give for a row whose sum is not finite.
+  [[nodiscard]] Reference undefined_weight() const {
+    return {.kind = Reference::Kind::nan,
+            .convention = peak_ > 0 ? Convention::infinite_logit : Convention::none};
+  }
 
  private:
   double peak_ = -std::numeric_limits<double>::infinity();

@@ -13,6 +13,12 @@ std::map<std::string, Definition>& definitions() {
   return all;
 }
 
+const Definition& definition_of(const std::string& op) {
+  const auto found = definitions().find(op);
+  if (found == definitions().end()) throw std::invalid_argument("no oracle for " + op);
+  return found->second;
+}
+
 // Enough unless something cancels: the format, the tightness, a bit for each doubling of the row,
 // and a few for the formula. MPFR is quickest just below a whole number of 64-bit limbs.
 long first_precision(const Format& format, std::size_t length) {
@@ -33,11 +39,20 @@ std::vector<std::string> ops() {
   return names;
 }
 
-Solution solve(const Problem& problem, long precision_cap) {
-  const auto found = definitions().find(problem.op);
-  if (found == definitions().end()) throw std::invalid_argument("no oracle for " + problem.op);
-  const Definition& definition = found->second;
+bool has_screen(const std::string& op) { return definition_of(op).screens.in_double != nullptr; }
 
+void screen(const Problem& rows, std::vector<Estimate<double>>& estimates) {
+  definition_of(rows.op).screens.in_double(rows, estimates);
+}
+
+void screen(const Problem& rows, std::vector<Estimate<long double>>& estimates) {
+  definition_of(rows.op).screens.in_long_double(rows, estimates);
+}
+
+Solution lay_out(const Problem& problem) { return definition_of(problem.op).lay_out(problem); }
+
+Solution solve(const Problem& problem, long precision_cap) {
+  const Definition& definition = definition_of(problem.op);
   Problem expanded = problem;
   for (Array& input : expanded.inputs) input = broadcast(input, problem.inputs[0].shape);
   Solution solution = definition.lay_out(expanded);

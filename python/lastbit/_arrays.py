@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from lastbit import _core, _cuda_arrays
-from lastbit._libraries import cupy_of, torch_of
+from lastbit._libraries import cupy_of, is_bfloat16, numpy_dtype, torch_of
 
 
 def _is_numpy_like(array: object) -> bool:
@@ -20,7 +19,7 @@ def _is_plain(array: np.ndarray[Any, Any]) -> bool:
 
 
 def _borrow_numpy(array: np.ndarray[Any, Any], argument: str, is_output: bool) -> _core.Tensor:
-    if array.dtype == ml_dtypes.bfloat16:
+    if is_bfloat16(array.dtype):
         return _core.Tensor.borrow(array.view(np.uint16), argument, is_output, True, 0)
     return _core.Tensor.borrow(array, argument, is_output, False, 0)
 
@@ -83,7 +82,7 @@ def run_like(call: _core.Call, model: Any, dtype: str, stream: int) -> Any:
     elif _cuda_arrays.is_cuda(model):
         return _cuda_arrays.run_into_namespace(call, model)
     elif _is_numpy_like(model) or not hasattr(model, "__array_namespace__"):
-        out = np.empty(call.output_shape(), dtype)
+        out = np.empty(call.output_shape(), numpy_dtype(dtype))
     else:
         result = call.run(None)
         return model.__array_namespace__().from_dlpack(result.share(result))

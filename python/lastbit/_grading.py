@@ -4,9 +4,12 @@ import inspect
 import json
 import numbers
 from dataclasses import dataclass
+from inspect import Parameter
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
-from lastbit import _arrays, _core, ops
+from lastbit import _arrays, _core
 from lastbit._calls import make_call
 from lastbit._names import SIGNATURES, choose
 
@@ -44,6 +47,12 @@ class Grade:
     worst: Witness | None
     faults: dict[str, int]
     first_faults: dict[str, Witness]
+    conventions: dict[str, int]
+    """The outputs at which the kernel makes another choice than lastbit, where there is one."""
+    screened: int
+    """The outputs that were graded in float64, without MPFR. `worst` never is."""
+    explanation: str
+    """Each kind of fault, or the worst output, in decimal and hex."""
 
 
 def _witness(record: dict[str, Any]) -> Witness:
@@ -51,14 +60,59 @@ def _witness(record: dict[str, Any]) -> Witness:
     return Witness(**{**fields, "index": tuple(record["index"])})
 
 
-def _budget(ulps: float | None, contract: bool, dtype: str) -> _core.Budget | None:
-    if ulps is None:
-        return _core.Budget.contract(dtype) if contract else None
-    if contract:
-        raise ValueError(f"ulps={ulps!r} and contract=True are two budgets; give one")
-    if isinstance(ulps, bool) or not isinstance(ulps, numbers.Real):
-        raise TypeError(f"ulps is {ulps!r}, but must be a number")
-    return _core.Budget.of_ulps(float(ulps), dtype)
+def _bind(op: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
+    defaults = {"keepdim": False, "reduction": "mean"}
+    parameters = [
+        Parameter(
+            name, Parameter.POSITIONAL_OR_KEYWORD, default=defaults.get(name, Parameter.empty)
+        )
+        for name in (*SIGNATURES[op].inputs, *SIGNATURES[op].options)
+    ]
+    try:
+        return inspect.Signature(parameters).bind(*arguments, **keywords).arguments
+    except TypeError as error:
+        raise TypeError(f"grading {op}: {error}") from None
+
+
+def _judge(
+    op: str, call: _core.Call, dtype: str, output: _core.Tensor, limits: dict[str, Any]
+) -> str:
+    given = {name: value for name, value in limits.items() if value is not None}
+    if len(given) > 1:
+        named = " and ".join(f"{name}={value!r}" for name, value in given.items())
+        raise ValueError(f"{named} are two budgets; give one")
+    if "budget" in given:
+        # Only here, since pydantic takes a tenth of a second to load.
+        from lastbit._suite import budgets
+
+        policy = budgets.Policy(file=budgets.read(Path(given["budget"])))
+        where = budgets.Where(op, dtype)
+        summary = _core.grade(call, output, budgets.to_core(policy.allowance(where), dtype))
+        return policy.merge(where, [summary])
+    if "ulps" not in given:
+        return _core.grade(call, output, _core.Budget.contract(dtype) if given else None)
+    if isinstance(given["ulps"], bool) or not isinstance(given["ulps"], numbers.Real):
+        raise TypeError(f"ulps is {given['ulps']!r}, but must be a number")
+    return _core.grade(call, output, _core.Budget.of_ulps(float(given["ulps"]), dtype))
+
+
+def summarise(
+    op: str,
+    output: Any,
+    arguments: tuple[Any, ...],
+    keywords: dict[str, Any],
+    limits: dict[str, Any],
+) -> tuple[str, str]:
+    """Returns the summary as JSON, and the dtype. `limits` are grade()'s, with None for unset."""
+    if choose("op", op, SIGNATURES) == "gelu" and "approximate" in keywords:
+        keywords = dict(keywords)
+        form = choose("approximate", keywords.pop("approximate"), ("none", "tanh"))
+        op = "gelu_tanh" if form == "tanh" else op
+    bound = _bind(op, arguments, keywords)
+    inputs = [_arrays.on_host(bound.pop(name)) for name in SIGNATURES[op].inputs]
+    call, dtype = make_call(op, inputs, **bound)
+    got = _arrays.borrow_input(_arrays.on_host(output), "output")
+    return _judge(op, call, dtype, got, limits), dtype
 
 
 def grade(
@@ -68,25 +122,18 @@ def grade(
     *arguments: Any,
     ulps: float | None = None,
     contract: bool = False,
+    budget: str | PathLike[str] | None = None,
     **keywords: Any,
 ) -> Grade:
-    """Grades `output` as the result of `lastbit.ops.<op>(*arguments, **keywords)`.
+    """Grades `output` as the result of `op(*arguments, **keywords)`, under PyTorch's names.
 
-    `ulps` sets a budget, and `contract=True` uses the one that lastbit's own kernels meet. With
-    neither, errors are only measured, and just a wrong class, shape or dtype fails.
+    `ulps` sets a budget, `budget` names a budget file, and `contract=True` uses the budget that
+    lastbit's own kernels meet. With none, errors are only measured, and just a wrong class, shape or
+    dtype fails.
     """
-    signature = SIGNATURES[choose("op", op, SIGNATURES)]
-    try:
-        bound = inspect.signature(getattr(ops, op)).bind(*arguments, **keywords).arguments
-    except TypeError as error:
-        raise TypeError(f"grading {op}: {error}") from None
-    options = {name: bound[name] for name in signature.options if name in bound}
-    inputs = [_arrays.on_host(bound[name]) for name in signature.inputs]
-    call, dtype = make_call(op, inputs, **options)
-    budget = _budget(ulps, contract, dtype)
-
-    got = _arrays.borrow_input(_arrays.on_host(output), "output")
-    summary = json.loads(_core.grade(call, got, budget))
+    limits = {"ulps": ulps, "contract": contract or None, "budget": budget}
+    text, dtype = summarise(op, output, arguments, keywords, limits)
+    summary = json.loads(text)
     witnesses = {key: _witness(record) for key, record in summary["witnesses"].items()}
     return Grade(
         passed=summary["verdict"] == "passed",
@@ -98,4 +145,7 @@ def grade(
         worst=witnesses.get("worst"),
         faults=summary["faults"],
         first_faults={fault: witnesses[fault] for fault in summary["faults"]},
+        conventions=summary["conventions"],
+        screened=summary["screened"],
+        explanation=_core.explain(text, dtype),
     )

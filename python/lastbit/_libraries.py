@@ -3,6 +3,8 @@
 import sys
 from typing import Any
 
+import numpy as np
+
 
 def _owner(array: object, module: str, kind: str) -> Any:
     # An array cannot exist unless its library is loaded already.
@@ -17,3 +19,15 @@ def torch_of(array: object) -> Any:
 
 def cupy_of(array: object) -> Any:
     return _owner(array, "cupy", "ndarray")
+
+
+def is_bfloat16(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind == "V" and dtype.name == "bfloat16"
+
+
+def numpy_dtype(name: str) -> np.dtype[Any]:
+    if name == "bfloat16":
+        import ml_dtypes
+
+        return np.dtype(ml_dtypes.bfloat16)
+    return np.dtype(name)

@@ -1,14 +1,14 @@
-"""Turns the names that users type into ops, dtypes and subjects."""
+"""Turns the names that users type into ops and dtypes."""
 
 import difflib
 from collections.abc import Collection, Iterable
 
 from lastbit import _core
 
-SIGNATURES = {signature.name: signature for signature in _core.signatures()}
-
-ON_GPU = "lastbit:cuda"
-EMULATED = "lastbit:cuda-emulated"
+SIGNATURES = {signature.name: signature for signature in _core.gradable_ops()}
+"""Every op that can be graded."""
+KERNELS = [signature.name for signature in _core.signatures()]
+"""The ops for which lastbit has a kernel of its own."""
 
 _DTYPE_SPELLINGS = {
     "float16": ("half", "fp16", "f16"),
@@ -34,9 +34,9 @@ def unique(names: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def op_names(names: Iterable[str]) -> list[str]:
+def op_names(names: Iterable[str], choices: Collection[str] = SIGNATURES) -> list[str]:
     """The named ops, or all if none is named."""
-    return unique(choose("op", name, SIGNATURES) for name in names) or list(SIGNATURES)
+    return unique(choose("op", name, choices) for name in names) or list(choices)
 
 
 def dtype_name(spelling: str) -> str:
@@ -52,34 +52,3 @@ def dtypes_of(op: str, spellings: Iterable[str] = ()) -> list[str]:
     if wanted and not chosen:
         raise ValueError(f"{op} takes no {' or '.join(wanted)}; choose from {', '.join(accepted)}")
     return chosen if wanted else accepted
-
-
-def lacking_subjects() -> dict[str, str]:
-    """The subjects that exist but cannot run here, with the reason."""
-    lacking = {
-        f"lastbit:{target}": "this processor lacks the instructions"
-        for target, usable in _core.targets().items()
-        if not usable
-    }
-    if reason := _core.cuda_unavailable_reason():
-        lacking |= {ON_GPU: reason, "naive:cuda": reason}
-    return lacking
-
-
-def subjects_of(op: str, names: Iterable[str] = ()) -> list[str]:
-    """The named subjects, or all if none is named. "naive" stands for every naive variant."""
-    offered = [subject.name for subject in _core.subjects(op)]
-    lacking = lacking_subjects()
-    chosen: list[str] = []
-    for name in names:
-        if name in lacking:
-            raise _core.Unavailable(f"cannot run {name}: {lacking[name]}")
-        if choose(f"subject for {op}:", name, [*offered, "naive"]) == "naive":
-            chosen += [subject for subject in offered if is_naive(subject)]
-        else:
-            chosen.append(name)
-    return unique(chosen) or offered
-
-
-def is_naive(subject: str) -> bool:
-    return subject.startswith("naive:")

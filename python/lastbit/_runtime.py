@@ -1,8 +1,15 @@
-"""Settings for the whole process. None of them changes a result."""
+"""The installation, and settings for the whole process. None of them changes a result."""
+
+from pathlib import Path
 
 from lastbit import _core
 from lastbit._calls import integer
 from lastbit._names import choose
+
+
+def get_include() -> str:
+    """The folder that holds lastbit/subject.h, for a compiler's -I."""
+    return str(Path(_core.__file__).with_name("include"))
 
 
 def get_num_threads() -> int:

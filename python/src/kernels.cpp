@@ -23,7 +23,7 @@ void bind_calls(nb::module_& module) {
                              std::move(inputs),
                              {std::move(dim), keepdim, parse_reduction(reduction)}};
            })
-      .def("output_shape", output_shape)
+      .def("output_shape", [](const Call& call) { return output_shape(call); })
       .def(
           "run", [](const Call& call, const std::optional<Tensor>& out) { return run(call, out); },
           nb::arg("out").none(), nb::call_guard<nb::gil_scoped_release>());

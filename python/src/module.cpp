@@ -29,6 +29,7 @@ void bind_module(nb::module_& module) {
   bind_tensor(module);
   bind_kernels(module);
   bind_accuracy(module);
+  bind_subjects(module);
 }
 
 }  // namespace

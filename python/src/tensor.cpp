@@ -83,6 +83,11 @@ void bind_tensor(nb::module_& module) {
       .def_static("borrow", borrow)
       .def_prop_ro("dtype", [](const Tensor& tensor) { return name(tensor.dtype()); })
       .def("share", share)
+      .def_prop_ro(
+          "address",
+          [](const Tensor& tensor) { return std::bit_cast<std::uintptr_t>(tensor.data()); })
+      .def_prop_ro("shape", &Tensor::shape)
+      .def_prop_ro("strides", &Tensor::strides)
       .def("order_before",
            [](const Tensor& tensor, std::uintptr_t stream) {
              cuda::order_before(tensor.device(), as_stream(stream));

@@ -19,10 +19,46 @@ def overall(results: Iterable[AccuracyResult]) -> Verdict:
 
 
 def cancels(summary: Summary) -> bool:
-    """Whether the largest error passed only because the exact result cancels there."""
+    """Whether the largest error is large only because the exact result cancels there."""
     budget = summary["budget"]
     worst = summary["witnesses"].get("worst")
+    if worst and not budget:
+        return worst["ulps"] > max(2 * summary["ulps_needed"], 1)
     return bool(budget and worst and worst["ulps"] > budget["ulps"] and worst["budget_share"] <= 1)
+
+
+def external_subjects(run: Run) -> list[str]:
+    return list(dict.fromkeys(r["subject"] for r in run.accuracy["results"] if r["is_external"]))
+
+
+def naive_results(run: Run) -> list[AccuracyResult]:
+    return [r for r in run.accuracy["results"] if r["is_baseline"] and not r["is_external"]]
+
+
+@dataclass(frozen=True)
+class SideBySide:
+    """The other libraries' results, after those of the first of lastbit's own subjects."""
+
+    subjects: list[str]
+    rows: dict[tuple[str, str], dict[str, AccuracyResult]]
+    """By op and dtype, then by subject."""
+    refusals: dict[tuple[str, str, str], str]
+
+
+def side_by_side(run: Run) -> SideBySide:
+    results = run.accuracy["results"]
+    own = [result["subject"] for result in run.held if not result["is_external"]][:1]
+    subjects = own + external_subjects(run)
+    rows: dict[tuple[str, str], dict[str, AccuracyResult]] = {
+        (result["op"], result["dtype"]): {} for result in results if result["is_external"]
+    }
+    for result in results:
+        if result["subject"] in subjects and (result["op"], result["dtype"]) in rows:
+            rows[result["op"], result["dtype"]][result["subject"]] = result
+    refusals = {
+        (r["op"], r["dtype"], r["subject"]): r["reason"] for r in run.accuracy["not_offered"]
+    }
+    return SideBySide(subjects, rows, refusals)
 
 
 def ns_per_element(timing: Timing) -> float:
@@ -76,7 +112,7 @@ class OpLine:
 
 def _op_line(run: Run, op: str) -> OpLine:
     held = [result for result in run.held if result["op"] == op]
-    others = [r for r in run.accuracy["results"] if r["op"] == op and r["is_baseline"]]
+    others = [result for result in naive_results(run) if result["op"] == op]
     baselines = {result["subject"] for result in others}
     timings = one_thread(run, op, HEADLINE_DTYPE, "large")
     own = timings.get(held[0]["subject"]) if held else None
@@ -96,4 +132,4 @@ def _op_line(run: Run, op: str) -> OpLine:
 
 
 def op_lines(run: Run) -> list[OpLine]:
-    return [_op_line(run, op) for op in run.accuracy["ops"]]
+    return [_op_line(run, op) for op in dict.fromkeys(result["op"] for result in run.held)]

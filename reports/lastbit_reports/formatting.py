@@ -2,7 +2,7 @@
 
 import math
 
-from lastbit_reports.results import Figures, Witness
+from lastbit_reports.results import Figures, Summary, Witness
 
 MISSING = "\N{EN DASH}"
 _SATURATED = 1e290
@@ -36,6 +36,10 @@ def times(ratio: float | None) -> str:
 
 def budget_share(share: float) -> str:
     return f"{math.ceil(share * 1000) / 10:.1f}%" if share < 10 else times(share)
+
+
+def budget_used(summary: Summary) -> str:
+    return budget_share(summary["max_budget_share"]) if summary["budget"] else MISSING
 
 
 def correctly_rounded(figures: Figures) -> str:

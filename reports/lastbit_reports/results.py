@@ -11,11 +11,14 @@ COPY = "copy"
 
 Verdict = Literal["passed", "failed", "undecided"]
 Magnitude = Annotated[FiniteFloat, Field(ge=0)]
+Counts = Annotated[dict[str, int], Field(default_factory=dict)]
+"""A file may leave out any field that has a default."""
 
 
 class Budget(TypedDict):
     ulps: Magnitude
     scale_factor: Magnitude
+    allows_conventions: Annotated[bool, Field(default=False)]
 
 
 class Witness(TypedDict):
@@ -53,11 +56,15 @@ class Figures(TypedDict):
     mean_ulp: Magnitude
     p99_ulp: Magnitude
     max_budget_share: Magnitude
+    ulps_needed: Annotated[Magnitude, Field(default=0)]
     faults: dict[str, int]
+    known: Counts
+    conventions: Counts
 
 
 class Summary(Figures):
     budget: Budget | None
+    screened: Annotated[int, Field(default=0)]
     ulp_sum: Magnitude
     max_distance: Magnitude
     max_relative: Magnitude
@@ -67,13 +74,34 @@ class Summary(Figures):
     examples: list[Example]
 
 
+class Finding(TypedDict):
+    kind: str
+    count: int
+    families: list[str]
+    elements: int
+    recurs: bool
+    witness: Witness
+    explanation: str
+    case: str
+    snippet: str
+
+
 class AccuracyResult(TypedDict):
     op: str
     dtype: str
     subject: str
     is_baseline: bool
+    is_external: Annotated[bool, Field(default=False)]
     total: Summary
     families: dict[str, Figures]
+    findings: Annotated[list[Finding], Field(default_factory=list)]
+
+
+class NotOffered(TypedDict):
+    op: str
+    dtype: str
+    subject: str
+    reason: str
 
 
 class OpInfo(TypedDict):
@@ -86,6 +114,9 @@ class OpInfo(TypedDict):
 class Accuracy(TypedDict):
     ops: dict[str, OpInfo]
     results: list[AccuracyResult]
+    conventions: Annotated[dict[str, str], Field(default_factory=dict)]
+    not_offered: Annotated[list[NotOffered], Field(default_factory=list)]
+    unavailable: Annotated[dict[str, str], Field(default_factory=dict)]
 
 
 class Timing(TypedDict):

@@ -24,33 +24,34 @@ def prepare(folder: Path) -> None:
     tempfile.TemporaryFile(dir=folder).close()
 
 
-def _write(path: Path, content: Mapping[str, object]) -> None:
-    partial = path.with_suffix(".partial")
-    with partial.open("x", encoding="utf-8") as file:
-        json.dump({"version": VERSION, **content}, file, allow_nan=False, separators=(",", ":"))
+def write(path: Path, content: Mapping[str, object], version: int = VERSION) -> None:
+    """The file appears whole or not at all."""
+    partial = path.with_suffix(f".{os.getpid()}.partial")
+    with partial.open("w", encoding="utf-8") as file:
+        json.dump({"version": version, **content}, file, allow_nan=False, separators=(",", ":"))
         file.flush()
         os.fsync(file.fileno())
     partial.rename(path)
 
 
 def save(run: Run, folder: Path) -> None:
-    _write(folder / "accuracy.json", run.accuracy)
-    _write(folder / "timings.json", {"timings": run.timings})
+    write(folder / "accuracy.json", run.accuracy)
+    write(folder / "timings.json", {"timings": run.timings})
     # Last, so that its presence means that the run is complete.
-    _write(folder / "run.json", run.info)
+    write(folder / "run.json", run.info)
 
 
-def _read(path: Path, kind: type[_Content]) -> _Content:
+def read(path: Path, kind: type[_Content], newest: int = VERSION) -> _Content:
     try:
         document = json.loads(path.read_bytes())
     except ValueError as error:
         raise ValueError(f"{path} is not valid JSON: {error}") from None
     version = document.get("version") if isinstance(document, dict) else None
-    if isinstance(version, int) and version > VERSION:
+    if isinstance(version, int) and version > newest:
         raise ValueError(
-            f"{path} has format version {version}, but this lastbit reads up to {VERSION}; upgrade"
+            f"{path} has format version {version}, but this lastbit reads up to {newest}; upgrade"
         )
-    if version != VERSION:
+    if version != newest:
         raise ValueError(f"{path} is not a lastbit result file: its version is {version!r}")
     try:
         return TypeAdapter(kind).validate_python(document)
@@ -61,12 +62,12 @@ def _read(path: Path, kind: type[_Content]) -> _Content:
 
 
 def load(folder: Path) -> Run:
-    info = _read(folder / "run.json", RunInfo)
-    accuracy = _read(folder / "accuracy.json", Accuracy)
+    info = read(folder / "run.json", RunInfo)
+    accuracy = read(folder / "accuracy.json", Accuracy)
     for result in accuracy["results"]:
         if result["op"] not in accuracy["ops"]:
             raise ValueError(f"{folder / 'accuracy.json'} does not describe op {result['op']!r}")
-    return Run(info, accuracy, _read(folder / "timings.json", Timings)["timings"])
+    return Run(info, accuracy, read(folder / "timings.json", Timings)["timings"])
 
 
 def latest(folder: Path) -> Path:
@@ -78,4 +79,4 @@ def latest(folder: Path) -> Path:
     runs = sorted(folder.glob("*/run.json"))
     if not runs:
         raise ValueError(f"{folder} holds no complete run: no run.json is in it or its subfolders")
-    return max(runs, key=lambda path: _read(path, RunInfo)["started"]).parent
+    return max(runs, key=lambda path: read(path, RunInfo)["started"]).parent

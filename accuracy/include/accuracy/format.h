@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 
 #include "lastbit/dtype.h"
@@ -30,6 +31,10 @@ double distance(double a, double b, const Format& format);
 /// Reads and writes one element of a real dtype. The value written must be one of the format's.
 double read_element(const std::byte* at, DType dtype);
 void write_element(double value, std::byte* at, DType dtype);
+
+/// Likewise for elements that lie side by side.
+void read_elements(const std::byte* first, DType dtype, std::span<double> values);
+void write_elements(std::span<const double> values, std::byte* first, DType dtype);
 
 /// As "-0x1.8p+3", "inf" or "nan".
 std::string hex(long double x);

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "accuracy/format.h"
 
@@ -13,6 +16,10 @@ namespace lastbit::accuracy {
 struct Budget {
   double ulps;
   double scale_factor;
+  /// Whether another choice than lastbit's passes, where the mathematics leaves room.
+  bool allows_conventions = false;
+
+  bool operator==(const Budget&) const = default;
 };
 
 /// What lastbit's kernels promise.
@@ -20,6 +27,12 @@ Budget contract_budget(DType dtype);
 
 /// `ulps`, and as many unit roundoffs of the scale. Throws std::invalid_argument.
 Budget ulp_budget(double ulps, DType dtype);
+
+/// The budget, or without one the limit beyond which an error is gross: half of the bits.
+Budget tolerance(const std::optional<Budget>& budget, const Format& format);
+
+/// What `--ulps 1` allows, in ULP.
+double one_ulp_allowance(const oracle::Reference& reference, const Format& format);
 
 enum class Fault : std::uint8_t {
   over_budget,
@@ -35,11 +48,46 @@ enum class Fault : std::uint8_t {
   exception,
   crash,
   undecided,
+  gross_error,
+  time_out,
+  changed_mode,
 };
 
 std::string_view name(Fault fault);
+Fault parse_fault(std::string_view text);
+std::vector<std::string_view> fault_names();
 
-/// Whether the fault with this name fails a subject. Without a budget only gross faults do.
+constexpr bool ends_process(Fault fault) {
+  return fault == Fault::crash || fault == Fault::time_out;
+}
+
+/// A fault of a call as a whole.
+struct Mishap {
+  Fault fault;
+  std::string message;
+
+  static Mishap changed_input() {
+    return {Fault::changed_input, "an input's memory was written to"};
+  }
+  static Mishap stray_write() {
+    return {Fault::stray_write, "memory beside the output was written to"};
+  }
+
+  /// Whether the output was still computed.
+  [[nodiscard]] bool leaves_output() const {
+    return fault == Fault::changed_mode || fault == Fault::changed_input ||
+           fault == Fault::stray_write;
+  }
+};
+
+using oracle::Convention;
+
+std::string_view name(Convention convention);
+
+/// Each convention's name, and what lastbit does there.
+std::map<std::string_view, std::string_view> conventions();
+
+/// Whether the fault with this name fails a subject. Without a budget not all do.
 bool is_failure(std::string_view fault, bool has_budget);
 
 /// Errors saturate here, so that their sums stay finite.
@@ -61,15 +109,24 @@ struct Error {
   double distance;
   /// 0 where the exact result is below the least normal number.
   double relative;
+  /// The least N for which `--ulps N` would allow it.
+  double ulps_needed = 0;
 };
 
 struct Grade {
   std::optional<Fault> fault{};
   /// Absent for a right NaN or infinity, and for the faults that are never averaged in.
   std::optional<Error> error{};
+  /// Set, with neither of the above, where the subject makes another choice than lastbit.
+  Convention convention = Convention::none;
 };
 
 Grade grade(double got, const oracle::Reference& reference, const Rules& rules);
+
+/// The error in ULP with nothing counted apart: 0 for a right NaN or infinity, and infinite for a
+/// wrong class. Absent if the result is undecided, or differs by convention.
+std::optional<double> error_for_ranking(double got, const oracle::Reference& reference,
+                                        const Rules& rules);
 
 /// The exact result rounded to the format. NaN if it is undecided.
 double correctly_rounded(const oracle::Reference& reference, const Format& format);

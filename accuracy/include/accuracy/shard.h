@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "accuracy/summary.h"
-#include "subjects/subject.h"
+#include "accuracy/trial.h"
 
 namespace lastbit::accuracy {
 
@@ -20,8 +19,11 @@ struct Shard {
   std::int64_t end;
 };
 
-/// Runs every subject on every case, with a poisoned output and inputs of its own, and returns a
-/// summary for each subject. The references are computed once for all of them.
+/// Runs every entrant on every case, and returns a summary for each. One that crashes or hangs is
+/// not given the shard's remaining cases.
+std::vector<Summary> run_shard(const Shard& shard, const std::vector<Entrant>& entrants);
+
+/// In this process, with one budget for all.
 std::vector<Summary> run_shard(const Shard& shard, const std::vector<Subject>& subjects,
                                const std::optional<Budget>& budget);
 

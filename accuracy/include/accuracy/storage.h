@@ -9,6 +9,9 @@
 
 namespace lastbit::accuracy {
 
+/// Throws std::invalid_argument for a tensor on a GPU.
+void require_host(const Tensor& tensor);
+
 oracle::Array read_array(const Tensor& tensor);
 
 /// Where a tensor's elements lie in its memory. The default is dense and row-major.
@@ -20,6 +23,8 @@ struct Layout {
   std::vector<std::int64_t> steps{};
   /// Elements before the first, which spoil its alignment.
   std::int64_t offset = 0;
+
+  bool operator==(const Layout&) const = default;
 };
 
 /// A tensor with poison in every byte around and between its elements.
@@ -30,13 +35,10 @@ class Storage {
   Storage(const oracle::Array& values, DType dtype, const Layout& layout = {});
 
   /// Valid for as long as this Storage is.
-  [[nodiscard]] Tensor tensor() { return tensor_in(memory()); }
+  [[nodiscard]] Tensor tensor();
 
   /// All the memory as one dense tensor, poison included.
   [[nodiscard]] Tensor memory();
-
-  /// The tensor's place in a copy of memory(), which may be on a device.
-  [[nodiscard]] Tensor tensor_in(const Tensor& memory) const;
 
   /// For each real number of the tensor in row-major order, whether it is still poison.
   [[nodiscard]] std::vector<bool> unwritten() const;
@@ -44,7 +46,7 @@ class Storage {
   /// Whether all the poison outside the elements is still there.
   [[nodiscard]] bool has_intact_surroundings() const;
 
-  bool operator==(const Storage& other) const { return bytes_ == other.bytes_; }
+  bool operator==(const Storage& other) const;
 
  private:
   [[nodiscard]] std::vector<std::int64_t> part_offsets() const;

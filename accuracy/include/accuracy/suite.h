@@ -9,7 +9,7 @@
 #include "accuracy/format.h"
 #include "accuracy/random.h"
 #include "accuracy/storage.h"
-#include "lastbit/call.h"
+#include "core/plan.h"
 
 namespace lastbit::accuracy {
 
@@ -52,6 +52,12 @@ struct Axis {
   std::vector<double> (*places)(const std::vector<std::vector<double>>& inputs);
 };
 
+/// The arguments of an op that has an oracle but no kernel, and their checks.
+struct Form {
+  Signature signature;
+  Geometry (*geometry)(const Call&);
+};
+
 struct Suite {
   /// The op's.
   std::string name;
@@ -62,9 +68,23 @@ struct Suite {
   void (*complete)(Context&, Case&) = nullptr;
   /// How many ways complete() has of doing so. Each case is run in all of them.
   int variants = 1;
+  /// For a pointwise op with two inputs: the values of the second at which the first is swept.
+  std::vector<double> sweep_partners{};
+  /// Absent for an op with a kernel, which says all that itself.
+  std::optional<Form> form{};
 };
 
 const Suite& suite(std::string_view op);
+
+/// Every op that can be graded, sorted by name.
+std::vector<Signature> gradable_ops();
+
+/// As signature() and output_shape(), for every op that can be graded.
+const Signature& arguments(std::string_view op);
+Shape checked_output_shape(const Call& call);
+
+/// Whether the op is a function of one number, and takes nothing else.
+bool is_function(std::string_view op);
 
 /// The op's families for this dtype. None if the op does not accept it.
 std::vector<const Family*> families(std::string_view op, DType dtype);

@@ -38,7 +38,7 @@ struct Example {
   std::string input;
   std::string expected;
   std::string got;
-  /// The first fault, or empty.
+  /// The first fault, or the name of a convention that differs, or empty.
   std::string fault;
 };
 
@@ -47,11 +47,19 @@ enum class Verdict : std::uint8_t { passed, failed, undecided };
 /// The bins of Summary::by_input cover magnitudes from 2^-kInputOctaves to 2^kInputOctaves.
 inline constexpr int kInputOctaves = 12;
 
+/// The upper edge of the histogram's bin for an error.
+double histogram_edge(double ulps);
+
+/// Whether a witness's key is "worst" or "tightest". The other keys are those of first cases.
+inline bool is_extreme(std::string_view key) { return key == "worst" || key == "tightest"; }
+
 struct Summary {
   std::optional<Budget> budget;
   std::int64_t calls = 0;
   /// Real numbers graded; a complex output is two.
   std::int64_t outputs = 0;
+  /// The outputs that the screen graded without MPFR.
+  std::int64_t screened = 0;
   /// The outputs that have an error in ULP.
   std::int64_t measured = 0;
   std::int64_t correctly_rounded = 0;
@@ -60,19 +68,62 @@ struct Summary {
   double max_budget_share = 0;
   double max_distance = 0;
   double max_relative = 0;
+  /// The least N for which `--ulps N` would allow every measured error.
+  double ulps_needed = 0;
   std::map<std::string, std::int64_t> faults;
+  /// Faults that a budget file lists, and that therefore do not fail.
+  std::map<std::string, std::int64_t> known;
+  /// The outputs at which the subject makes another choice than lastbit.
+  std::map<std::string, std::int64_t> conventions;
   /// Counts by the upper edge of their bin, in ULP.
   std::map<double, std::int64_t> histogram;
   /// The largest error by the centre of an input's bin.
   std::map<double, double> by_input;
-  /// "worst" has max_ulp, "tightest" has max_budget_share, and each fault has its first case.
+  /// "worst" has max_ulp, "tightest" has the tightness(), and each fault and convention has its
+  /// first case.
   std::map<std::string, Witness> witnesses;
   std::vector<Example> examples;
 
-  void count(Fault fault) { ++faults[std::string(name(fault))]; }
+  /// Of one call, before any of its outputs is graded.
+  static Summary of_call(const std::optional<Budget>& budget);
+
+  void count(Fault fault, std::int64_t number = 1) { faults[std::string(name(fault))] += number; }
 
   /// `input` places the error in by_input, unless it is NaN.
   void add(const Error& error, double input);
+
+  /// Calls nominate(key, replaces) for each witness that the output could be: one that replaces
+  /// any before it, or one that is needed only if it is the first.
+  template <class Nominate>
+  void add(const Grade& grade, double input, Nominate nominate) {
+    if (grade.fault) {
+      count(*grade.fault);
+      nominate(name(*grade.fault), false);
+    }
+    if (grade.convention != Convention::none) {
+      ++conventions[std::string(name(grade.convention))];
+      nominate(name(grade.convention), false);
+    }
+    if (!grade.error) return;
+    if (measured == 0 || grade.error->ulps > max_ulp) nominate("worst", true);
+    const double before = tightness();
+    add(*grade.error, input);
+    if (tightness() > before) nominate("tightest", true);
+  }
+
+  /// The size of the errors once cancellation is allowed for.
+  [[nodiscard]] double tightness() const { return budget ? max_budget_share : ulps_needed; }
+
+  /// Whether the later summary's witness under this key should replace this one's.
+  [[nodiscard]] bool is_outdone(std::string_view key, const Summary& later) const;
+
+  [[nodiscard]] bool lost_its_process() const;
+
+  /// Says of every witness where its call came from.
+  void attribute_to(const std::string& family, std::int64_t case_index);
+
+  /// Moves a fault's count to `known`.
+  void excuse(const std::string& fault);
 
   /// Associative, up to the rounding of ulp_sum. On ties the earlier witness stays.
   void merge(const Summary& later);
@@ -87,5 +138,6 @@ struct Summary {
 
 std::string to_json(const Summary& summary);
 Summary summary_from_json(const std::string& json);
+Witness witness_from_json(const std::string& json);
 
 }  // namespace lastbit::accuracy

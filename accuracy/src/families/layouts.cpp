@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "families/families.h"
@@ -26,6 +27,12 @@ Case long_rows(Context& context) {
       {{1, 70'001}, {1, 1'000'000}, {1, 1'000'000}, {3, 100'003, true}, {40, 2'500, true}}};
   return real_rows(context, grids[context.index % grids.size()],
                    patterns[context.index % patterns.size()]);
+}
+
+// A sum of ones passes the largest float16 here.
+Case long_flat_row(Context& context) {
+  return real_rows(context, {1, 70'000},
+                   [](Context&, std::span<double> row) { std::ranges::fill(row, 0); });
 }
 
 // Sizes at which the engines start to share a row, or a column, among several threads or blocks.
@@ -74,6 +81,7 @@ std::vector<Family> layout_families() {
   return {
       {"tails", "every length and row count up to 130", 2 * kLongestTail, 6 * kLongestTail, tails},
       {"long_rows", "rows of 70,001 elements, and nightly of a million", 1, 8, long_rows},
+      {"long_flat_row", "70,000 zeros", 1, 1, long_flat_row, true, false},
       {"tall_and_wide", "shapes whose rows are split among threads", 4, 40, tall_and_wide},
       {"strided", "permuted, reversed, gapped and unaligned inputs and outputs", 40, 1000, strided},
       {"empty", "zero sizes, single elements and 0-d tensors", empties, empties, empty}};

@@ -115,9 +115,10 @@ const Registry<Suite> kSuite({"soft_margin_loss",
                                       magnitude_families(),
                                       own_families(),
                                       layout_families()}),
-                              {"margin: target times input", margins},
+                              Axis{"margin: target times input", margins},
                               complete,
-                              kReductions.size()});
+                              kReductions.size(),
+                              {1, -1}});
 
 }  // namespace
 }  // namespace lastbit::accuracy

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/checks.h"
 #include "core/op.h"
 #include "core/overlap.h"
 #include "core/text.h"
@@ -16,7 +17,7 @@ bool broadcasts_to(const Shape& from, const Shape& to) {
                     [](std::int64_t have, std::int64_t want) { return have == want || have == 1; });
 }
 
-void check_device(const Op& op, const Tensor& first, const Tensor& other,
+void check_device(const Signature& op, const Tensor& first, const Tensor& other,
                   const std::string& argument) {
   const auto place = [](const Tensor& tensor) {
     return tensor.device().is_cuda() ? text("cuda:", tensor.device().index) : "cpu";
@@ -26,7 +27,7 @@ void check_device(const Op& op, const Tensor& first, const Tensor& other,
                                    op.inputs.front(), " is on ", place(first)));
 }
 
-void check_inputs(const Op& op, const Call& call) {
+void check_inputs(const Signature& op, const Call& call) {
   if (call.inputs.size() != op.inputs.size()) {
     throw std::invalid_argument(
         text(op.name, ": got ", call.inputs.size(), " tensors, but takes ", op.inputs.size()));
@@ -89,10 +90,14 @@ std::int64_t byte_stride(const Tensor& tensor, std::size_t dim) {
 
 }  // namespace
 
+Shape output_shape(const Signature& op, Geometry (*geometry)(const Call&), const Call& call) {
+  check_inputs(op, call);
+  return result_shape(call.inputs.front().shape(), geometry(call));
+}
+
 Shape output_shape(const Call& call) {
   const Op& op = find_op(call.op);
-  check_inputs(op, call);
-  return result_shape(call.inputs.front().shape(), op.geometry(call));
+  return output_shape(op, op.geometry, call);
 }
 
 Plan make_plan(const Call& call, const std::optional<Tensor>& out) {

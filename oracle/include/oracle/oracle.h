@@ -26,6 +26,15 @@ inline constexpr Format kFloat64{53, -1022, 1023};
 /// The widest enclosure that counts as decided, in ULP.
 inline constexpr double kTightness = 0x1p-20;
 
+/// Where the mathematics leaves room, and the reference is lastbit's choice. See docs/ops.md.
+enum class Convention : std::uint8_t {
+  none,
+  infinite_logit,
+  phases_at_infinity,
+  infinite_phase,
+  unwrapped_phase,
+};
+
 /// One exact real result r.
 struct Reference {
   enum class Kind : std::uint8_t { finite, nan, plus_infinity, minus_infinity, undecided };
@@ -40,6 +49,7 @@ struct Reference {
   double radius = 0;
   /// S in docs/contract.md: the size of what the mathematics itself cancels.
   double scale = 0;
+  Convention convention = Convention::none;
 };
 
 struct Problem {
@@ -64,6 +74,9 @@ struct Solution {
   std::vector<Reference> real{};
   std::vector<Reference> imag{};
 };
+
+/// The Solution without its references. It reads only the shape of the first input.
+Solution lay_out(const Problem& problem);
 
 inline constexpr long kPrecisionCap = 8192;
 

@@ -1,5 +1,6 @@
 #include "complex_sum.h"
 #include "real_sum.h"
+#include "rough_sum.h"
 
 namespace lastbit::oracle {
 namespace {
@@ -29,7 +30,35 @@ void evaluate_complex(Row& row) {
 
 void evaluate(Row& row) { row.is_complex() ? evaluate_complex(row) : evaluate_real(row); }
 
-const Define kDefinition({"logcumsumexp", along_dim, evaluate});
+struct Screen {
+  template <class Real>
+  void operator()(std::span<const double> row, std::span<Estimate<Real>> estimates) const {
+    Real peak = -std::numeric_limits<Real>::infinity();
+    CompensatedSum<Real> rest;
+    // In epsilons, not relative. Each new peak rescales what came before, and adds to it.
+    Real rest_error = 0;
+    for (std::size_t i = 0; i < row.size() && row[i] < INFINITY; ++i) {
+      if (row[i] > peak) {
+        const Real factor = shifted_exp<Real>(peak, row[i]);
+        const Real carried = (rest.value() + 1) * factor;
+        rest_error = rest_error * factor + 3.5 * carried;
+        rest = {};
+        rest.add(carried);
+        peak = row[i];
+      } else if (std::isfinite(row[i])) {
+        const Real term = shifted_exp<Real>(row[i], peak);
+        rest_error += 1.5 * term;
+        rest.add(term);
+      }
+      const Real total = rest.value();
+      estimates[i] = std::isinf(peak)
+                         ? Estimate<Real>{peak, 0}
+                         : RoughSum<Real>{peak, total}.log(total == 0 ? 0 : rest_error / total + 1);
+    }
+  }
+};
+
+const Define kDefinition({"logcumsumexp", along_dim, evaluate, Screens::of<RowByRow<Screen>>()});
 
 }  // namespace
 }  // namespace lastbit::oracle

@@ -1,5 +1,6 @@
 #include "complex_sum.h"
 #include "real_sum.h"
+#include "rough_sum.h"
 
 namespace lastbit::oracle {
 namespace {
@@ -11,7 +12,15 @@ void evaluate(Row& row) {
   sum.put_log(row, 0);
 }
 
-const Define kDefinition({"logsumexp", reduce_dims, evaluate});
+struct Screen {
+  template <class Real>
+  void operator()(std::span<const double> row, std::span<Estimate<Real>> estimates) const {
+    estimates[0] = RoughSum<Real>::of(row).log();
+  }
+};
+
+const Define kDefinition({"logsumexp", reduce_dims, evaluate,
+                          Screens::of<RowByRow<Screen, true>>()});
 
 }  // namespace
 }  // namespace lastbit::oracle

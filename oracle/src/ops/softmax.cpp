@@ -1,4 +1,5 @@
 #include "real_sum.h"
+#include "rough_sum.h"
 
 namespace lastbit::oracle {
 namespace {
@@ -8,11 +9,33 @@ void evaluate(Row& row) {
   const RealSum sum = RealSum::of_row(row, &terms);
   const Interval total = sum.rest() + 1;
   for (std::size_t i = 0; i < row.length(); ++i) {
-    row.put(i, sum.is_finite() ? row.enclose(terms[i] / total) : non_finite(NAN));
+    row.put(i, sum.is_finite() ? row.enclose(terms[i] / total) : sum.undefined_weight());
   }
 }
 
-const Define kDefinition({"softmax", along_dim, evaluate});
+struct Screen {
+  template <class Real>
+  void operator()(std::span<const double> row, std::span<Estimate<Real>> estimates) const {
+    const auto keep = [&](std::size_t i, Real term) { estimates[i].value = term; };
+    const auto sum = RoughSum<Real>::of(row, keep);
+    if (!sum.is_finite()) return;
+    const Real reciprocal = 1 / (1 + sum.rest);
+    for (Estimate<Real>& estimate : estimates) {
+      estimate.value *= reciprocal;
+      // 1.5 for the term, 2.5 for the rest, and three roundings.
+      estimate.radius = estimate.value * (6 * kEpsilon<Real>);
+    }
+  }
+};
+
+// No weight is negative, so a zero is +0.
+Solution lay_out_weights(const Problem& problem) {
+  Solution solution = along_dim(problem);
+  solution.has_signed_zeros = true;
+  return solution;
+}
+
+const Define kDefinition({"softmax", lay_out_weights, evaluate, Screens::of<RowByRow<Screen>>()});
 
 }  // namespace
 }  // namespace lastbit::oracle

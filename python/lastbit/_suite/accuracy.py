@@ -2,92 +2,152 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import cast
+from typing import NamedTuple, cast
 
 from lastbit import _core
-from lastbit._names import choose, dtypes_of, is_naive, op_names, subjects_of, unique
-from lastbit._suite import Profile, Progress
-from lastbit._suite.shards import Shard, run_shards
+from lastbit._names import choose, dtypes_of, unique
+from lastbit._subjects.client import host_of
+from lastbit._subjects.names import is_own
+from lastbit._suite import Profile, offers
+from lastbit._suite.budgets import Allowance, Policy, Where, to_core
+from lastbit._suite.workers import Workers
 from lastbit_reports.results import Accuracy, AccuracyResult, Figures, OpInfo, Summary
 
 
+class Cases(NamedTuple):
+    """Cases [first, end) of one family."""
+
+    op: str
+    dtype: str
+    family: str
+    seed: int
+    first: int
+    end: int
+
+
 @dataclass(frozen=True)
-class Request:
-    """What to check. An empty list means all."""
-
-    ops: Sequence[str] = ()
-    dtypes: Sequence[str] = ()
-    subjects: Sequence[str] = ()
-    families: Sequence[str] = ()
-    profile: Profile = Profile.QUICK
-    seed: int = 0
-    ulps: float | None = None
+class Shard:
+    cases: Cases
+    allowances: dict[str, Allowance]
+    """By subject."""
+    timeout: float
 
 
-def _op_shards(request: Request, op: str) -> list[Shard]:
-    subjects = tuple(subjects_of(op, request.subjects))
-    offered = {dtype: _core.families(op, dtype) for dtype in dtypes_of(op, request.dtypes)}
-    known = unique(family.name for families in offered.values() for family in families)
-    wanted = [choose(f"family for {op}:", name, known) for name in request.families] or known
-    shards = []
-    for dtype, families in offered.items():
-        for family in (family for family in families if family.name in wanted):
+@dataclass
+class Graded:
+    """A result, with each family's whole summary, which result files do not keep."""
+
+    result: AccuracyResult
+    summaries: dict[str, Summary]
+
+
+def cut(
+    pairs: Sequence[tuple[str, str]], families: Sequence[str], profile: Profile, seed: int
+) -> Iterator[Cases]:
+    """The named families, or all, of each op and dtype."""
+    for op, dtype in pairs:
+        known = unique(each.name for other in dtypes_of(op) for each in _core.families(op, other))
+        wanted = [choose(f"family for {op}:", name, known) for name in families] or known
+        for family in (each for each in _core.families(op, dtype) if each.name in wanted):
             size = family.quick_cases
-            count = size if request.profile == Profile.QUICK else family.nightly_cases
+            count = size if profile == Profile.QUICK else family.nightly_cases
             for first in range(0, count, size):
-                cases = (family.name, request.seed, first, min(first + size, count))
-                shards.append(Shard(op, dtype, *cases, subjects, request.ulps))
-    return shards
+                yield Cases(op, dtype, family.name, seed, first, min(first + size, count))
 
 
-def plan(request: Request) -> list[Shard]:
-    """Raises ValueError or Unavailable for a request that cannot be met in full."""
-    if request.ulps is not None:
-        _core.Budget.of_ulps(request.ulps, "float32")
-    return [shard for op in op_names(request.ops) for shard in _op_shards(request, op)]
+def plan(
+    cases: Sequence[Cases],
+    subjects: Mapping[tuple[str, str], Sequence[str]],
+    policy: Policy,
+    timeout: float,
+) -> list[Shard]:
+    return [
+        Shard(
+            each,
+            {
+                subject: policy.allowance(Where(each.op, each.dtype, subject, each.family))
+                for subject in subjects[each.op, each.dtype]
+            },
+            timeout,
+        )
+        for each in cases
+    ]
 
 
-def describe(op: str) -> OpInfo:
+def entrants(shard: Shard) -> list[_core.Entrant]:
+    op, dtype = shard.cases.op, shard.cases.dtype
+    return [
+        host_of(subject).entrant(
+            subject, to_core(allowance, dtype), shard.timeout, (subject, op, dtype)
+        )
+        for subject, allowance in shard.allowances.items()
+    ]
+
+
+def run_shard(shard: Shard) -> list[str]:
+    """A summary for each subject. Each reference is computed once for them all."""
+    return _core.Shard(*shard.cases).run(entrants(shard))
+
+
+def collect(
+    op: str, dtype: str, subject: str, parts: Mapping[str, Sequence[str]], policy: Policy
+) -> Graded:
+    """From the summaries of each family's shards."""
+    merged = {
+        family: policy.merge(Where(op, dtype, subject, family), some)
+        for family, some in parts.items()
+    }
+    summaries: dict[str, Summary] = {family: json.loads(text) for family, text in merged.items()}
+    total: Summary = json.loads(_core.merge(list(merged.values()), []))
+    result: AccuracyResult = {
+        "op": op,
+        "dtype": dtype,
+        "subject": subject,
+        "is_baseline": False,
+        "is_external": not is_own(subject),
+        "total": total,
+        "families": {
+            family: cast(
+                Figures,
+                {key: value for key, value in summary.items() if key in Figures.__annotations__},
+            )
+            for family, summary in summaries.items()
+        },
+        "findings": [],
+    }
+    return Graded(result, summaries)
+
+
+def merge(shards: Sequence[Shard], found: Sequence[list[str]], policy: Policy) -> list[Graded]:
+    parts: dict[tuple[str, str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for shard, summaries in zip(shards, found, strict=True):
+        for subject, summary in zip(shard.allowances, summaries, strict=True):
+            parts[shard.cases.op, shard.cases.dtype, subject][shard.cases.family].append(summary)
+    return [collect(*key, families, policy) for key, families in parts.items()]
+
+
+def check(shards: Sequence[Shard], policy: Policy, workers: Workers) -> list[Graded]:
+    return merge(shards, workers.map(run_shard, shards, "Grading"), policy)
+
+
+def describe(op: str, offered: offers.Offers) -> OpInfo:
     families = (family for dtype in dtypes_of(op) for family in _core.families(op, dtype))
     return {
         "description": _core.op_description(op),
         "axis": _core.axis_label(op),
         "families": {family.name: family.description for family in families},
-        "subjects": {subject.name: subject.description for subject in _core.subjects(op)},
+        "subjects": offers.describe(offered, op),
     }
 
 
-def _result(op: str, dtype: str, subject: str, parts: dict[str, list[str]]) -> AccuracyResult:
-    merged = {family: _core.merge(summaries) for family, summaries in parts.items()}
-    figures = {}
-    for family, text in merged.items():
-        summary = json.loads(text)
-        figures[family] = cast(Figures, {key: summary[key] for key in Figures.__annotations__})
-    total: Summary = json.loads(_core.merge(list(merged.values())))
+def document(graded: Sequence[Graded], offered: offers.Offers) -> Accuracy:
+    results = [each.result for each in graded]
     return {
-        "op": op,
-        "dtype": dtype,
-        "subject": subject,
-        "is_baseline": is_naive(subject),
-        "total": total,
-        "families": figures,
-    }
-
-
-def check(shards: Sequence[Shard], jobs: int, progress: Progress) -> Accuracy:
-    found = {}
-    for shard, summaries in run_shards(shards, jobs):
-        found[shard] = summaries
-        progress(len(found), len(shards))
-
-    # In the plan's order, so that sums and ties do not depend on which shard finished first.
-    parts: dict[tuple[str, str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for shard in shards:
-        for subject, summary in zip(shard.subjects, found[shard], strict=True):
-            parts[shard.op, shard.dtype, subject][shard.family].append(summary)
-    return {
-        "ops": {op: describe(op) for op in unique(shard.op for shard in shards)},
-        "results": [_result(*key, families) for key, families in parts.items()],
+        "ops": {op: describe(op, offered) for op in unique(result["op"] for result in results)},
+        "results": results,
+        "conventions": _core.conventions(),
+        "not_offered": offered.not_offered,
+        "unavailable": offered.unavailable,
     }

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lastbit import _core
-from lastbit._names import EMULATED, dtypes_of, op_names, subjects_of
+from lastbit._names import KERNELS, dtypes_of, op_names
+from lastbit._subjects.names import EMULATED, own_subjects_of
 from lastbit._suite import Profile, Progress
 from lastbit_reports.results import COPY, Timing
 
@@ -63,10 +64,10 @@ def plan(
         raise ValueError(f"{EMULATED} is not timed: its speed says nothing about a GPU's")
     offered = list(map(Benchmark.parse, _run_program("--benchmark_list_tests").split()))
     chosen = []
-    for op in op_names(ops):
+    for op in op_names(ops, KERNELS):
         own = [benchmark for benchmark in offered if benchmark.op == op]
         op_dtypes = dtypes_of(op, dtypes)
-        op_subjects = subjects_of(op, subjects)
+        op_subjects = own_subjects_of(op, subjects)
         sizes = {benchmark.size for benchmark in own if benchmark.subject in op_subjects}
         chosen += [
             each

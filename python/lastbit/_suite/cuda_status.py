@@ -5,7 +5,8 @@ from datetime import date
 from typing import Any
 
 from lastbit import _core
-from lastbit._names import EMULATED, ON_GPU, unique
+from lastbit._names import KERNELS, unique
+from lastbit._subjects.names import EMULATED, ON_GPU
 from lastbit._suite.environment import origin
 from lastbit_reports.figures import overall
 from lastbit_reports.results import AccuracyResult, CudaKernel, CudaStatus
@@ -52,5 +53,6 @@ def describe(results: Sequence[AccuracyResult], today: date) -> CudaStatus:
         "kernels": {
             op: _kernel(op, [result for result in results if result["op"] == op], today)
             for op in unique(result["op"] for result in results)
+            if op in KERNELS
         },
     }

@@ -4,7 +4,7 @@ import sys
 
 from lastbit import _core
 from lastbit._suite.benchmarks import BenchmarkError
-from lastbit.cli.commands import app
+from lastbit.cli.app import app
 from lastbit.cli.terminal import Status
 
 

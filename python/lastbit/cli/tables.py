@@ -8,7 +8,7 @@ from rich.text import Text
 
 from lastbit.cli.terminal import out
 from lastbit_reports import figures, formatting
-from lastbit_reports.results import AccuracyResult, Run, Timing, Verdict
+from lastbit_reports.results import AccuracyResult, NotOffered, Run, Summary, Timing, Verdict
 
 _STYLES = {"passed": "green", "failed": "bold red", "undecided": "bold yellow"}
 
@@ -21,46 +21,47 @@ def _table(*headers: str, numeric: Sequence[str] = ()) -> Table:
     return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
 
 
-def _verdict(verdict: Verdict) -> Text:
-    return Text(verdict, _STYLES[verdict])
+def verdict(word: Verdict) -> Text:
+    return Text(word, _STYLES[word])
 
 
-def print_accuracy(results: Sequence[AccuracyResult]) -> None:
+def print_summaries(rows: Sequence[tuple[str, str, str, Summary]]) -> None:
+    """Each row is an op, a dtype, a subject and their summary."""
     numeric = ("outputs", "max ULP", "p99", "rounded", "budget")
     table = _table("op", "dtype", "subject", *numeric, "verdict", numeric=numeric)
-    for result in results:
-        total = result["total"]
+    for *names, total in rows:
         table.add_row(
-            result["op"],
-            result["dtype"],
-            result["subject"],
+            *names,
             f"{total['outputs']:,}",
             formatting.ulps(total["max_ulp"]),
             formatting.ulps(total["p99_ulp"]),
             formatting.correctly_rounded(total),
-            formatting.budget_share(total["max_budget_share"]),
-            _verdict(total["verdict"]),
+            formatting.budget_used(total),
+            verdict(total["verdict"]),
         )
     out.print(table)
     out.print("rounded: the share that is correctly rounded. budget: the most of it that was used.")
-    if any(figures.cancels(result["total"]) for result in results):
+    totals = [row[-1] for row in rows]
+    if any(figures.cancels(total) for total in totals):
         out.print("A large max ULP can pass where the exact result cancels: see docs/contract.md.")
+    if any(total["budget"] is None for total in totals):
+        out.print("With no budget, errors are measured but do not fail: give --ulps or --budget.")
+    if screened := sum(total["screened"] for total in totals):
+        out.print(f"{screened:,} outputs were screened in float64. MPFR graded those shown.")
 
 
-def print_faults(results: Sequence[AccuracyResult]) -> None:
-    """The first case of each fault."""
-    for result in results:
-        for fault, count in result["total"]["faults"].items():
-            witness = result["total"]["witnesses"][fault]
-            title = f"{result['op']} {result['dtype']} {result['subject']}"
-            outcome = f"{formatting.place(witness)}: got {witness['got']}, exact {witness['exact']}"
-            lines = [
-                f"\n{title}: {count:,} {formatting.words(fault)}, the first in "
-                f"{witness['family']} case {witness['case_index']}, {witness['call']}",
-                *(f"  {name} {formatting.row(witness, name)}" for name in witness["inputs"]),
-                f"  {witness['message'] or outcome}",
-            ]
-            out.print("\n".join(lines), soft_wrap=True)
+def print_accuracy(results: Sequence[AccuracyResult]) -> None:
+    print_summaries(
+        [(each["op"], each["dtype"], each["subject"], each["total"]) for each in results]
+    )
+
+
+def print_not_offered(refusals: Sequence[NotOffered]) -> None:
+    dtypes: dict[tuple[str, str], list[str]] = {}
+    for each in refusals:
+        dtypes.setdefault((each["subject"], each["op"]), []).append(each["dtype"])
+    for (subject, op), listed in dtypes.items():
+        out.print(f"Not offered by {subject}: {op} in {', '.join(listed)}.", soft_wrap=True)
 
 
 def print_timings(timings: Sequence[Timing]) -> None:
@@ -90,7 +91,7 @@ def print_run(run: Run) -> None:
     for line in figures.op_lines(run):
         table.add_row(
             line.op,
-            _verdict(line.verdict),
+            verdict(line.verdict),
             f"{line.outputs:,}",
             formatting.budget_share(line.budget_share),
             formatting.number(line.ns_per_element),
@@ -101,10 +102,16 @@ def print_run(run: Run) -> None:
     out.print("Speed: float32, large input, one thread, against the fastest naive variant.")
     if reason := run.info["cuda"]["not_run_because"]:
         out.print(f"CUDA did not run: {reason}.")
+    if libraries := figures.external_subjects(run):
+        out.print(f"Graded beside them in the report: {', '.join(libraries)}.", soft_wrap=True)
+    for reason in run.accuracy["unavailable"].values():
+        out.print(reason[0].upper() + reason[1:], soft_wrap=True)
 
 
-def print_listing(title: str, rows: Sequence[Sequence[str]], *headers: str) -> None:
-    table = _table(title, *headers)
+def print_listing(
+    title: str, rows: Sequence[Sequence[str]], *headers: str, numeric: Sequence[str] = ()
+) -> None:
+    table = _table(title, *headers, numeric=numeric)
     for row in rows:
         table.add_row(*row)
     out.print(table)

@@ -1,0 +1,16 @@
+// Findings as text for people, alike in the terminal, pytest and GoogleTest.
+#pragma once
+
+#include <string>
+
+#include "accuracy/summary.h"
+
+namespace lastbit::accuracy {
+
+/// Indented lines with the call, index, inputs, result, exact result and error, in decimal and hex.
+std::string explain(const Witness& witness, DType dtype);
+
+/// Each kind of fault with its count and a witness, or the worst output if there is none.
+std::string explain(const Summary& summary, DType dtype);
+
+}  // namespace lastbit::accuracy

@@ -1,0 +1,90 @@
+#include "accuracy/explain.h"
+
+#include <algorithm>
+#include <cmath>
+#include <iomanip>
+
+#include "core/text.h"
+#include "lastbit/tensor.h"
+
+namespace lastbit::accuracy {
+namespace {
+
+// From a hex float, or a pair of them in parentheses.
+std::string in_decimal(const std::string& element, const Format& format) {
+  if (!element.starts_with('(')) return decimal(std::strtod(element.c_str(), nullptr), format);
+  return text('(', in_decimal(element.substr(1), format), ", ",
+              in_decimal(element.substr(element.find(' ') + 1), format), ')');
+}
+
+std::string input_lines(const Witness& witness, const std::string& name, const Format& format) {
+  const std::vector<std::string>& values = witness.inputs.at(name);
+  std::string decimals;
+  std::string hexes;
+  for (const std::string& value : values) {
+    decimals += text(decimals.empty() ? "" : ", ", in_decimal(value, format));
+    hexes += text(hexes.empty() ? "" : ", ", value);
+  }
+  const std::string part =
+      std::ssize(values) >= witness.row_length
+          ? ""
+          : text("  (elements ", witness.row_start, " to ",
+                 witness.row_start + std::ssize(values) - 1, " of ", witness.row_length, ')');
+  return text('[', decimals, ']', part,
+              decimals == hexes ? "" : text("\n              [", hexes, ']'));
+}
+
+std::string with_hex(const std::string& decimals, const std::string& hexes) {
+  return decimals == hexes ? hexes : text(decimals, "  (", hexes, ')');
+}
+
+}  // namespace
+
+std::string explain(const Witness& witness, DType dtype) {
+  const Format format = format_of(dtype);
+  std::string lines;
+  const auto line = [&](std::string_view label, const std::string& content) {
+    lines += text(lines.empty() ? "  " : "\n  ", std::left, std::setw(12), label, content);
+  };
+  line("call", witness.call);
+  for (const auto& [name, values] : witness.inputs) line(name, input_lines(witness, name, format));
+  if (!witness.message.empty()) {
+    line("what", witness.message);
+    return lines;
+  }
+  line("index", to_string(witness.index) + (witness.part.empty() ? "" : ", " + witness.part));
+  line("got", with_hex(in_decimal(witness.got, format), witness.got));
+  // Two digits more than the format needs, to show on which side of a value the result lies.
+  const int digits = format.precision * 3 / 10 + 4;
+  line("exact",
+       with_hex(text(std::setprecision(digits), std::strtold(witness.exact.c_str(), nullptr)),
+                witness.exact));
+  if (witness.ulps > 0) line("error", text(std::setprecision(7), witness.ulps, " ULP"));
+  return lines;
+}
+
+std::string explain(const Summary& summary, DType dtype) {
+  std::string lines;
+  const auto section = [&](const std::string& title, const std::string& key) {
+    lines +=
+        text(lines.empty() ? "" : "\n", title, ":\n", explain(summary.witnesses.at(key), dtype));
+  };
+  for (const auto& [fault, count] : summary.faults) {
+    std::string words = fault;
+    std::ranges::replace(words, '_', ' ');
+    const bool is_sized = fault == name(Fault::over_budget) || fault == name(Fault::gross_error);
+    const std::string share =
+        summary.outputs == 0 ? "" : text(" in ", count, " of ", summary.outputs, " outputs");
+    section(text(words, share,
+                 count == 1 ? ""
+                 : is_sized ? ", the worst"
+                            : ", the first"),
+            is_sized ? "tightest" : fault);
+  }
+  const bool shows_an_error = summary.faults.contains(std::string(name(Fault::over_budget))) ||
+                              summary.faults.contains(std::string(name(Fault::gross_error)));
+  if (!shows_an_error && summary.witnesses.contains("worst")) section("the largest error", "worst");
+  return lines;
+}
+
+}  // namespace lastbit::accuracy

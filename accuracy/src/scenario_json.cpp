@@ -1,0 +1,130 @@
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <numeric>
+
+#include "accuracy/scenario.h"
+#include "accuracy/suite.h"
+#include "core/text.h"
+#include "json.h"
+
+namespace lastbit {
+
+void to_json(nlohmann::json& json, const Options& options) {
+  json = {
+      {"dim", options.dim}, {"keepdim", options.keepdim}, {"reduction", name(options.reduction)}};
+}
+
+void from_json(const nlohmann::json& json, Options& options) {
+  options = {json.at("dim"), json.at("keepdim"),
+             parse_reduction(json.at("reduction").get<std::string>())};
+}
+
+namespace accuracy {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, order, steps, offset)
+
+namespace {
+
+// With gaps and empty dims counted in. Far above any case that lastbit makes.
+constexpr double kMostElements = 1 << 24;
+
+void require(bool holds, std::string_view what) {
+  if (!holds) throw std::invalid_argument(std::string(what));
+}
+
+std::vector<std::string> hex_list(const std::vector<double>& values) {
+  std::vector<std::string> list(values.size());
+  std::transform(values.begin(), values.end(), list.begin(), hex);
+  return list;
+}
+
+std::vector<double> read_values(const nlohmann::json& list, std::size_t count, DType dtype) {
+  require(list.size() == count, text("an input has ", list.size(), " values, not ", count));
+  std::vector<double> values;
+  for (const std::string& number : list.get<std::vector<std::string>>()) {
+    char* end = nullptr;
+    const double value = std::strtod(number.c_str(), &end);
+    const bool fits = std::isnan(value) || round_to(value, format_of(dtype)) == value;
+    if (number.empty() || *end != 0 || !fits) {
+      throw std::invalid_argument(text("'", number, "' is not a value of ", name(dtype)));
+    }
+    values.push_back(value);
+  }
+  return values;
+}
+
+void check_size(const Shape& shape, const Layout& layout) {
+  auto elements = static_cast<double>(layout.offset);
+  double product = 1;
+  for (const std::int64_t size : shape) {
+    require(size >= 0, "a shape has a negative size");
+    product *= std::max(static_cast<double>(size), 1.0);
+  }
+  for (const std::int64_t step : layout.steps) product *= std::fabs(static_cast<double>(step));
+  require(elements + product <= kMostElements, "an array takes more than 2^24 elements");
+}
+
+void check_layout(const Shape& shape, const Layout& layout) {
+  std::vector<std::size_t> dims(shape.size());
+  std::iota(dims.begin(), dims.end(), 0);
+  require(layout.order.empty() || std::ranges::is_permutation(layout.order, dims),
+          "a layout's order is not one of its dims");
+  require(layout.steps.empty() ||
+              (layout.steps.size() == dims.size() && std::ranges::count(layout.steps, 0) == 0),
+          "a layout does not have a nonzero step for each dim");
+  require(layout.offset >= 0, "a layout's offset is negative");
+  check_size(shape, layout);
+}
+
+Scenario read_scenario(const nlohmann::json& json) {
+  Scenario scenario{json.at("op"),
+                    parse_dtype(json.at("dtype").get<std::string>()),
+                    {},
+                    json.at("options"),
+                    json.at("layouts")};
+  Call call{scenario.op, {}, scenario.options};
+  for (const nlohmann::json& input : json.at("inputs")) {
+    oracle::Array array{input.at("shape"), {}, {}, is_complex(scenario.dtype)};
+    check_size(array.shape, {});
+    const std::size_t count = oracle::element_count(array.shape);
+    array.real = read_values(input.at("real"), count, scenario.dtype);
+    if (array.is_complex) array.imag = read_values(input.at("imag"), count, scenario.dtype);
+    call.inputs.push_back(Tensor::empty(array.shape, scenario.dtype));
+    scenario.inputs.push_back(std::move(array));
+  }
+  const Shape output = checked_output_shape(call);
+  const std::size_t inputs = scenario.inputs.size();
+  require(scenario.layouts.empty() || scenario.layouts.size() == inputs + 1,
+          "there is not one layout for each input and the output");
+  for (std::size_t i = 0; i <= inputs; ++i) {
+    check_layout(i < inputs ? scenario.inputs[i].shape : output, scenario.layout(i));
+  }
+  return scenario;
+}
+
+}  // namespace
+
+std::string to_json(const Scenario& scenario) {
+  nlohmann::json json = {{"op", scenario.op},
+                         {"dtype", name(scenario.dtype)},
+                         {"options", scenario.options},
+                         {"layouts", scenario.layouts}};
+  for (const oracle::Array& input : scenario.inputs) {
+    nlohmann::json array = {{"shape", input.shape}, {"real", hex_list(input.real)}};
+    if (input.is_complex) array["imag"] = hex_list(input.imag);
+    json["inputs"].push_back(array);
+  }
+  return dump(json);
+}
+
+Scenario scenario_from_json(const std::string& json) {
+  try {
+    return read_scenario(nlohmann::json::parse(json));
+  } catch (const std::exception& error) {
+    throw std::invalid_argument(error.what());
+  }
+}
+
+}  // namespace accuracy
+}  // namespace lastbit

@@ -1,0 +1,229 @@
+#include "accuracy/screening.h"
+
+#include "accuracy/grader.h"
+#include "accuracy/scenario.h"
+#include "accuracy/suite.h"
+#include "core/text.h"
+#include "quick_tally.h"
+
+namespace lastbit::accuracy {
+namespace {
+
+using Estimate = oracle::Estimate<double>;
+using Kind = oracle::Reference::Kind;
+
+// MPFR costs some hundreds of times as much as the screen, so this adds about a tenth.
+constexpr std::int64_t kRowsPerAudit = 4096;
+
+oracle::Reference reference_from(const Estimate& estimate, const Format& format) {
+  if (std::isnan(estimate.value)) return {.kind = Kind::nan};
+  if (std::isinf(estimate.value)) {
+    return {.kind = estimate.value > 0 ? Kind::plus_infinity : Kind::minus_infinity};
+  }
+  const InUlps exact(estimate, format);
+  return {Kind::finite,
+          exact.exponent,
+          std::copysign(exact.nearest, exact.value),
+          exact.value - exact.nearest,
+          exact.radius,
+          estimate.scale};
+}
+
+bool agrees(const Estimate& estimate, const oracle::Reference& reference, const Format& format) {
+  if (!estimate.is_known() || reference.kind == Kind::undecided) return true;
+  if (reference.kind != Kind::finite || !std::isfinite(estimate.value)) {
+    const double expected = correctly_rounded(reference, format);
+    return std::isnan(expected) ? std::isnan(estimate.value)
+                                : round_to(estimate.value, format) == expected;
+  }
+  const double miss =
+      std::ldexp(estimate.value, -reference.ulp_exponent) - reference.nearest - reference.offset;
+  // The last term is for estimates that underflow, and for the rounding of this difference.
+  return std::fabs(miss) <=
+         std::ldexp(estimate.radius, -reference.ulp_exponent) + reference.radius + 0x1p-45;
+}
+
+Options row_options(const oracle::Problem& problem) {
+  return {.dim = {-1}, .reduction = parse_reduction(problem.reduction)};
+}
+
+// Nothing that the screen graded can be trusted after this.
+void record_failed_audit(Summary& summary, const RowBlock& row, std::size_t position) {
+  summary.count(Fault::undecided);
+  Witness& witness = summary.witnesses[std::string(name(Fault::undecided))];
+  witness.index = {row.first_row, static_cast<std::int64_t>(position)};
+  witness.message = text("the screen disagrees with MPFR where the input is ",
+                         hex(row.problem.inputs[0].real[position]));
+}
+
+}  // namespace
+
+bool can_screen(const std::string& op, DType dtype) {
+  return !is_complex(dtype) && dtype != DType::float64 && oracle::has_screen(op);
+}
+
+RowBlock RowBlock::of(const std::string& op, DType dtype, Reduction reduction) {
+  return {problem_of(op, dtype, std::vector<oracle::Array>(arguments(op).inputs.size()),
+                     {.dim = {-1}, .reduction = reduction})};
+}
+
+void RowBlock::resize(std::int64_t rows, std::int64_t length, bool reduces) {
+  for (oracle::Array& input : problem.inputs) {
+    input.shape = {rows, length};
+    input.real.resize(rows * length);
+  }
+  got.resize(reduces ? rows : rows * length);
+}
+
+RowBlock RowBlock::row(std::size_t index) const {
+  const auto cut = [&](const std::vector<double>& values) {
+    const auto length = static_cast<std::ptrdiff_t>(values.size() / rows());
+    const auto first = values.begin() + static_cast<std::ptrdiff_t>(index) * length;
+    return std::vector<double>(first, first + length);
+  };
+  RowBlock one{{problem.op, {}, problem.format, problem.dim, false, problem.reduction},
+               cut(got),
+               first_row + static_cast<std::int64_t>(index)};
+  for (const oracle::Array& input : problem.inputs) {
+    one.problem.inputs.push_back({{1, input.shape[1]}, cut(input.real)});
+  }
+  return one;
+}
+
+// The grading of one block.
+class Screening::BlockPass {
+ public:
+  BlockPass(Screening& owner, const RowBlock& block)
+      : owner_(owner),
+        block_(block),
+        per_row_(block.outputs_per_row()),
+        rules_{block.problem.format, owner.summary_.budget,
+               oracle::lay_out(block.row(0).problem).has_signed_zeros},
+        quick_(rules_.format, owner.summary_) {}
+
+  void run() {
+    Summary& summary = owner_.summary_;
+    summary.outputs += std::ssize(block_.got);
+    summary.screened += std::ssize(block_.got);
+    std::vector<std::size_t> left;
+    const double* got = block_.got.data();
+    const Estimate* estimates = owner_.estimates_.data();
+    // A local copy, which the compiler can keep in registers.
+    QuickTally quick = quick_;
+    for (std::size_t i = 0, count = block_.got.size(); i < count; ++i) {
+      if (!quick.add(i, got[i], estimates[i])) left.push_back(i);
+    }
+    quick.add_to(summary);
+    if (quick.worst) notable_["worst"] = *quick.worst;
+    if (quick.tightest) notable_["tightest"] = *quick.tightest;
+    if (quick.first_beyond) notable_[std::string(name(quick.fault_beyond()))] = *quick.first_beyond;
+
+    for (const std::size_t index : left) grade_in_full(index);
+    for (; owner_.rows_until_audit_ < std::int64_t(block_.rows());
+         owner_.rows_until_audit_ += 1 + owner_.random_.below(2 * kRowsPerAudit)) {
+      solution_of(owner_.rows_until_audit_);
+    }
+    owner_.rows_until_audit_ -= static_cast<std::int64_t>(block_.rows());
+    nominate();
+  }
+
+ private:
+  void grade_in_full(std::size_t index) {
+    Summary& summary = owner_.summary_;
+    const double got = block_.got[index];
+    const Estimate& estimate = owner_.estimates_[index];
+    const bool is_doubtful =
+        !estimate.is_known() ||
+        (std::isfinite(estimate.value) && quick_.is_doubtful({estimate, rules_.format}, got));
+    Grade result{Fault::undecided};
+    if (!is_doubtful) result = grade(got, reference_from(estimate, rules_.format), rules_);
+    if (result.fault == Fault::undecided) {
+      result = grade(got, solution_of(index / per_row_).real[index % per_row_], rules_);
+      --summary.screened;
+    }
+    summary.add(result, NAN, [&](std::string_view key, bool replaces) {
+      const auto [entry, is_new] = notable_.try_emplace(std::string(key), index);
+      if (replaces || index < entry->second) entry->second = index;
+    });
+  }
+
+  // Every row that MPFR solves is audited too.
+  const oracle::Solution& solution_of(std::size_t row) {
+    if (solved_ && solved_->first == row) return solved_->second;
+    const RowBlock one = block_.row(row);
+    const oracle::Solution& solution = solved_.emplace(row, oracle::solve(one.problem)).second;
+    for (std::size_t i = 0; i < per_row_; ++i) {
+      if (!agrees(owner_.estimates_[row * per_row_ + i], solution.real[i], rules_.format)) {
+        record_failed_audit(owner_.summary_, one, i);
+      }
+    }
+    return solution;
+  }
+
+  void nominate() {
+    std::map<std::size_t, std::shared_ptr<const RowBlock>> rows;
+    for (const auto& [key, index] : notable_) {
+      if (!is_extreme(key) && owner_.nominees_.contains(key)) continue;
+      std::shared_ptr<const RowBlock>& row = rows[index / per_row_];
+      if (!row) row = std::make_shared<RowBlock>(block_.row(index / per_row_));
+      owner_.nominees_.insert_or_assign(key, Nominee{row, index % per_row_});
+    }
+  }
+
+  Screening& owner_;
+  const RowBlock& block_;
+  std::size_t per_row_;
+  Rules rules_;
+  QuickTally quick_;
+  std::map<std::string, std::size_t> notable_;
+  std::optional<std::pair<std::size_t, oracle::Solution>> solved_;
+};
+
+Screening::Screening(DType dtype, const std::optional<Budget>& budget, std::uint64_t stream)
+    : dtype_(dtype), random_(stream, "audit"), rows_until_audit_(random_.below(kRowsPerAudit)) {
+  summary_.budget = budget;
+}
+
+void Screening::add(const RowBlock& block) {
+  oracle::screen(block.problem, estimates_);
+  BlockPass(*this, block).run();
+}
+
+void Screening::merge(const Screening& later) {
+  for (const auto& [key, nominee] : later.nominees_) {
+    if (!nominees_.contains(key) || summary_.is_outdone(key, later.summary_)) {
+      nominees_.insert_or_assign(key, nominee);
+    }
+  }
+  summary_.merge(later.summary_);
+}
+
+Summary Screening::finish() const {
+  Summary summary = summary_;
+  std::map<std::int64_t, Grader> graders;
+  for (const auto& [key, nominee] : nominees_) {
+    const RowBlock& row = *nominee.row;
+    const oracle::Problem& problem = row.problem;
+    const auto [entry, is_new] = graders.try_emplace(row.first_row, problem.op, dtype_,
+                                                     problem.inputs, row_options(problem));
+    const Grader& grader = entry->second;
+    if (is_new) {
+      std::vector<Estimate> estimates;
+      oracle::screen(problem, estimates);
+      grader.for_each_place([&](const Grader::Place& place) {
+        if (agrees(estimates[place.position], grader.reference(place), problem.format)) return;
+        record_failed_audit(summary, row, place.position);
+      });
+    }
+
+    Witness witness =
+        grader.witness({0, nominee.position}, row.got[nominee.position], summary.budget);
+    witness.index = {row.first_row, static_cast<std::int64_t>(nominee.position)};
+    if (key == "worst") summary.max_ulp = witness.ulps;
+    if (key == "tightest") summary.max_budget_share = witness.budget_share;
+    summary.witnesses.emplace(key, std::move(witness));
+  }
+  return summary;
+}
+
+}  // namespace lastbit::accuracy

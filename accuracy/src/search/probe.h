@@ -1,0 +1,84 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "accuracy/screening.h"
+#include "accuracy/search.h"
+#include "dense_call.h"
+
+namespace lastbit::accuracy {
+
+/// Rows for one call. Every input has the shape (rows, length).
+struct Batch {
+  std::vector<oracle::Array> inputs;
+  /// Whether the subject gets the rows as columns, along dim 0.
+  bool is_transposed = false;
+
+  [[nodiscard]] std::size_t rows() const { return inputs[0].shape[0]; }
+  [[nodiscard]] std::size_t length() const { return inputs[0].shape[1]; }
+};
+
+/// Scores inputs for a search strategy, and keeps the evidence.
+class Probe {
+ public:
+  Probe(SearchRequest request, Entrant entrant);
+
+  [[nodiscard]] const SearchRequest& request() const { return request_; }
+
+  /// From 0 at the start to 1 or more when the search must end.
+  [[nodiscard]] double progress() const;
+  [[nodiscard]] bool is_over() const { return progress() >= 1; }
+
+  /// Each row's largest tightness, from the op's screen if it has one. Faults that are counted
+  /// apart score 0, or the search would find nothing else.
+  const std::vector<double>& score(const Batch& batch);
+
+  [[nodiscard]] SearchResult finish();
+
+ private:
+  /// A call, and what the subject returned.
+  struct Evidence {
+    Scenario scenario;
+    oracle::Array output;
+  };
+
+  void call(const Batch& batch);
+  template <class Real>
+  void score_by_screen(const Batch& batch, std::vector<oracle::Estimate<Real>>& estimates);
+  void score_by_oracle(const Batch& batch);
+  [[nodiscard]] Evidence evidence(const Batch& batch);
+  void keep(const Summary& summary, const Scenario& scenario);
+  void certify(const Evidence& evidence);
+
+  SearchRequest request_;
+  Entrant entrant_;
+  Format format_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  SearchResult result_;
+
+  Shape shape_;
+  Options options_;
+  std::optional<DenseCall> call_;
+  std::optional<Mishap> mishap_;
+  RowBlock block_;
+  std::vector<double> scratch_;
+  std::vector<oracle::Estimate<double>> estimates_;
+  std::vector<oracle::Estimate<long double>> long_estimates_;
+  std::vector<double> scores_;
+
+  double best_score_ = -1;
+  std::optional<Evidence> best_;
+  /// How often MPFR has been asked to confirm each kind of fault.
+  std::map<Fault, int> suspicions_;
+};
+
+/// For a function of one number: narrows in on the ranges of encodings whose samples are worst.
+void search_ranges(Probe& probe, Random& random);
+
+/// For any op: starts from the rows of its families, and breeds the worst.
+void search_rows(Probe& probe, Random& random);
+
+}  // namespace lastbit::accuracy

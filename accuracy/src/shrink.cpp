@@ -1,0 +1,250 @@
+#include "accuracy/shrink.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "accuracy/suite.h"
+#include "core/text.h"
+
+namespace lastbit::accuracy {
+namespace {
+
+// In elements that MPFR grades, which makes some seconds. A call costs some even if it is empty,
+// and a new process costs many.
+constexpr std::int64_t kWork = 1'500'000;
+constexpr std::int64_t kWorkPerCall = 500;
+constexpr std::int64_t kWorkPerProcess = 60'000;
+// Longer inputs have their values simplified only by halves, quarters and so on.
+constexpr std::size_t kMostPieces = 16;
+
+// The scenario without indices [first, end) of a dim. Its inputs all have one shape.
+Scenario without(Scenario scenario, std::size_t dim, std::int64_t first, std::int64_t end) {
+  for (oracle::Array& input : scenario.inputs) {
+    const std::int64_t size = input.shape[dim];
+    const std::int64_t stride = contiguous_strides(input.shape)[dim];
+    for (std::vector<double>* values : {&input.real, &input.imag}) {
+      std::vector<double> kept;
+      for (std::int64_t i = 0; i < std::ssize(*values); ++i) {
+        const std::int64_t index = i / stride % size;
+        if (index < first || index >= end) kept.push_back((*values)[i]);
+      }
+      *values = std::move(kept);
+    }
+    input.shape[dim] -= end - first;
+  }
+  return scenario;
+}
+
+// The scenario without a dim of size 1, or nothing if the op works along that dim alone.
+std::optional<Scenario> squeezed(Scenario scenario, std::int64_t dim) {
+  const std::int64_t rank = std::ssize(scenario.inputs[0].shape);
+  Shape dims;
+  for (const std::int64_t given : scenario.options.dim) {
+    const std::int64_t own = (given + rank) % rank;
+    if (own != dim) dims.push_back(own > dim ? own - 1 : own);
+  }
+  if (dims.empty() && !scenario.options.dim.empty()) return {};
+  scenario.options.dim = dims;
+  for (oracle::Array& input : scenario.inputs) input.shape.erase(input.shape.begin() + dim);
+  return scenario;
+}
+
+double with_digits(double x, int digits) {
+  std::ostringstream stream;
+  stream.precision(digits);
+  stream << x;
+  return std::strtod(stream.str().c_str(), nullptr);
+}
+
+// Values to try in place of x, from the simplest on.
+std::vector<double> simpler_than(double x, const Format& format) {
+  std::vector<double> candidates;
+  const auto offer = [&](double value) {
+    value = round_to(value, format);
+    if (std::isfinite(value) && std::ranges::count(candidates, value) == 0)
+      candidates.push_back(value);
+  };
+  offer(0);
+  offer(1);
+  const double sign = x < 0 ? -1 : 1;
+  for (const double size : {1.0, 2.0, 10.0, 20.0, 100.0, 1e3, 1e4, 1e8, 1e20, 1e30, 1e100}) {
+    if (size <= std::fabs(x)) offer(sign * size);
+  }
+  for (int digits = 1; std::isfinite(x) && digits < format.precision / 4; ++digits) {
+    offer(with_digits(x, digits));
+  }
+  const auto is_x = [&](double value) {
+    return value == x && std::signbit(value) == std::signbit(x);
+  };
+  candidates.erase(std::ranges::find_if(candidates, is_x), candidates.end());
+  return candidates;
+}
+
+class Shrinker {
+ public:
+  Shrinker(Scenario scenario, const Entrant& entrant, std::string key)
+      : best_(std::move(scenario)), entrant_(entrant), key_(std::move(key)) {
+    best_.label.clear();
+  }
+
+  Scenario run() {
+    const Summary summary = Trial(best_).run(entrant_);
+    if (!summary.witnesses.contains(key_)) return best_;
+    is_sized_ =
+        is_extreme(key_) || key_ == name(Fault::over_budget) || key_ == name(Fault::gross_error);
+    least_size_ = is_extreme(key_) ? size_in(summary) * (1 - 0x1p-19) : size_in(summary) / 2;
+    witness_ = witness_in(summary);
+
+    simplify_call();
+    const auto like_the_first = [&](const oracle::Array& input) { return input.shape == shape(); };
+    if (std::ranges::all_of(best_.inputs, like_the_first)) cut_to_witness();
+    do {
+      changed_ = false;
+      if (std::ranges::all_of(best_.inputs, like_the_first)) cut_dims();
+      simplify_call();
+      simplify_values();
+    } while (changed_ && work_left_ > 0);
+    return best_;
+  }
+
+ private:
+  [[nodiscard]] const Shape& shape() const { return best_.inputs[0].shape; }
+
+  [[nodiscard]] double size_in(const Summary& summary) const {
+    return key_ == "worst" ? summary.max_ulp : summary.tightness();
+  }
+
+  [[nodiscard]] const Witness& witness_in(const Summary& summary) const {
+    return summary.witnesses.at(is_sized_ && !is_extreme(key_) ? "tightest" : key_);
+  }
+
+  bool accepts(const Scenario& candidate) {
+    if (work_left_ <= 0) return false;
+    const Summary summary = Trial(candidate).run(entrant_);
+    work_left_ -= kWorkPerCall + std::ssize(candidate.inputs[0].real) +
+                  (summary.lost_its_process() ? kWorkPerProcess : 0);
+    if (!summary.witnesses.contains(key_) || (is_sized_ && size_in(summary) < least_size_))
+      return false;
+    // An error in a phase and one in a real part mostly have different causes.
+    if (witness_in(summary).part != witness_.part) return false;
+    best_ = candidate;
+    witness_ = witness_in(summary);
+    changed_ = true;
+    return true;
+  }
+
+  template <class Change>
+  bool attempt(Change change) {
+    Scenario candidate = best_;
+    change(candidate);
+    return accepts(candidate);
+  }
+
+  void simplify_call() {
+    if (!best_.layouts.empty()) attempt([](Scenario& each) { each.layouts.clear(); });
+    for (std::size_t i = 0; i < best_.layouts.size(); ++i) {
+      if (best_.layouts[i] != Layout{}) attempt([&](Scenario& each) { each.layouts[i] = {}; });
+      if (best_.layouts[i].offset != 0)
+        attempt([&](Scenario& each) { each.layouts[i].offset = 0; });
+    }
+    for (std::size_t i = 1; i < best_.inputs.size(); ++i) {
+      if (best_.inputs[i].shape == shape()) continue;
+      attempt([&](Scenario& each) {
+        each.inputs[i] = oracle::broadcast(each.inputs[i], shape());
+        if (!each.layouts.empty()) each.layouts[i] = {};
+      });
+    }
+    // These change the output's rank, which its layout depends on.
+    if (!best_.layouts.empty()) return;
+    if (best_.options.keepdim) attempt([](Scenario& each) { each.options.keepdim = false; });
+    if (std::ranges::count(arguments(best_.op).options, "reduction") > 0 &&
+        best_.options.reduction != Reduction::none) {
+      attempt([](Scenario& each) { each.options.reduction = Reduction::none; });
+    }
+  }
+
+  // The row of the faulty output is mostly all that matters.
+  void cut_to_witness() {
+    const oracle::Solution layout = lay_out(best_.op, shape(), best_.options);
+    if (witness_.index.size() != shape().size() || layout.shape != shape()) return;
+    Scenario row = best_;
+    const std::int64_t rank = std::ssize(shape());
+    for (std::int64_t dim = 0; dim < rank; ++dim) {
+      const auto is_it = [&](std::int64_t given) { return (given + rank) % rank == dim; };
+      if (std::ranges::any_of(best_.options.dim, is_it)) continue;
+      const std::int64_t index = witness_.index[dim];
+      row = without(without(row, dim, index + 1, shape()[dim]), dim, 0, index);
+    }
+    accepts(row);
+  }
+
+  void cut_dims() {
+    for (std::size_t dim = 0; dim < shape().size(); ++dim) {
+      for (std::int64_t width = (shape()[dim] + 1) / 2; width > 0; width /= 2) {
+        // Where no big piece can go, length is what matters, and trimming the end is enough.
+        const bool is_long = shape()[dim] > width * std::int64_t(kMostPieces);
+        for (std::int64_t end = shape()[dim]; end > 0 && work_left_ > 0; end -= width) {
+          const std::int64_t first = std::max<std::int64_t>(end - width, 0);
+          if (end - first < shape()[dim]) accepts(without(best_, dim, first, end));
+          if (is_long) break;
+        }
+        if (shape()[dim] > 4096 && width * 4 < shape()[dim]) break;
+      }
+    }
+    for (std::int64_t dim = std::ssize(shape()) - 1; dim >= 0 && best_.layouts.empty(); --dim) {
+      if (shape().size() == 1 || shape()[dim] != 1) continue;
+      if (const std::optional<Scenario> candidate = squeezed(best_, dim)) accepts(*candidate);
+    }
+  }
+
+  void simplify_values() {
+    for (std::size_t input = 0; input < best_.inputs.size(); ++input) {
+      for (const auto part : {&oracle::Array::real, &oracle::Array::imag}) {
+        simplify_values(
+            [=](Scenario& each) -> std::vector<double>& { return each.inputs[input].*part; });
+      }
+    }
+  }
+
+  // All of them, then each half, and so on: a piece takes a simple version of its first value.
+  template <class ValuesOf>
+  void simplify_values(ValuesOf values_of) {
+    const std::size_t count = values_of(best_).size();
+    for (std::size_t width = count; width > 0 && count <= width * kMostPieces;
+         width = width == 1 ? 0 : (width + 1) / 2) {
+      for (std::size_t first = 0; first < count; first += width) {
+        const auto piece = [&](Scenario& each) {
+          return std::span(values_of(each)).subspan(first, std::min(width, count - first));
+        };
+        const double x = piece(best_)[0];
+        std::vector<double> candidates = simpler_than(x, format_of(best_.dtype));
+        const bool is_flat = std::ranges::count(piece(best_), x) == std::ssize(piece(best_));
+        if (!is_flat && !std::isnan(x)) {
+          candidates.resize(std::min<std::size_t>(candidates.size(), 2));
+          if (count > kMostPieces) candidates.push_back(x);
+        }
+        for (const double value : candidates) {
+          if (attempt([&](Scenario& each) { std::ranges::fill(piece(each), value); })) break;
+        }
+      }
+    }
+  }
+
+  Scenario best_;
+  const Entrant& entrant_;
+  std::string key_;
+  Witness witness_;
+  bool is_sized_ = false;
+  double least_size_ = 0;
+  bool changed_ = false;
+  std::int64_t work_left_ = kWork;
+};
+
+}  // namespace
+
+Scenario shrink(const Scenario& scenario, const Entrant& entrant, const std::string& key) {
+  return Shrinker(scenario, entrant, key).run();
+}
+
+}  // namespace lastbit::accuracy

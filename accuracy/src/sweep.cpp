@@ -1,0 +1,147 @@
+#include "accuracy/sweep.h"
+
+#include <cmath>
+#include <cstring>
+
+#include "accuracy/screening.h"
+#include "accuracy/suite.h"
+#include "core/text.h"
+#include "dense_call.h"
+#include "describe.h"
+
+namespace lastbit::accuracy {
+namespace {
+
+const Options kPointwise{.reduction = Reduction::none};
+
+std::int64_t blocks_per_pass(DType dtype) {
+  return (std::int64_t{1} << (8 * item_size(dtype))) / kSweepBlock;
+}
+
+template <class Code>
+void write_codes(std::int64_t first, std::byte* to) {
+  for (std::int64_t i = 0; i < kSweepBlock; ++i) {
+    const auto code = static_cast<Code>(first + i);
+    std::memcpy(to + i * sizeof code, &code, sizeof code);
+  }
+}
+
+// An input that is NaN may pass its payload on, and so give the poison by right.
+template <class Code>
+bool has_unwritten(const std::byte* input, const std::byte* output, const std::byte* poison) {
+  constexpr Code kPayload = 0x3f;
+  Code pattern = 0;
+  std::memcpy(&pattern, poison, sizeof pattern);
+  int count = 0;
+  for (std::int64_t i = 0; i < kSweepBlock; ++i) {
+    Code in = 0;
+    Code out = 0;
+    std::memcpy(&in, input + i * sizeof in, sizeof in);
+    std::memcpy(&out, output + i * sizeof out, sizeof out);
+    count += static_cast<int>(out == pattern) & static_cast<int>(((in ^ pattern) & kPayload) != 0);
+  }
+  return count > 0;
+}
+
+class Blocks {
+ public:
+  Blocks(const std::string& op, DType dtype)
+      : op_(op),
+        dtype_(dtype),
+        call_(op, dtype, {kSweepBlock}, kPointwise),
+        rows_(RowBlock::of(op, dtype, Reduction::none)) {
+    rows_.resize(kSweepBlock, 1, false);
+  }
+
+  void select(std::int64_t block) {
+    rows_.first_row = block * kSweepBlock;
+    (is_wide() ? write_codes<std::uint32_t> : write_codes<std::uint16_t>)(rows_.first_row,
+                                                                          call_.input(0));
+    read_elements(call_.input(0), dtype_, rows_.problem.inputs[0].real);
+    const std::int64_t pass = block / blocks_per_pass(dtype_);
+    if (rows_.problem.inputs.size() == 1 || pass == pass_) return;
+    pass_ = pass;
+    std::vector<double>& partners = rows_.problem.inputs[1].real;
+    partners.assign(kSweepBlock, suite(op_).sweep_partners.at(pass));
+    write_elements(partners, call_.input(1), dtype_);
+  }
+
+  std::optional<Mishap> run(const Runner& runner) {
+    std::optional<Mishap> mishap = call_.run(runner);
+    const std::byte* output = call_.output().data();
+    read_elements(output, dtype_, rows_.got);
+    const auto check = is_wide() ? has_unwritten<std::uint32_t> : has_unwritten<std::uint16_t>;
+    if (!mishap && check(call_.input(0), output, call_.poison())) {
+      return Mishap{Fault::unwritten, "some outputs were not written"};
+    }
+    return mishap;
+  }
+
+  [[nodiscard]] const RowBlock& rows() const { return rows_; }
+
+  [[nodiscard]] Scenario scenario() const {
+    Scenario made{op_, dtype_, rows_.problem.inputs, kPointwise};
+    for (oracle::Array& input : made.inputs) input.shape = {kSweepBlock};
+    return made;
+  }
+
+ private:
+  [[nodiscard]] bool is_wide() const { return dtype_ == DType::float32; }
+
+  std::string op_;
+  DType dtype_;
+  DenseCall call_;
+  RowBlock rows_;
+  std::int64_t pass_ = -1;
+};
+
+}  // namespace
+
+std::int64_t sweep_blocks(const std::string& op, DType dtype) {
+  const std::size_t partners = suite(op).sweep_partners.size();
+  if (!is_function(op) && partners == 0) {
+    throw std::invalid_argument(
+        text(op, " is not pointwise, so it cannot be swept; try `lastbit search`"));
+  }
+  if (!can_screen(op, dtype)) {
+    throw std::invalid_argument(text(name(dtype), " has too many values to sweep; choose float16, ",
+                                     "bfloat16 or float32, or try `lastbit search`"));
+  }
+  return blocks_per_pass(dtype) * static_cast<std::int64_t>(std::max<std::size_t>(partners, 1));
+}
+
+Summary sweep(const std::string& op, DType dtype, std::int64_t first, std::int64_t end,
+              const Entrant& entrant) {
+  Blocks blocks(op, dtype);
+  Screening screening(dtype, entrant.budget, first);
+  Summary calls;
+  for (std::int64_t block = first; block < end && !calls.lost_its_process(); ++block) {
+    blocks.select(block);
+    const std::optional<Mishap> mishap = blocks.run(entrant.runner);
+    ++calls.calls;
+    if (!mishap || mishap->leaves_output()) screening.add(blocks.rows());
+    if (!mishap) continue;
+    Summary failed;
+    add_call_fault(failed, *mishap, op, blocks.scenario().inputs, kPointwise);
+    failed.attribute_to("sweep", block);
+    calls.merge(failed);
+  }
+
+  Summary summary = screening.finish();
+  for (auto& [key, witness] : summary.witnesses) {
+    witness.family = "sweep";
+    witness.case_index = witness.index[0] / kSweepBlock;
+    witness.index = {witness.index[0] % kSweepBlock};
+    witness.call = describe_call(arguments(op), {kSweepBlock}, kPointwise);
+  }
+  summary.merge(calls);
+  return summary;
+}
+
+Scenario sweep_scenario(const std::string& op, DType dtype, std::int64_t block) {
+  Blocks blocks(op, dtype);
+  blocks.select(block);
+  return blocks.scenario();
+}
+
+}  // namespace lastbit::accuracy

@@ -1,0 +1,1 @@
+"""The kernels that can be graded, and the processes in which they run."""

@@ -1,0 +1,161 @@
+"""Calls subjects in processes of their own.
+
+A subject may crash, hang, corrupt memory or change the floating-point mode. None of that can then
+reach the process that grades it, which always knows the call that was in progress.
+"""
+
+import json
+import mmap
+import os
+import signal
+import socket
+import subprocess
+import sys
+from collections import Counter
+from functools import cache
+from multiprocessing.connection import Connection
+from typing import Any
+
+import numpy as np
+
+from lastbit import _core
+from lastbit._subjects.names import LIBRARIES
+
+DEFAULT_TIMEOUT = 10.0
+ELEMENTS_PER_TIMEOUT = 100_000
+SHARED_BYTES = 1 << 28
+"""Address space only: pages are taken as they are touched."""
+
+_LOADING_SECONDS = 120.0
+_TIME_OUTS_IN_A_ROW = 3
+
+
+class _Lost(Exception):
+    """The process crashed or hung, and is gone."""
+
+    def __init__(self, fault: str, message: str) -> None:
+        super().__init__(message)
+        self.fault = fault
+
+
+class Host:
+    """A process that runs subjects. It is started when needed, and again after it is lost."""
+
+    def __init__(self) -> None:
+        self._memory = os.memfd_create("lastbit")
+        os.ftruncate(self._memory, SHARED_BYTES)
+        self._shared = np.frombuffer(mmap.mmap(self._memory, SHARED_BYTES), np.uint8)
+        self._link: tuple[subprocess.Popen[bytes], Connection] | None = None
+        self._loaded: dict[str, Any] = {}
+        self._time_outs: Counter[object] = Counter()
+
+    def _start(self) -> tuple["subprocess.Popen[bytes]", Connection]:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            descriptors = (theirs.fileno(), self._memory)
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "lastbit._subjects.host", *map(str, descriptors)],
+                stdin=subprocess.DEVNULL,
+                # What a subject prints must not mix with the results.
+                stdout=2,
+                pass_fds=descriptors,
+                # OpenMP's idle threads would otherwise spin while the grading needs the cores.
+                env={"OMP_WAIT_POLICY": "passive", **os.environ},
+            )
+        return process, Connection(ours.detach())
+
+    def _ask(self, seconds: float, *request: object) -> Any:
+        process, connection = self._link = self._link or self._start()
+        try:
+            connection.send_bytes(json.dumps(request).encode())
+            if connection.poll(seconds):
+                return json.loads(connection.recv_bytes())
+            lost = _Lost("time_out", f"it did not return within {seconds:.3g} seconds")
+        except (EOFError, ConnectionError):
+            lost = None
+        if lost is None:
+            lost = _Lost("crash", _ending(process))
+        process.kill()
+        process.wait()
+        connection.close()
+        self._link = None
+        self._loaded.clear()
+        raise lost
+
+    def _load(self, subject: str, timeout: float) -> Any:
+        if subject not in self._loaded:
+            self._loaded[subject] = self._ask(max(timeout, _LOADING_SECONDS), "load", subject)
+        return self._loaded[subject]
+
+    def load(self, subject: str, timeout: float) -> Any:
+        """Returns its `description` and `is_untyped`. Raises ValueError or Unavailable."""
+        try:
+            reply = self._load(subject, timeout)
+        except _Lost as lost:
+            raise ValueError(f"cannot load {subject}: {lost}") from None
+        if "unavailable" in reply:
+            raise _core.Unavailable(f"cannot run {subject}: {reply['unavailable']}")
+        if "error" in reply:
+            raise ValueError(f"cannot load {subject}: {reply['error']}")
+        return reply
+
+    def refusal(self, subject: str, op: str, dtype: str, timeout: float) -> str | None:
+        """Why the subject does not offer this, or None if it does."""
+        self.load(subject, timeout)
+        try:
+            reply = self._ask(timeout, "refusal", subject, op, dtype)
+        except _Lost:
+            # The real calls will show that, with an input.
+            return None
+        if "error" in reply:
+            raise ValueError(f"cannot call {subject}: {reply['error']}")
+        reason: str | None = reply["reason"]
+        return reason
+
+    def recipe(self, subject: str, op: str, dtype: str, options: object, timeout: float) -> Any:
+        """The fields of a Recipe, or None if there is none."""
+        self.load(subject, timeout)
+        return self._ask(_LOADING_SECONDS, "recipe", subject, op, dtype, options)
+
+    def entrant(
+        self, subject: str, budget: _core.Budget | None, timeout: float, series: object = None
+    ) -> _core.Entrant:
+        """Calls that share a `series` are no longer made once several in a row have timed out."""
+
+        def exchange(request: str, elements: int) -> str:
+            if series is not None and self._time_outs[series] >= _TIME_OUTS_IN_A_ROW:
+                message = f"not called, after {_TIME_OUTS_IN_A_ROW} time-outs in a row"
+                return json.dumps({"fault": "undecided", "message": message})
+            try:
+                self._load(subject, timeout)
+                seconds = timeout * max(elements / ELEMENTS_PER_TIMEOUT, 1)
+                reply: str = self._ask(seconds, "call", subject, request)
+            except _Lost as lost:
+                self._time_outs[series] += lost.fault == "time_out"
+                return json.dumps({"fault": lost.fault, "message": str(lost)})
+            self._time_outs[series] = 0
+            return reply
+
+        return _core.Entrant(self._shared, exchange, budget)
+
+
+def _ending(process: "subprocess.Popen[bytes]") -> str:
+    try:
+        status = process.wait(5)
+    except subprocess.TimeoutExpired:
+        return "it closed its connection to lastbit"
+    if status >= 0:
+        return f"it ended the process with status {status}"
+    return f"the process died of signal {-status} ({signal.strsignal(-status)})"
+
+
+@cache
+def _host_for(source: str) -> Host:
+    return Host()
+
+
+def host_of(subject: str) -> Host:
+    """Subjects from one library or file share a process."""
+    source = subject.rpartition(":")[0] or subject
+    is_compiled_in = source in ("lastbit", "naive", "libm", "boost")
+    return _host_for("" if is_compiled_in else subject if subject in LIBRARIES else source)

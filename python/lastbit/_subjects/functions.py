@@ -1,0 +1,150 @@
+"""A user's Python function as a subject."""
+
+import importlib
+import importlib.util
+import inspect
+import operator
+import sys
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any, cast
+
+from lastbit._names import SIGNATURES, choose
+from lastbit._subjects.adapter import (
+    Array,
+    ArrayKind,
+    Options,
+    PythonAdapter,
+    Recipe,
+    arguments_of,
+    describe_error,
+)
+from lastbit._subjects.declaration import ATTRIBUTE, Declaration
+
+_NUMPY_SPELLINGS = {"dim": "axis", "keepdim": "keepdims"}
+
+
+@cache
+def _import(source: str) -> ModuleType:
+    if not source.endswith(".py"):
+        sys.path.insert(0, str(Path.cwd()))
+        return importlib.import_module(source)
+    path = Path(source).absolute()
+    # Under a name of its own, since a file may well be called softmax.py or random.py.
+    spec = importlib.util.spec_from_file_location("lastbit_subject", path)
+    if not (path.is_file() and spec and spec.loader):
+        raise ValueError(f"there is no file {source}")
+    sys.path.append(str(path.parent))
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _signature(function: Callable[..., Any]) -> inspect.Signature | None:
+    try:
+        return inspect.signature(function)
+    except ValueError:
+        return None
+
+
+def _kind_asked_for(source: str, signature: inspect.Signature | None) -> ArrayKind:
+    """By the first parameter's annotation, or else by the library that the function is part of."""
+    first = next(iter(signature.parameters.values()), None) if signature else None
+    annotation = first and first.annotation
+    owner = annotation if isinstance(annotation, str) else getattr(annotation, "__module__", "")
+    for name in (owner, "" if source.endswith(".py") else source):
+        package = name.partition(".")[0]
+        if package in ("torch", "Tensor"):
+            return "torch"
+        if package in ("jax", "jaxlib", "jnp"):
+            return "jax"
+    return "numpy"
+
+
+class FunctionAdapter(PythonAdapter):
+    def __init__(self, source: str, name: str, shared: Array) -> None:
+        module = _import(source)
+        first = name.partition(".")[0]
+        if not hasattr(module, first):
+            public = [each for each, value in vars(module).items() if callable(value)]
+            choose("function", first, [each for each in public if not each.startswith("_")][:50])
+        self._function = operator.attrgetter(name)(module)
+        if not callable(self._function):
+            raise ValueError(f"{name} is a {type(self._function).__name__}, not a function")
+        self._source, self._name = source, name
+        self._signature = _signature(self._function)
+        self._declared: Declaration = getattr(self._function, ATTRIBUTE, Declaration())
+        kind = self._declared.arrays or _kind_asked_for(source, self._signature)
+        super().__init__(cast(ArrayKind, kind), shared)
+        self._parameters = dict(self._signature.parameters) if self._signature else {}
+        self._fills_output = "out" in self._parameters and self.arrays == "numpy"
+        self.description = f"a Python function on {self.arrays} arrays"
+
+    def _split(self, op: str, options: Options) -> tuple[list[Any], dict[str, Any]]:
+        """An option goes by its name, or NumPy's, if the function has that; otherwise in order."""
+        kinds = {name: parameter.kind for name, parameter in self._parameters.items()}
+        takes_any = inspect.Parameter.VAR_KEYWORD in kinds.values()
+        named = [name for name, kind in kinds.items() if kind != inspect.Parameter.POSITIONAL_ONLY]
+        positional, keywords = [], {}
+        for option, value in arguments_of(op, options).items():
+            if spellings := [
+                each for each in (option, _NUMPY_SPELLINGS.get(option)) if each in named
+            ]:
+                keywords[spellings[0]] = value
+            elif takes_any:
+                keywords[option] = value
+            else:
+                positional.append(value)
+        return positional, keywords
+
+    def compute(self, op: str, inputs: Sequence[Any], options: Options, out: Array) -> Any:
+        positional, keywords = self._split(op, options)
+        if not self._fills_output:
+            return self._function(*inputs, *positional, **keywords)
+        result = self._function(*inputs, *positional, **keywords, out=out)
+        return out if result is None else result
+
+    def _require_arguments(self, op: str) -> None:
+        wanted = SIGNATURES[op]
+        positional, keywords = self._split(op, {"dim": [0], "keepdim": False, "reduction": "none"})
+        output = {"out": None} if self._fills_output else {}
+        try:
+            if self._signature:
+                self._signature.bind(*wanted.inputs, *positional, **keywords, **output)
+        except TypeError:
+            arguments = ", ".join([*wanted.inputs, *wanted.options])
+            raise ValueError(
+                f"{op} needs a function of ({arguments}), but this takes {self._signature}"
+            ) from None
+
+    def refusal(self, op: str, dtype: str) -> str | None:
+        self._require_arguments(op)
+        if self._declared.dtypes is not None:
+            return None if dtype in self._declared.dtypes else "it is declared for other dtypes"
+        # Only this one plain call may refuse. Anything else that it raises shows in the real calls.
+        try:
+            self.try_plain_call(op, dtype)
+        except BaseException as error:
+            return describe_error(error) if isinstance(error, NotImplementedError) else None
+        return None
+
+    def recipe(self, op: str, dtype: str, options: Options) -> Recipe:
+        first = self._name.partition(".")[0]
+        setup = f"from {self._source} import {first} as kernel"
+        if self._source.endswith(".py"):
+            path = Path(self._source).absolute()
+            setup = (
+                f"import runpy\nimport sys\nsys.path.append({str(path.parent)!r})\n"
+                f"kernel = runpy.run_path({str(path)!r})[{first!r}]"
+            )
+        positional, keywords = self._split(op, options)
+        arguments = [*SIGNATURES[op].inputs, *map(repr, positional)]
+        arguments += [f"{name}={value!r}" for name, value in keywords.items()]
+        arguments += ["out=output"] * self._fills_output
+        call = f"kernel{self._name.removeprefix(first)}({', '.join(arguments)})"
+        if self._fills_output:
+            statement = f"result = {call}\noutput = output if result is None else result"
+            return Recipe(setup, statement, fills_output=True)
+        return Recipe(setup, f"output = {call}", self.arrays)

@@ -1,0 +1,104 @@
+"""The process in which subjects run. client.py starts it, and makes the requests."""
+
+import ctypes
+import dataclasses
+import json
+import mmap
+import os
+import resource
+import signal
+import sys
+from multiprocessing.connection import Connection
+from typing import Any
+
+import numpy as np
+
+from lastbit import _core
+from lastbit._subjects.adapter import Adapter, describe_error
+from lastbit._subjects.compiled import CompiledAdapter
+from lastbit._subjects.functions import FunctionAdapter
+from lastbit._subjects.libraries import LIBRARIES, LibraryAdapter
+from lastbit._subjects.names import is_own, is_shared_library
+
+_PR_SET_PDEATHSIG = 1
+
+
+def _adapter(subject: str, shared: np.ndarray[Any, Any]) -> Adapter:
+    if subject in LIBRARIES:
+        return LibraryAdapter(LIBRARIES[subject], shared)
+    source, _, symbol = subject.rpartition(":")
+    if not source or is_own(subject) or is_shared_library(source):
+        return CompiledAdapter(subject)
+    return FunctionAdapter(source, symbol, shared)
+
+
+class _Server:
+    def __init__(self, shared: np.ndarray[Any, Any]) -> None:
+        self._shared = shared
+        self._adapters: dict[str, Adapter] = {}
+        self._mode_changes: dict[str, str] = {}
+
+    def load(self, subject: str) -> object:
+        try:
+            change = _core.mode_change_by(
+                lambda: self._adapters.update({subject: _adapter(subject, self._shared)})
+            )
+        except _core.Unavailable as error:
+            return {"unavailable": str(error)}
+        except (ValueError, OSError) as error:
+            return {"error": str(error)}
+        except (Exception, SystemExit) as error:
+            return {"error": describe_error(error)}
+        # A file is loaded once, however many of its subjects are named.
+        source = subject.rpartition(":")[0] or subject
+        self._mode_changes[source] = self._mode_changes.get(source) or change
+        adapter = self._adapters[subject]
+        return {"description": adapter.description, "is_untyped": adapter.provider.is_untyped}
+
+    def refusal(self, subject: str, op: str, dtype: str) -> object:
+        reply = {}
+        try:
+            _core.mode_change_by(
+                lambda: reply.update(reason=self._adapters[subject].refusal(op, dtype))
+            )
+        except ValueError as error:
+            return {"error": str(error)}
+        return reply
+
+    def recipe(self, subject: str, op: str, dtype: str, options: dict[str, Any]) -> object:
+        recipe = self._adapters[subject].recipe(op, dtype, options)
+        return recipe and dataclasses.asdict(recipe)
+
+    def call(self, subject: str, request: str) -> str:
+        if subject not in self._adapters:
+            return json.dumps({"fault": "crash", "message": "it could not be loaded again"})
+        reply = self._adapters[subject].provider.serve(request, self._shared)
+        if reply == "{}" and (change := self._mode_changes[subject.rpartition(":")[0] or subject]):
+            message = f"loading it set the processor to {change}"
+            return json.dumps({"fault": "changed_mode", "message": message})
+        return reply
+
+
+def main() -> None:
+    # A subject that hangs must not outlive its caller, and one that crashes leaves no core file.
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    link, memory = map(int, sys.argv[1:])
+    # Or a subject's own child would hold the link open, and a crash would look like a hang.
+    os.set_inheritable(link, False)
+    connection = Connection(link)
+    server = _Server(np.frombuffer(mmap.mmap(memory, 0), np.uint8))
+    while True:
+        try:
+            verb, *arguments = json.loads(connection.recv_bytes())
+        except EOFError:
+            # Without waiting for whatever threads a subject has left.
+            os._exit(0)
+        reply = getattr(server, verb)(*arguments)
+        sys.stdout.flush()
+        connection.send_bytes(json.dumps(reply).encode())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,94 @@
+"""Turns the subjects that users name into the ones that run."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from lastbit import _core
+from lastbit._names import KERNELS, choose, unique
+
+ON_GPU = "lastbit:cuda"
+EMULATED = "lastbit:cuda-emulated"
+
+LIBRARIES = {
+    "torch": "PyTorch on the CPU",
+    "torch:cuda": "PyTorch on a GPU",
+    "jax": "JAX on the CPU, compiled with jit",
+    "numpy": "NumPy",
+    "scipy": "scipy.special",
+    "libm": "the C library",
+    "boost": "Boost.Math",
+}
+USERS_FORMS = {
+    "file.py:function": "a Python function in a file",
+    "module:function": "a Python function in a module",
+    "library.so:symbol": "a lastbit_subject, or a plain float f(float), in a shared library",
+}
+
+
+def is_naive(subject: str) -> bool:
+    return subject.startswith("naive:")
+
+
+def is_own(subject: str) -> bool:
+    """Whether it is one of lastbit's kernels or naive variants."""
+    return subject.partition(":")[0] in ("lastbit", "naive")
+
+
+def is_shared_library(source: str) -> bool:
+    suffixes = Path(source).suffixes
+    return ".so" in suffixes and suffixes[-1] != ".py"
+
+
+def lacking_subjects() -> dict[str, str]:
+    """Those of lastbit's own subjects that cannot run here, with the reason."""
+    lacking = {
+        f"lastbit:{target}": "this processor lacks the instructions"
+        for target, usable in _core.targets().items()
+        if not usable
+    }
+    if reason := _core.cuda_unavailable_reason():
+        lacking |= {ON_GPU: reason, "naive:cuda": reason}
+    return lacking
+
+
+def own_subjects(op: str) -> dict[str, str]:
+    """With their descriptions."""
+    return {each.name: each.description for each in _core.subjects(op)} if op in KERNELS else {}
+
+
+def own_subjects_of(op: str, names: Iterable[str] = ()) -> list[str]:
+    """Those named, or all, for an op with a kernel. "naive" stands for every naive variant."""
+    offered = list(own_subjects(op))
+    lacking = lacking_subjects()
+    chosen: list[str] = []
+    for name in names:
+        if name in lacking:
+            raise _core.Unavailable(f"cannot run {name}: {lacking[name]}")
+        if choose(f"subject for {op}:", name, [*offered, "naive"]) == "naive":
+            chosen += filter(is_naive, offered)
+        else:
+            chosen.append(name)
+    return unique(chosen) or offered
+
+
+def subjects_of(op: str, names: Iterable[str]) -> list[str]:
+    """Any subjects. Whether one exists and offers the op shows only once it is loaded."""
+    chosen: list[str] = []
+    for name in names:
+        if is_own(name) and op in KERNELS:
+            chosen += own_subjects_of(op, [name])
+        elif is_own(name):
+            everyone = unique(each for kernel in KERNELS for each in own_subjects(kernel))
+            chosen.append(choose("subject", name, [*everyone, *lacking_subjects(), "naive"]))
+        elif all(name.rpartition(":")):
+            chosen.append(name)
+        else:
+            chosen.append(choose("subject", name, ["lastbit", "naive", *LIBRARIES, *USERS_FORMS]))
+    return unique(chosen)
+
+
+def anchored(subject: str) -> str:
+    """The name with any file's path made absolute, so that it holds in other folders."""
+    source, _, symbol = subject.rpartition(":")
+    is_file = (source.endswith(".py") or is_shared_library(source)) and Path(source).is_file()
+    return f"{Path(source).absolute()}:{symbol}" if is_file else subject

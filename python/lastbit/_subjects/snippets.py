@@ -1,0 +1,126 @@
+"""Writes a call as a small program that shows a fault without lastbit."""
+
+import itertools
+import json
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from lastbit import _core
+from lastbit._names import SIGNATURES, unique
+from lastbit._subjects.adapter import Recipe
+from lastbit_reports.results import Witness
+
+_MOST_RUNS = 64
+
+Placement = tuple[list[int], list[int], int, int]
+"""An array's shape, strides and offset, and the size of its memory, all in elements."""
+
+
+def _literal(number: str, dtype: str) -> str:
+    text = _core.decimal(float.fromhex(number), dtype)
+    return f"{text}.0" if text.lstrip("-").isdigit() else text
+
+
+def _values(array: dict[str, Any], dtype: str) -> str | None:
+    """A flat list with long runs written as products, or None if that would be too long."""
+    elements = zip(array["real"], *([array["imag"]] if "imag" in array else []), strict=True)
+    runs = [(parts, len(list(run))) for parts, run in itertools.groupby(elements)]
+    if len(runs) > _MOST_RUNS:
+        return None
+    pieces = []
+    for parts, count in runs:
+        text = ", ".join(_literal(part, dtype) for part in parts)
+        text = f"complex({text})" if len(parts) == 2 else text
+        pieces.append(f"*[{text}] * {count}" if count > 4 else ", ".join([text] * count))
+    return f"[{', '.join(pieces)}]"
+
+
+def _array(values: str, shape: list[int], dtype: str, recipe: Recipe) -> str:
+    reshaped = "" if len(shape) == 1 else f".reshape({tuple(shape)})"
+    if recipe.arrays.startswith("torch"):
+        device = ", device='cuda'" if recipe.arrays == "torch:cuda" else ""
+        return f"torch.tensor({values}, dtype=torch.{dtype}{device}){reshaped}"
+    name = "ml_dtypes.bfloat16" if dtype == "bfloat16" else f"np.{dtype}"
+    array = f"np.array({values}, {name}){reshaped}"
+    return f"jax.numpy.asarray({array})" if recipe.arrays == "jax" else array
+
+
+def _laid_out(name: str, placement: Placement, recipe: Recipe) -> Iterator[str]:
+    shape, strides, offset, size = placement
+    if recipe.arrays == "numpy":
+        memory = f"np.zeros({size}, {name}.dtype)"
+        strides_in_bytes = f"[{name}.itemsize * step for step in {strides}]"
+        where = f"{offset} * {name}.itemsize, {strides_in_bytes}"
+        yield f"strided = np.ndarray({shape}, {name}.dtype, {memory}, {where})"
+        yield f"strided[...] = {name}"
+        yield f"{name} = strided"
+    elif recipe.arrays != "jax" and min(strides, default=0) >= 0:
+        yield f"{name} = {name}.new_zeros({size}).as_strided({shape}, {strides}, {offset}).copy_({name})"
+
+
+def _operands(scenario: dict[str, Any], recipe: Recipe, case_file: str) -> Iterator[str]:
+    dtype = scenario["dtype"]
+    placements = _core.placements(json.dumps(scenario))
+    names = SIGNATURES[scenario["op"]].inputs + ["output"] * recipe.fills_output
+    for index, name in enumerate(names):
+        shape = placements[index][0]
+        if name == "output":
+            values = f"[nan] * {math.prod(shape)}"
+        elif (listed := _values(scenario["inputs"][index], dtype)) is not None:
+            values = listed
+        else:
+            yield f"saved = json.load(open({case_file!r}))['call']['inputs'][{index}]"
+            values = "list(map(float.fromhex, saved['real']))"
+            if "complex" in dtype:
+                values = f"list(map(complex, {values}, map(float.fromhex, saved['imag'])))"
+        yield f"{name} = {_array(values, shape, dtype, recipe)}"
+        if scenario["layouts"] and any(scenario["layouts"][index].values()):
+            yield from _laid_out(name, placements[index], recipe)
+
+
+def _python(scenario: dict[str, Any], recipe: Recipe, witness: Witness, case_file: str) -> str:
+    body = [*_operands(scenario, recipe, case_file), recipe.statement]
+    if witness["message"]:
+        body.append(f"print(output)  # {ascii(witness['message'])[1:-1]}")
+    else:
+        place = f"output[{', '.join(map(str, witness['index']))}]" if witness["index"] else "output"
+        part = {"": "", "real": ".real", "phase": ".imag"}[witness["part"]]
+        got, rounded = (float.fromhex(number) for number in (witness["got"], witness["rounded"]))
+        remark = f"gives {got}, where the correctly rounded result is {rounded}"
+        body.append(f"print(float({place}{part}))  # {remark}")
+    code = "\n".join(body)
+    needs = {
+        "import json": "json.load" in code,
+        "from math import inf, nan": bool(re.search(r"\b(inf|nan)\b", "".join(body[:-1]))),
+        "import ml_dtypes": "ml_dtypes." in code,
+        "import numpy as np": "np." in code,
+        "import torch": recipe.arrays.startswith("torch"),
+        "import jax": recipe.arrays == "jax",
+        "jax.config.update('jax_enable_x64', True)": recipe.arrays == "jax",
+    }
+    setup = recipe.setup.splitlines()
+    imports = unique(line for line, is_needed in needs.items() if is_needed and line not in setup)
+    return "\n".join([*imports, *setup, "", code])
+
+
+def _native(scenario: dict[str, Any], recipe: Recipe, witness: Witness) -> str:
+    dtype = scenario["dtype"]
+    number = witness["inputs"]["input"][0]
+    number = {"nan": "NAN", "inf": "INFINITY", "-inf": "-INFINITY"}.get(number, number)
+    remark = (
+        witness["message"] or f"gives {witness['got']}, but should round to {witness['rounded']}"
+    )
+    return (
+        f"{recipe.setup}\n#include <stdio.h>\n\nint main(void) {{\n"
+        f"  volatile {'float' if dtype == 'float32' else 'double'} x = {number};\n"
+        f'  printf("%a\\n", (double){recipe.statement}); /* {remark} */\n}}'
+    )
+
+
+def write(scenario: dict[str, Any], recipe: Recipe, witness: Witness, case_file: str) -> str:
+    """Inputs that are too long to list are read from `case_file`, in the current folder."""
+    if recipe.language == "python":
+        return _python(scenario, recipe, witness, case_file)
+    return _native(scenario, recipe, witness)

@@ -1,0 +1,203 @@
+"""What each subject is held to, and budget files. docs/budgets.md describes them."""
+
+import json
+import math
+import tomllib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from lastbit import _core
+from lastbit._names import SIGNATURES, choose, dtype_name, dtypes_of, unique
+from lastbit._subjects.names import is_own
+from lastbit_reports.results import AccuracyResult
+
+VERSION = 1
+
+Allowance = float | Literal["contract"] | None
+"""A budget in ULP, lastbit's own, or none."""
+
+
+class Where(NamedTuple):
+    op: str
+    dtype: str
+    subject: str | None = None
+    family: str | None = None
+
+
+def to_core(allowance: Allowance, dtype: str) -> _core.Budget | None:
+    if isinstance(allowance, str):
+        return _core.Budget.contract(dtype)
+    return None if allowance is None else _core.Budget.of_ulps(allowance, dtype)
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(strict=True, frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_known_keys(cls, table: Any) -> Any:
+        for key in table if isinstance(table, dict) else ():
+            choose("key", key, cls.model_fields)
+        return table
+
+
+class _Entry(_Table):
+    """A key that is left out matches everything."""
+
+    subject: str | None = None
+    op: Annotated[str, AfterValidator(lambda op: choose("op", op, SIGNATURES))] | None = None
+    dtype: Annotated[str, AfterValidator(dtype_name)] | None = None
+    family: str | None = None
+
+    @model_validator(mode="after")
+    def _has_known_family(self) -> "_Entry":
+        if self.family is not None:
+            ops = [self.op] if self.op else SIGNATURES
+            known = (
+                each.name
+                for op in ops
+                for dtype in dtypes_of(op)
+                for each in _core.families(op, dtype)
+            )
+            choose("family", self.family, unique([*known, "sweep", "search"]))
+        return self
+
+    def given(self) -> dict[str, str]:
+        return {key: getattr(self, key) for key in Where._fields if getattr(self, key) is not None}
+
+
+class BudgetEntry(_Entry):
+    ulps: Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class KnownFailure(_Entry):
+    fault: Annotated[str, AfterValidator(lambda fault: choose("fault", fault, _excusable()))]
+    count: Annotated[int, Field(ge=1)] | None = None
+    reason: str = ""
+
+
+class BudgetFile(_Table):
+    version: Literal[1] = 1
+    recorded_with: str | None = None
+    """The inputs for which the counts of known failures hold."""
+    budget: list[BudgetEntry] = []
+    known_failure: list[KnownFailure] = []
+
+
+def _excusable() -> list[str]:
+    return [fault for fault in _core.faults() if fault not in ("undecided", "gross_error")]
+
+
+def read(path: Path) -> BudgetFile:
+    try:
+        document = tomllib.loads(path.read_text("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8, as TOML must be; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"{path} is not valid TOML: {error}") from None
+    if isinstance(version := document.get("version"), int) and version > VERSION:
+        raise ValueError(
+            f"{path} has format version {version}, but this lastbit reads up to {VERSION}; upgrade"
+        )
+    try:
+        return BudgetFile.model_validate(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = " ".join(f"entry {p + 1}" if isinstance(p, int) else p for p in first["loc"])
+        problem = first["msg"].removeprefix("Value error, ")
+        raise ValueError(f"{path}: {place}{': ' * bool(place)}{problem}") from None
+
+
+_AnEntry = TypeVar("_AnEntry", bound=_Entry)
+
+
+def _closest(entries: Sequence[_AnEntry], where: Where) -> _AnEntry | None:
+    """The match with the most keys, and of those the last."""
+    matches = [each for each in entries if each.given().items() <= where._asdict().items()]
+    return max(reversed(matches), key=lambda each: len(each.given()), default=None)
+
+
+@dataclass(frozen=True)
+class Policy:
+    ulps: float | None = None
+    file: BudgetFile | None = None
+    inputs: str | None = None
+    """Identifies the inputs of this run, as `recorded_with` does."""
+
+    def __post_init__(self) -> None:
+        to_core(self.ulps, "float32")
+
+    def allowance(self, where: Where) -> Allowance:
+        if self.file and (entry := _closest(self.file.budget, where)):
+            return entry.ulps
+        if self.ulps is not None:
+            return self.ulps
+        if is_own(where.subject or ""):
+            return "contract"
+        if self.file:
+            raise ValueError(
+                f"the budget file has no budget for {' '.join(filter(None, where))}; add one, "
+                "or give --ulps for all that it leaves out"
+            )
+        return None
+
+    def _is_known(self, where: Where, fault: str, count: int) -> bool:
+        assert self.file
+        entry = _closest([each for each in self.file.known_failure if each.fault == fault], where)
+        counts_hold = self.file.recorded_with in (None, self.inputs)
+        return bool(entry and (entry.count is None or not counts_hold or count <= entry.count))
+
+    def merge(self, where: Where, summaries: Sequence[str]) -> str:
+        """The summary of a whole family, with its known failures set aside."""
+        merged = _core.merge(summaries, [])
+        faults = json.loads(merged)["faults"].items() if self.file else ()
+        known = [fault for fault, count in faults if self._is_known(where, fault, count)]
+        return _core.merge([merged], known) if known else merged
+
+
+def _rounded_up(ulps: float) -> float:
+    """To three digits, and past the width of the oracle's enclosures."""
+    padded = math.nextafter(ulps + 2**-19, math.inf) * (1 + 2**-40)
+    return max(float(Context(3, ROUND_CEILING).create_decimal(padded)), 0.5)
+
+
+def _keys(results: Sequence[AccuracyResult]) -> Iterator[tuple[AccuracyResult, dict[str, Any]]]:
+    # With one subject its name is left out, so that the file still holds if it moves.
+    is_alone = len({result["subject"] for result in results}) == 1
+    for result in results:
+        keys = {"subject": result["subject"], "op": result["op"], "dtype": result["dtype"]}
+        yield result, {**keys, "subject": None} if is_alone else keys
+
+
+def budgets_met_by(results: Sequence[AccuracyResult]) -> list[BudgetEntry]:
+    """One for each family, and one for any other: those of later releases, sweeps and searches."""
+    entries = []
+    for result, keys in _keys(results):
+        entries.append(BudgetEntry(**keys, ulps=_rounded_up(result["total"]["ulps_needed"])))
+        for family, figures in result["families"].items():
+            entries.append(
+                BudgetEntry(**keys, family=family, ulps=_rounded_up(figures["ulps_needed"]))
+            )
+    return entries
+
+
+def failures_of(results: Sequence[AccuracyResult]) -> list[KnownFailure]:
+    return [
+        KnownFailure(**keys, family=family, fault=fault, count=count)
+        for result, keys in _keys(results)
+        for family, figures in result["families"].items()
+        for fault, count in figures["faults"].items()
+        if fault in _excusable() and fault != "over_budget"
+    ]
+
+
+def write(file: BudgetFile, path: Path) -> None:
+    import tomli_w
+
+    with path.open("xb") as stream:
+        tomli_w.dump({"version": VERSION, **file.model_dump(exclude_defaults=True)}, stream)

@@ -1,0 +1,42 @@
+"""Saved cases, for `lastbit replay`. docs/results.md describes the file."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from lastbit import _core
+from lastbit_reports import store
+
+VERSION = 1
+
+
+class SavedCase(TypedDict):
+    subject: str
+    ulps: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None
+    """None stands for the subject's default."""
+    kind: str
+    call: dict[str, Any]
+
+
+def file_name(case: SavedCase) -> str:
+    """It depends on the contents alone, so that saving a case never replaces another."""
+    digest = hashlib.sha256(json.dumps(case, sort_keys=True).encode()).hexdigest()[:10]
+    return f"{case['call']['op']}-{case['call']['dtype']}-{case['kind']}-{digest}.json"
+
+
+def save(case: SavedCase, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (path := folder / file_name(case)).exists():
+        store.write(path, case, VERSION)
+
+
+def load(path: Path) -> SavedCase:
+    case = store.read(path, SavedCase, VERSION)
+    try:
+        return {**case, "call": json.loads(_core.check_scenario(json.dumps(case["call"])))}
+    except ValueError as error:
+        raise ValueError(f"{path} is damaged at call: {error}") from None

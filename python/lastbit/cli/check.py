@@ -1,0 +1,112 @@
+"""The subcommand `check`."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lastbit._names import op_names
+from lastbit._subjects.client import DEFAULT_TIMEOUT
+from lastbit._suite import Profile, accuracy, budgets, findings, offers, workers
+from lastbit.cli import options, outputs, tables
+from lastbit.cli.findings import print_findings
+from lastbit.cli.terminal import print_json, progress_bar
+from lastbit_reports import store
+
+
+def _require_new(path: Path, has_budget: bool) -> None:
+    if has_budget:
+        raise ValueError("--record-budget measures the budgets, so it takes no --ulps or --budget")
+    if path.exists():
+        raise ValueError(f"{path} exists; remove it, or record to a new file and compare the two")
+    if not path.parent.is_dir():
+        raise ValueError(f"there is no folder {path.parent} for {path.name}")
+    tempfile.TemporaryFile(dir=path.parent).close()
+
+
+def _record(
+    plan: Callable[[budgets.Policy], list[accuracy.Shard]],
+    policy: budgets.Policy,
+    path: Path,
+    pool: workers.Workers,
+) -> tuple[list[accuracy.Graded], budgets.Policy]:
+    """Whether an output is a fault can depend on the budget, so the faults take a second pass."""
+    measured = [each.result for each in accuracy.check(plan(policy), policy, pool)]
+    file = budgets.BudgetFile(recorded_with=policy.inputs, budget=budgets.budgets_met_by(measured))
+    policy = replace(policy, file=file)
+    shards = plan(policy)
+    found = pool.map(accuracy.run_shard, shards, "Recording")
+    failures = budgets.failures_of([each.result for each in accuracy.merge(shards, found, policy)])
+    file = file.model_copy(update={"known_failure": failures})
+    budgets.write(file, path)
+    policy = replace(policy, file=file)
+    return accuracy.merge(shards, found, policy), policy
+
+
+def check(
+    ops: options.Ops,
+    subject: Annotated[
+        list[str] | None, typer.Option(help="May be repeated. [default: lastbit]")
+    ] = None,
+    dtype: options.AllByDefault = None,
+    family: options.AllByDefault = None,
+    ulps: options.Ulps = None,
+    budget: options.Budget = None,
+    record_budget: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write a budget file that this run just meets."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Save the run and its report in a new folder."),
+    ] = None,
+    case_folder: options.CaseFolder = None,
+    profile: options.ProfileOption = Profile.QUICK,
+    seed: options.Seed = 0,
+    timeout: options.Timeout = DEFAULT_TIMEOUT,
+    jobs: options.Jobs = None,
+    json: options.Json = False,
+) -> None:
+    """Grade kernels against the exact results, and shrink what fails."""
+    started = datetime.now(UTC)
+    policy = options.policy(ulps, budget, f"--profile {profile} --seed {seed}")
+    if record_budget:
+        _require_new(record_budget, ulps is not None or budget is not None)
+    with workers.local(jobs, progress_bar) as pool:
+        offered = offers.find(op_names(ops), dtype or (), subject or ["lastbit"], timeout, pool)
+        offered.require_some()
+        cases = list(accuracy.cut(list(offered.subjects), family or (), profile, seed))
+        if not cases:
+            raise ValueError(f"{', '.join(family or ())} has no inputs in these dtypes")
+        if out:
+            store.prepare(out)
+        folder = outputs.case_folder(case_folder or (out and out / "cases"))
+
+        def plan(under: budgets.Policy) -> list[accuracy.Shard]:
+            return accuracy.plan(cases, offered.subjects, under, timeout)
+
+        if record_budget:
+            graded, policy = _record(plan, policy, record_budget, pool)
+        else:
+            graded = accuracy.check(plan(policy), policy, pool)
+        saved = findings.attach(graded, policy, seed, timeout, pool)
+
+    saved_in = outputs.save_cases(saved, folder)
+    found = accuracy.document(graded, offered)
+    page = out and outputs.save_run(out, started, profile, seed, found, [])[1]
+    status, outcome = outputs.outcome(found["results"])
+    if json:
+        paths = {"cases": saved_in and str(saved_in.resolve()), "report": page and str(page)}
+        lists = {"results": found["results"], "not_offered": found["not_offered"]}
+        print_json({"version": store.VERSION, **outcome, "seed": str(seed), **lists, **paths})
+    else:
+        print_findings(found["results"], saved_in)
+        tables.print_accuracy(found["results"])
+        tables.print_not_offered(found["not_offered"])
+        for label, path in (("Budgets", record_budget), ("Report", page)):
+            print(f"{label}: {path}\n" if path else "", end="")
+    raise typer.Exit(status)

@@ -1,0 +1,85 @@
+"""The subcommand `compare`."""
+
+import json as json_module
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from lastbit import _core
+from lastbit._names import op_names, unique
+from lastbit._subjects.client import DEFAULT_TIMEOUT
+from lastbit._suite import Profile, accuracy, comparison, offers, workers
+from lastbit._suite.budgets import Policy
+from lastbit.cli import options, tables
+from lastbit.cli.terminal import out, print_json, progress_bar
+from lastbit_reports import store
+
+
+def _range(start: float) -> str:
+    if start == 0:
+        return "-0.0625 to 0.0625"
+    end = f"{4 * start:g}" if abs(start) < 256 else "inf" if start > 0 else "-inf"
+    return f"{start:g} to {end}" if start > 0 else f"{end} to {start:g}"
+
+
+def _print_standings(
+    title: str, standings: Sequence[tuple[str, comparison.Standing]], names: Sequence[str]
+) -> None:
+    headers = (*(f"{name} is farther" for name in names), "level", "not compared")
+    rows = [
+        (label, *(f"{n:,}" for n in (*each["farther"], each["level"], each["not_compared"])))
+        for label, each in standings
+    ]
+    tables.print_listing(title, rows, *headers, numeric=headers)
+
+
+def _print(found: comparison.Comparison, names: Sequence[str]) -> None:
+    out.print(f"\n{found['op']} {found['dtype']}", style="bold")
+    _print_standings("family", [*found["families"].items(), ("all", found["total"])], names)
+    ranges = [(_range(start), standing) for start, standing in found["by_input"]]
+    _print_standings(_core.axis_label(found["op"]), ranges, names)
+    for gaps, claim in (
+        (found["widest"], "is the farther by most"),
+        (found["first_failure"], "alone fails"),
+    ):
+        for side, gap in enumerate(gaps):
+            if gap is None:
+                continue
+            own, other = gap["witnesses"][side], gap["witnesses"][1 - side]
+            got = _core.decimal(float.fromhex(other["got"]), found["dtype"])
+            lines = (
+                f"Where {names[side]} {claim}, in {own['family']} case {own['case_index']}:",
+                _core.explain_witness(json_module.dumps(own), found["dtype"]),
+                f"  {names[1 - side]} gives {got} ({other['got']}), {other['ulps']:.7g} ULP off\n",
+            )
+            out.print("\n".join(lines), soft_wrap=True)
+
+
+def compare(
+    ops: options.Ops,
+    subject: Annotated[list[str], typer.Option(help="Give it twice.")],
+    dtype: options.AllByDefault = None,
+    family: options.AllByDefault = None,
+    profile: options.ProfileOption = Profile.QUICK,
+    seed: options.Seed = 0,
+    timeout: options.Timeout = DEFAULT_TIMEOUT,
+    jobs: options.Jobs = None,
+    json: options.Json = False,
+) -> None:
+    """Show on which inputs one subject is farther from the exact result than another."""
+    names = unique(subject)
+    if len(names) != 2 or "naive" in names:
+        raise ValueError(f"compare takes two single subjects, not {', '.join(subject)}")
+    with workers.local(jobs, progress_bar) as pool:
+        offered = offers.find(op_names(ops), dtype or (), names, timeout, pool)
+        offered.subjects = {pair: both for pair, both in offered.subjects.items() if both == names}
+        offered.require_some()
+        cases = list(accuracy.cut(list(offered.subjects), family or (), profile, seed))
+        found = comparison.compare(accuracy.plan(cases, offered.subjects, Policy(), timeout), pool)
+    if json:
+        lists = {"comparisons": found, "not_offered": offered.not_offered}
+        return print_json({"version": store.VERSION, "subjects": names, **lists})
+    for each in found:
+        _print(each, names)
+    return tables.print_not_offered(offered.not_offered)

@@ -1,0 +1,123 @@
+"""Faults and conventions in the terminal."""
+
+import json
+import shlex
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+import typer
+
+from lastbit import _core
+from lastbit._names import unique
+from lastbit._suite.findings import sort_of
+from lastbit.cli import tables
+from lastbit.cli.outputs import STATUS
+from lastbit.cli.terminal import out, print_json
+from lastbit_reports import figures, formatting, store
+from lastbit_reports.results import AccuracyResult, Finding, Summary
+
+Group = list[tuple[AccuracyResult, Finding]]
+"""One sort of finding of one subject and op, in each dtype that has it."""
+
+
+def _groups(results: Sequence[AccuracyResult]) -> list[Group]:
+    groups: dict[object, Group] = {}
+    for result in results:
+        for finding in result["findings"]:
+            key = result["op"], result["subject"], sort_of(finding)
+            groups.setdefault(key, []).append((result, finding))
+    return list(groups.values())
+
+
+def _shown(group: Group) -> tuple[AccuracyResult, Finding]:
+    return min(
+        group, key=lambda pair: (pair[1]["elements"], pair[0]["dtype"] != figures.HEADLINE_DTYPE)
+    )
+
+
+def _print_finding(group: Group, folder: Path | None) -> None:
+    result, finding = _shown(group)
+    kind = finding["kind"]
+    has_budget = result["total"]["budget"] is not None
+    fails = kind != "worst" and _core.is_failure(kind, has_budget)
+    remark = "" if fails or kind == "worst" else ", which fails only under a budget"
+    title = "the worst case" if kind == "worst" else formatting.words(kind)
+    out.print(
+        f"\n{result['op']} {result['dtype']} {result['subject']}: {title}{remark}",
+        style="bold red" if fails else "bold",
+        soft_wrap=True,
+    )
+    others = [other["dtype"] for other, _ in group if other is not result]
+    lines = [
+        finding["explanation"],
+        f"  found in    {', '.join(finding['families'])}",
+        *([f"  also in     {', '.join(others)}"] if others else []),
+        *(
+            []
+            if finding["recurs"]
+            else ["  note        it did not happen again, so it is not shrunk"]
+        ),
+        *(
+            [f"  replay      lastbit replay {shlex.quote(str(folder / finding['case']))}"]
+            if folder
+            else []
+        ),
+        *(["", textwrap.indent(finding["snippet"], "    ")] if finding["snippet"] else []),
+    ]
+    out.print("\n".join(lines), soft_wrap=True)
+
+
+def _print_convention(group: Group) -> None:
+    result, finding = _shown(group)
+    dtypes = ", ".join(each["dtype"] for each, _ in group)
+    lines = (
+        f"\n{result['op']} {result['subject']} ({dtypes}): {formatting.words(finding['kind'])}",
+        f"  in lastbit  {_core.conventions()[finding['kind']]}",
+        finding["explanation"].replace("\n  exact       ", "\n  lastbit's   "),
+    )
+    out.print("\n".join(lines), soft_wrap=True)
+
+
+def print_findings(results: Sequence[AccuracyResult], folder: Path | None) -> None:
+    """One shrunk case for each sort of fault, then the conventions, then what is undecided."""
+    groups = _groups(results)
+    conventions = [group for group in groups if group[0][1]["kind"] in _core.conventions()]
+    for group in groups:
+        if group not in conventions:
+            _print_finding(group, folder)
+    if conventions:
+        out.print("\nDifferences of convention, which do not fail:", style="bold")
+    for group in conventions:
+        _print_convention(group)
+    for result in results:
+        if count := result["total"]["faults"].get("undecided"):
+            witness = json.dumps(result["total"]["witnesses"]["undecided"])
+            title = f"{result['op']} {result['dtype']} {result['subject']}: {count:,} undecided"
+            out.print(
+                f"\n{title}\n{_core.explain_witness(witness, result['dtype'])}", soft_wrap=True
+            )
+    known = unique(fault for result in results for fault in result["total"]["known"])
+    if known:
+        out.print(
+            f"\nKnown failures, which the budget file lists: {formatting.words(', '.join(known))}."
+        )
+
+
+def finish_with_summary(
+    op: str, dtype: str, summary: Summary, as_json: bool, subject: str = "output"
+) -> NoReturn:
+    """Ends a command that graded one call."""
+    if as_json:
+        outcome = {"passed": summary["verdict"] == "passed", "op": op, "dtype": dtype}
+        print_json({"version": store.VERSION, **outcome, **summary})
+    else:
+        out.print(_core.explain(json.dumps(summary), dtype), soft_wrap=True)
+        for name, count in summary["conventions"].items():
+            ours = _core.conventions()[name]
+            out.print(
+                f"{count:,} outputs differ by convention: in lastbit, {ours}.", soft_wrap=True
+            )
+        tables.print_summaries([(op, dtype, subject, summary)])
+    raise typer.Exit(STATUS[summary["verdict"]])

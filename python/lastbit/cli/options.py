@@ -1,0 +1,48 @@
+"""The options that several subcommands take."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lastbit._suite import Profile, budgets
+
+
+def positive(seconds: float) -> float:
+    if not (math.isfinite(seconds) and 0 < seconds <= 1e6):
+        raise typer.BadParameter(f"{seconds} is not a number of seconds above 0 and up to 1e6")
+    return seconds
+
+
+Ops = Annotated[list[str], typer.Argument(metavar="OP...")]
+Op = Annotated[str, typer.Argument(metavar="OP")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+ProfileOption = Annotated[Profile, typer.Option(help="How much to do.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**64 - 1, help="Selects the random inputs.")]
+Jobs = Annotated[
+    int | None, typer.Option(min=1, max=1024, help="Processes that grade. [default: one per core]")
+]
+AllByDefault = Annotated[list[str] | None, typer.Option(help="May be repeated. [default: all]")]
+Subject = Annotated[str, typer.Option(help="`lastbit list` shows the kinds.")]
+Ulps = Annotated[
+    float | None,
+    typer.Option(
+        help="The budget in ULP. [default: the contract for lastbit's kernels, else none]"
+    ),
+]
+Budget = Annotated[Path | None, typer.Option(metavar="FILE", help="A budget file.")]
+Timeout = Annotated[
+    float,
+    typer.Option(
+        callback=positive, help="Seconds for one call, or for each 100,000 of its elements."
+    ),
+]
+CaseFolder = Annotated[
+    Path | None,
+    typer.Option("--cases", metavar="DIR", help="Where to save cases. [default: lastbit-cases]"),
+]
+
+
+def policy(ulps: float | None, file: Path | None, inputs: str | None = None) -> budgets.Policy:
+    return budgets.Policy(ulps, file and budgets.read(file), inputs)

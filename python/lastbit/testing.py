@@ -1,0 +1,32 @@
+"""Accuracy checks for other people's test suites."""
+
+from os import PathLike
+from typing import Any
+
+from lastbit._grading import Grade, grade
+
+__all__ = ["assert_accurate"]
+
+
+def assert_accurate(
+    op: str,
+    output: Any,
+    /,
+    *arguments: Any,
+    ulps: float | None = None,
+    contract: bool = False,
+    budget: str | PathLike[str] | None = None,
+    **keywords: Any,
+) -> Grade:
+    """As `lastbit.grade`, but raises AssertionError unless the output passes.
+
+    With no budget given, it is 1 ULP.
+    """
+    __tracebackhide__ = True
+    if ulps is None and budget is None and not contract:
+        ulps = 1
+    found = grade(op, output, *arguments, ulps=ulps, contract=contract, budget=budget, **keywords)
+    if not found.passed:
+        limit = f"{ulps} ULP" if ulps is not None else budget or "lastbit's contract"
+        raise AssertionError(f"{op} is not within {limit}\n{found.explanation}")
+    return found
