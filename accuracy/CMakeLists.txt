@@ -10,6 +10,8 @@ target_link_libraries(lastbit_accuracy
   PUBLIC lastbit::naive lastbit::oracle
   PRIVATE Boost::headers nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 lastbit_link_whole(accuracy)
+# Nothing there reads the exception flags, and its loops vectorise only if the compiler knows that.
+set_source_files_properties(src/quick_tally.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 
 add_subdirectory(testing)
 

@@ -112,7 +112,9 @@ Summary grade_screened(const Call& call, const Tensor& output,
   const std::size_t tasks = std::min(kTasks, rows);
   std::vector<Screening> parts;
   parts.reserve(tasks);
-  for (std::size_t task = 0; task < tasks; ++task) parts.emplace_back(output.dtype(), budget, task);
+  for (std::size_t task = 0; task < tasks; ++task) {
+    parts.emplace_back(call.op, output.dtype(), call.options.reduction, budget, task);
+  }
   cpu::parallel_for(std::int64_t(tasks), cpu::kTaskElements, [&](std::int64_t task) {
     screen_rows(call, output, layout, rows * task / tasks, rows * (task + 1) / tasks, parts[task]);
   });

@@ -20,13 +20,32 @@ oracle::Reference reference_from(const Estimate& estimate, const Format& format)
   if (std::isinf(estimate.value)) {
     return {.kind = estimate.value > 0 ? Kind::plus_infinity : Kind::minus_infinity};
   }
-  const InUlps exact(estimate, format);
+  const InUlps exact(estimate.value, estimate.radius, format);
   return {Kind::finite,
-          exact.exponent,
+          static_cast<int>(exact.exponent),
           std::copysign(exact.nearest, exact.value),
           exact.value - exact.nearest,
           exact.radius,
           estimate.scale};
+}
+
+// Undecided unless every result that the estimate allows has the same fault, rounding and ULP.
+Grade grade_by_estimate(double got, const Estimate& estimate, const Rules& rules) {
+  if (!estimate.is_known()) return {Fault::undecided};
+  const double binade_start = std::ldexp(1, rules.format.precision - 1);
+  if (std::isfinite(estimate.value) &&
+      InUlps(estimate.value, estimate.radius, rules.format).is_doubtful(got, binade_start)) {
+    return {Fault::undecided};
+  }
+  const oracle::Reference reference = reference_from(estimate, rules.format);
+  const Grade result = grade(got, reference, rules);
+  for (const double side : {-reference.radius, reference.radius}) {
+    oracle::Reference end = reference;
+    end.offset += side;
+    end.radius = 0;
+    if (side != 0 && grade(got, end, rules).fault != result.fault) return {Fault::undecided};
+  }
+  return result;
 }
 
 bool agrees(const Estimate& estimate, const oracle::Reference& reference, const Format& format) {
@@ -93,32 +112,20 @@ RowBlock RowBlock::row(std::size_t index) const {
 // The grading of one block.
 class Screening::BlockPass {
  public:
-  BlockPass(Screening& owner, const RowBlock& block)
+  BlockPass(Screening& owner, const RowBlock& block, std::span<const Estimate> estimates)
       : owner_(owner),
         block_(block),
+        estimates_(estimates),
         per_row_(block.outputs_per_row()),
-        rules_{block.problem.format, owner.summary_.budget,
-               oracle::lay_out(block.row(0).problem).has_signed_zeros},
-        quick_(rules_.format, owner.summary_) {}
+        rules_{block.problem.format, owner.summary_.budget, owner.has_signed_zeros_} {}
 
   void run() {
     Summary& summary = owner_.summary_;
     summary.outputs += std::ssize(block_.got);
     summary.screened += std::ssize(block_.got);
-    std::vector<std::size_t> left;
-    const double* got = block_.got.data();
-    const Estimate* estimates = owner_.estimates_.data();
-    // A local copy, which the compiler can keep in registers.
-    QuickTally quick = quick_;
-    for (std::size_t i = 0, count = block_.got.size(); i < count; ++i) {
-      if (!quick.add(i, got[i], estimates[i])) left.push_back(i);
-    }
-    quick.add_to(summary);
-    if (quick.worst) notable_["worst"] = *quick.worst;
-    if (quick.tightest) notable_["tightest"] = *quick.tightest;
-    if (quick.first_beyond) notable_[std::string(name(quick.fault_beyond()))] = *quick.first_beyond;
-
-    for (const std::size_t index : left) grade_in_full(index);
+    QuickTally quick = tally_quickly(block_.got, estimates_, rules_.format, summary);
+    notable_ = std::move(quick.notable);
+    for (const std::size_t index : quick.left) grade_in_full(index);
     for (; owner_.rows_until_audit_ < std::int64_t(block_.rows());
          owner_.rows_until_audit_ += 1 + owner_.random_.below(2 * kRowsPerAudit)) {
       solution_of(owner_.rows_until_audit_);
@@ -131,12 +138,7 @@ class Screening::BlockPass {
   void grade_in_full(std::size_t index) {
     Summary& summary = owner_.summary_;
     const double got = block_.got[index];
-    const Estimate& estimate = owner_.estimates_[index];
-    const bool is_doubtful =
-        !estimate.is_known() ||
-        (std::isfinite(estimate.value) && quick_.is_doubtful({estimate, rules_.format}, got));
-    Grade result{Fault::undecided};
-    if (!is_doubtful) result = grade(got, reference_from(estimate, rules_.format), rules_);
+    Grade result = grade_by_estimate(got, estimates_[index], rules_);
     if (result.fault == Fault::undecided) {
       result = grade(got, solution_of(index / per_row_).real[index % per_row_], rules_);
       --summary.screened;
@@ -153,7 +155,7 @@ class Screening::BlockPass {
     const RowBlock one = block_.row(row);
     const oracle::Solution& solution = solved_.emplace(row, oracle::solve(one.problem)).second;
     for (std::size_t i = 0; i < per_row_; ++i) {
-      if (!agrees(owner_.estimates_[row * per_row_ + i], solution.real[i], rules_.format)) {
+      if (!agrees(estimates_[row * per_row_ + i], solution.real[i], rules_.format)) {
         record_failed_audit(owner_.summary_, one, i);
       }
     }
@@ -172,21 +174,29 @@ class Screening::BlockPass {
 
   Screening& owner_;
   const RowBlock& block_;
+  std::span<const Estimate> estimates_;
   std::size_t per_row_;
   Rules rules_;
-  QuickTally quick_;
   std::map<std::string, std::size_t> notable_;
   std::optional<std::pair<std::size_t, oracle::Solution>> solved_;
 };
 
-Screening::Screening(DType dtype, const std::optional<Budget>& budget, std::uint64_t stream)
-    : dtype_(dtype), random_(stream, "audit"), rows_until_audit_(random_.below(kRowsPerAudit)) {
+Screening::Screening(const std::string& op, DType dtype, Reduction reduction,
+                     const std::optional<Budget>& budget, std::uint64_t stream)
+    : dtype_(dtype),
+      has_signed_zeros_(lay_out(op, {1}, {.dim = {0}, .reduction = reduction}).has_signed_zeros),
+      random_(stream, "audit"),
+      rows_until_audit_(random_.below(kRowsPerAudit)) {
   summary_.budget = budget;
 }
 
 void Screening::add(const RowBlock& block) {
   oracle::screen(block.problem, estimates_);
-  BlockPass(*this, block).run();
+  add(block, estimates_);
+}
+
+void Screening::add(const RowBlock& block, std::span<const Estimate> estimates) {
+  BlockPass(*this, block, estimates).run();
 }
 
 void Screening::merge(const Screening& later) {

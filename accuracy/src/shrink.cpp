@@ -12,9 +12,9 @@ namespace {
 
 // In elements that MPFR grades, which makes some seconds. A call costs some even if it is empty,
 // and a new process costs many.
-constexpr std::int64_t kWork = 1'500'000;
-constexpr std::int64_t kWorkPerCall = 500;
-constexpr std::int64_t kWorkPerProcess = 60'000;
+constexpr std::int64_t kWork = 700'000;
+constexpr std::int64_t kWorkPerCall = 300;
+constexpr std::int64_t kWorkPerProcess = 20'000;
 // Longer inputs have their values simplified only by halves, quarters and so on.
 constexpr std::size_t kMostPieces = 16;
 

@@ -12,6 +12,9 @@
 namespace lastbit::accuracy {
 namespace {
 
+// A block is screened in pieces that stay in the cache.
+constexpr std::int64_t kPiece = 1 << 13;
+
 const Options kPointwise{.reduction = Reduction::none};
 
 std::int64_t blocks_per_pass(DType dtype) {
@@ -49,39 +52,46 @@ class Blocks {
       : op_(op),
         dtype_(dtype),
         call_(op, dtype, {kSweepBlock}, kPointwise),
-        rows_(RowBlock::of(op, dtype, Reduction::none)) {
-    rows_.resize(kSweepBlock, 1, false);
+        piece_(RowBlock::of(op, dtype, Reduction::none)) {
+    piece_.resize(kPiece, 1, false);
   }
 
   void select(std::int64_t block) {
-    rows_.first_row = block * kSweepBlock;
-    (is_wide() ? write_codes<std::uint32_t> : write_codes<std::uint16_t>)(rows_.first_row,
-                                                                          call_.input(0));
-    read_elements(call_.input(0), dtype_, rows_.problem.inputs[0].real);
+    first_ = block * kSweepBlock;
+    (is_wide() ? write_codes<std::uint32_t> : write_codes<std::uint16_t>)(first_, call_.input(0));
     const std::int64_t pass = block / blocks_per_pass(dtype_);
-    if (rows_.problem.inputs.size() == 1 || pass == pass_) return;
+    if (piece_.problem.inputs.size() == 1 || pass == pass_) return;
     pass_ = pass;
-    std::vector<double>& partners = rows_.problem.inputs[1].real;
-    partners.assign(kSweepBlock, suite(op_).sweep_partners.at(pass));
-    write_elements(partners, call_.input(1), dtype_);
+    const double partner = suite(op_).sweep_partners.at(pass);
+    piece_.problem.inputs[1].real.assign(kPiece, partner);
+    write_elements(std::vector(kSweepBlock, partner), call_.input(1), dtype_);
   }
 
   std::optional<Mishap> run(const Runner& runner) {
     std::optional<Mishap> mishap = call_.run(runner);
-    const std::byte* output = call_.output().data();
-    read_elements(output, dtype_, rows_.got);
     const auto check = is_wide() ? has_unwritten<std::uint32_t> : has_unwritten<std::uint16_t>;
-    if (!mishap && check(call_.input(0), output, call_.poison())) {
+    if (!mishap && check(call_.input(0), call_.output().data(), call_.poison())) {
       return Mishap{Fault::unwritten, "some outputs were not written"};
     }
     return mishap;
   }
 
-  [[nodiscard]] const RowBlock& rows() const { return rows_; }
+  void add_to(Screening& screening) {
+    const std::byte* input = call_.input(0);
+    const std::byte* output = call_.output().data();
+    for (std::int64_t start = 0; start < kSweepBlock; start += kPiece) {
+      piece_.first_row = first_ + start;
+      read_elements(input + start * item_size(dtype_), dtype_, piece_.problem.inputs[0].real);
+      read_elements(output + start * item_size(dtype_), dtype_, piece_.got);
+      screening.add(piece_);
+    }
+  }
 
-  [[nodiscard]] Scenario scenario() const {
-    Scenario made{op_, dtype_, rows_.problem.inputs, kPointwise};
-    for (oracle::Array& input : made.inputs) input.shape = {kSweepBlock};
+  [[nodiscard]] Scenario scenario() {
+    Scenario made{op_, dtype_, {}, kPointwise};
+    for (std::size_t i = 0; i < piece_.problem.inputs.size(); ++i) {
+      made.inputs.push_back(read_array(Tensor::view(call_.input(i), dtype_, {kSweepBlock})));
+    }
     return made;
   }
 
@@ -91,7 +101,8 @@ class Blocks {
   std::string op_;
   DType dtype_;
   DenseCall call_;
-  RowBlock rows_;
+  RowBlock piece_;
+  std::int64_t first_ = 0;
   std::int64_t pass_ = -1;
 };
 
@@ -113,13 +124,13 @@ std::int64_t sweep_blocks(const std::string& op, DType dtype) {
 Summary sweep(const std::string& op, DType dtype, std::int64_t first, std::int64_t end,
               const Entrant& entrant) {
   Blocks blocks(op, dtype);
-  Screening screening(dtype, entrant.budget, first);
+  Screening screening(op, dtype, Reduction::none, entrant.budget, first);
   Summary calls;
   for (std::int64_t block = first; block < end && !calls.lost_its_process(); ++block) {
     blocks.select(block);
     const std::optional<Mishap> mishap = blocks.run(entrant.runner);
     ++calls.calls;
-    if (!mishap || mishap->leaves_output()) screening.add(blocks.rows());
+    if (!mishap || mishap->leaves_output()) blocks.add_to(screening);
     if (!mishap) continue;
     Summary failed;
     add_call_fault(failed, *mishap, op, blocks.scenario().inputs, kPointwise);

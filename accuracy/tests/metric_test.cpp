@@ -115,6 +115,31 @@ TEST(Metric, PhasesAreGradedModuloATurnAndMustBePrincipal) {
   EXPECT_EQ(fault(-3, 3, phase), Fault::over_budget);
 }
 
+TEST(Metric, AnotherChoiceFailsOnlyTheContract) {
+  const Reference chosen{.kind = Kind::nan, .convention = Convention::infinite_logit};
+  EXPECT_EQ(grade(1, chosen, kRules).fault, Fault::wrong_class);
+  for (const auto& budget : {std::optional<Budget>(), {ulp_budget(1, DType::float32)}}) {
+    EXPECT_EQ(grade(1, chosen, {kFloat32, budget}).fault, std::nullopt);
+    EXPECT_EQ(grade(1, chosen, {kFloat32, budget}).convention, Convention::infinite_logit);
+    EXPECT_EQ(grade(NAN, chosen, {kFloat32, budget}).convention, Convention::none);
+  }
+}
+
+TEST(Metric, AnUnwrappedPhaseIsAConventionOnlyIfItIsRight) {
+  const Rules phase{kFloat32, ulp_budget(1, DType::float32), false, true};
+  const Reference wrapped = exactly(7 - 2 * std::numbers::pi);
+  EXPECT_EQ(grade(7, wrapped, phase).convention, Convention::unwrapped_phase);
+  EXPECT_EQ(grade(7 + 0x1p-20, wrapped, phase).fault, Fault::phase_out_of_range);
+}
+
+TEST(Metric, WithoutABudgetLosingHalfTheBitsIsGrossUnlessTheyCancelled) {
+  EXPECT_EQ(fault(1 + 0x1p-11, 1, {kFloat32, {}}), std::nullopt);
+  EXPECT_EQ(fault(1 + 0x1p-11 + 0x1p-23, 1, {kFloat32, {}}), Fault::gross_error);
+  const Grade cancelled = grade(1 + 0x1p-10, exactly(1, 30), {kFloat32, {}});
+  EXPECT_EQ(cancelled.fault, std::nullopt);
+  EXPECT_EQ(cancelled.error.value().ulps_needed, 512);
+}
+
 TEST(Metric, RelativeErrorShowsWhatUlpUnderstates) {
   const Reference thousand{Kind::finite, 2, 250};
   const Error error = grade(256, thousand, {oracle::kBFloat16, {}}).error.value();

@@ -33,7 +33,7 @@ TEST(LogSoftmax, FailsOnADominantLogitAndSaysWhere) {
       "              [0x0p+0, -0x1.4p+4]\n"
       "  index       (0,)\n"
       "  got         0  (0x0p+0)\n"
-      "  exact       -2.0611536203e-09  (-0x1.1b4865558p-29)\n"
+      "  exact       -2.0611536204e-09  (-0x1.1b48655a8p-29)\n"
       "  error       9282611 ULP");
 }
 

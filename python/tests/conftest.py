@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -26,15 +27,67 @@ def target(request):
 
 
 @pytest.fixture(scope="session")
-def command():
+def command(tmp_path_factory):
     """Runs the installed `lastbit`, which must never end in a traceback."""
+    scratch = tmp_path_factory.mktemp("cwd")
 
-    def run(*arguments, cwd=None):
+    def run(*arguments, cwd=scratch):
         program = Path(sys.executable).with_name("lastbit")
         done = subprocess.run(
             [program, *map(str, arguments)], capture_output=True, text=True, cwd=cwd, check=False
         )
         assert "Traceback" not in done.stderr, done.stderr
         return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def as_json(command):
+    """Runs a command with --json, and checks its exit status."""
+
+    def run(status, *arguments, **keywords):
+        done = command(*arguments, "--json", **keywords)
+        assert done.returncode == status, done.stderr + done.stdout[:2000]
+        return json.loads(done.stdout)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def broken():
+    """The subject for a function of broken_kernels.py."""
+    return lambda name: f"{Path(__file__).with_name('broken_kernels.py')}:{name}"
+
+
+@pytest.fixture(scope="session")
+def shared_library(tmp_path_factory):
+    """Compiles a C file, into a folder with an awkward name."""
+
+    def build(source, *flags):
+        library = tmp_path_factory.mktemp("café libs") / "subject.so"
+        include = f"-I{lastbit.get_include()}"
+        arguments = ["cc", "-O2", "-Wall", "-Werror", "-shared", "-fPIC", include, *flags]
+        subprocess.run([*arguments, source, "-o", library, "-lm"], check=True)
+        return library
+
+    return build
+
+
+@pytest.fixture
+def run_snippet(tmp_path):
+    """Runs a finding's snippet where lastbit cannot be imported, and returns what it prints."""
+
+    def run(finding, cwd=tmp_path):
+        code = finding["snippet"]
+        if "int main" in code:
+            (tmp_path / "snippet.cpp").write_text(code)
+            subprocess.run(["c++", "snippet.cpp", "-o", "snippet"], cwd=tmp_path, check=True)
+            arguments = [tmp_path / "snippet"]
+        else:
+            arguments = [sys.executable, "-c", f"import sys; sys.modules['lastbit'] = None\n{code}"]
+        done = subprocess.run(arguments, capture_output=True, text=True, cwd=cwd, check=False)
+        assert done.returncode == 0, code + done.stderr
+        return float.fromhex(done.stdout) if "int main" in code else float(done.stdout)
 
     return run

@@ -4,7 +4,8 @@ import shutil
 import pytest
 
 from lastbit import _core
-from lastbit._names import dtype_name, subjects_of
+from lastbit._names import dtype_name
+from lastbit._subjects.names import own_subjects_of
 from lastbit_reports import store
 
 SMALL = ("--dtype", "float32", "--family", "dominant_logit")
@@ -27,14 +28,29 @@ def test_run_grades_and_times_everything_and_prints_its_report(finished_run):
         (op.name, dtype, subject)
         for op in _core.signatures()
         for dtype in filter(op.accepts, _core.dtypes())
-        for subject in subjects_of(op.name)
+        for subject in own_subjects_of(op.name)
     }
-    assert {(r["op"], r["dtype"], r["subject"]) for r in run.accuracy["results"]} == everything
+    own = [result for result in run.accuracy["results"] if not result["is_external"]]
+    assert {(r["op"], r["dtype"], r["subject"]) for r in own} == everything
     timed = {(t["op"], t["dtype"], t["subject"]) for t in run.timings}
     assert {subject for _, _, subject in everything - timed} == {"lastbit:cuda-emulated"}
     large = {(t["subject"], t["threads"]) for t in run.timings if t["elements"] == 10**7}
     for subject in ("lastbit", "naive:log", "naive:log1p", "copy"):
         assert {(subject, 1), (subject, _core.get_num_threads())} <= large
+
+
+def test_run_grades_the_installed_libraries_without_counting_them(finished_run):
+    folder, _ = finished_run
+    run = store.load(folder)
+    others = [result for result in run.accuracy["results"] if result["is_external"]]
+    assert {r["subject"] for r in others} == {"torch", "jax", "numpy", "scipy", "libm", "boost"}
+    assert {r["op"] for r in others} == {op.name for op in _core.gradable_ops()}
+    assert any(r["total"]["verdict"] == "failed" for r in others)
+    assert not any(r["total"]["faults"].keys() & {"undecided", "crash", "time_out"} for r in others)
+    assert list(run.accuracy["unavailable"]) == ["torch:cuda"]
+    assert 'id="side-by-side"' in (folder / "report/index.html").read_text()
+    saved = {finding["case"] for result in others for finding in result["findings"]}
+    assert saved == {path.name for path in (folder / "cases").iterdir()}
 
 
 def test_run_goes_on_without_a_gpu_and_says_so(finished_run):
@@ -80,8 +96,8 @@ def test_check_passes_the_kernel(command):
 def test_check_fails_a_naive_variant_and_shows_the_input(command):
     done = command("check", "log_softmax", "--subject", "naive:shifted", *SMALL)
     assert done.returncode == 1
-    assert "the first in dominant_logit case" in done.stdout
-    assert "exact -0x1." in done.stdout
+    assert "found in    dominant_logit" in done.stdout
+    assert "exact       -2.0611536204e-09  (-0x1.1b48655a8p-29)" in done.stdout
 
 
 @pytest.mark.parametrize(("ulps", "status"), [(0.25, 1), (0.6, 0)])
@@ -114,7 +130,10 @@ def test_list(command):
     assert listed["logsumexp"]["arguments"] == ["input", "dim", "keepdim"]
     assert "complex64" not in listed["softmax"]["dtypes"]
     text = command("list").stdout
-    assert all(name in text for name in ("logcumsumexp", "naive:log1p", "cancelling_phases"))
+    assert all(
+        name in text
+        for name in ("logcumsumexp", "naive:log1p", "cancelling_phases", "gelu_tanh", "boost")
+    )
     assert _core.cuda_unavailable_reason() in text
 
 
@@ -130,6 +149,23 @@ def test_list(command):
         (["check", "softmax", "--family", "huge_phases"], "unknown family for softmax"),
         (["check", "softmax", "--ulps", "nan"], "ulps is nan"),
         (["check", "softmax", "--seed", "-1"], "--seed"),
+        (["check", "exp", "--subject", "pytorch"], "did you mean 'torch'?"),
+        (["check", "exp", "--subject", "gone.py:f"], "there is no file gone.py"),
+        (["check", "exp", "--subject", "gone:f"], "No module named 'gone'"),
+        (["check", "exp", "--subject", "math:epx"], "did you mean 'exp'?"),
+        (["check", "exp", "--subject", "math:pi"], "pi is a float, not a function"),
+        (["check", "softmax", "--subject", "math:exp"], "needs a function of (input, dim)"),
+        (["check", "exp", "--subject", "./gone.so:f"], "gone.so: cannot open"),
+        (["check", "exp", "--subject", "libm.so.6:epx"], "undefined symbol: epx"),
+        (["check", "exp", "--timeout", "0"], "--timeout"),
+        (["check", "softmax", "--cases", "/proc/lastbit"], "/proc/lastbit"),
+        (["sweep", "softmax"], "softmax is not pointwise"),
+        (["sweep", "exp", "--dtype", "double"], "float64 has too many values"),
+        (["search", "softmax", "--seconds", "nan"], "--seconds"),
+        (["search", "softmax", "--subject", "naive"], "name one"),
+        (["compare", "exp", "--subject", "libm"], "two single subjects"),
+        (["replay", "gone.json"], "gone.json"),
+        (["bench", "exp"], "unknown op 'exp'"),
         (["bench", "softmax", "--subject", "lastbit:avx"], "did you mean 'lastbit:avx2'?"),
         (["bench", "--subject", "lastbit:cuda-emulated"], "is not timed"),
         (["run", "--profile", "weekly"], "weekly"),
@@ -149,7 +185,7 @@ def test_bad_usage_exits_2_and_names_the_cause(command, tmp_path, arguments, mes
 def test_a_target_that_the_processor_lacks_is_not_a_pass(monkeypatch):
     monkeypatch.setattr(_core, "targets", lambda: {"scalar": True, "avx512": False})
     with pytest.raises(_core.Unavailable, match="cannot run lastbit:avx512"):
-        subjects_of("softmax", ["lastbit:avx512"])
+        own_subjects_of("softmax", ["lastbit:avx512"])
 
 
 @pytest.mark.parametrize("spelling", ["float32", "FP32", "f32", "torch.float32", "np.single"])

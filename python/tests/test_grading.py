@@ -71,3 +71,49 @@ def test_finds_what_allclose_hides():
 def test_bad_arguments_are_named(arguments, keywords, error, message):
     with pytest.raises(error, match=message):
         lastbit.grade(*arguments, **keywords)
+
+
+def test_assert_accurate_shows_the_failure_in_decimal_and_hex():
+    x = torch.tensor([[1.0, 1.0], [0, -20]])
+    assert lastbit.testing.assert_accurate(
+        "log_softmax", lastbit.ops.log_softmax(x, -1), x, dim=-1
+    ).passed
+    with pytest.raises(AssertionError) as error:
+        lastbit.testing.assert_accurate("log_softmax", x.log_softmax(-1), x, dim=-1, ulps=2)
+    assert str(error.value).splitlines() == [
+        "log_softmax is not within 2 ULP",
+        "over budget in 1 of 4 outputs:",
+        "  call        shape (2, 2), dim=-1",
+        "  input       [0, -20]",
+        "              [0x0p+0, -0x1.4p+4]",
+        "  index       (1, 0)",
+        "  got         0  (0x0p+0)",
+        "  exact       -2.0611536204e-09  (-0x1.1b48655a8p-29)",
+        "  error       9282611 ULP",
+    ]
+
+
+def test_gelu_takes_pytorchs_name_for_its_other_form():
+    x = torch.linspace(0, 3, 50)
+    y = torch.nn.functional.gelu(x, approximate="tanh")
+    assert lastbit.grade("gelu", y, x, approximate="tanh", ulps=4).passed
+    assert not lastbit.grade("gelu", y, x, approximate="none", ulps=4).passed
+
+
+@pytest.mark.parametrize(
+    ("op", "dim"), [("softmax", 1), ("logcumsumexp", 0), ("logsumexp", (0, 2))]
+)
+def test_a_large_strided_output_is_screened_and_its_one_fault_found(op, dim):
+    x = (
+        np.random.default_rng(0)
+        .normal(size=(40, 60, 50))
+        .astype(np.float32)
+        .transpose(2, 0, 1)[::-1]
+    )
+    y = np.asfortranarray(getattr(lastbit.ops, op)(x, dim))
+    index = (17, 3, 41)[: y.ndim]
+    y[index] += 3 * np.spacing(y[index])
+    graded = lastbit.grade(op, y, x, dim, contract=True)
+    assert (graded.faults, graded.worst.index) == ({"over_budget": 1}, index)
+    assert 2.5 <= graded.max_ulp <= 3.5
+    assert graded.screened > 0.9 * y.size

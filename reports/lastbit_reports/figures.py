@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from lastbit_reports.results import COPY, AccuracyResult, Run, Summary, Timing, Verdict
 
 HEADLINE_DTYPE = "float32"
+_LESSER_FAULTS = ("flushed_subnormal", "wrong_zero_sign", "phase_out_of_range", "gross_error")
 
 
 def overall(results: Iterable[AccuracyResult]) -> Verdict:
@@ -27,6 +28,13 @@ def cancels(summary: Summary) -> bool:
     return bool(budget and worst and worst["ulps"] > budget["ulps"] and worst["budget_share"] <= 1)
 
 
+def main_fault(results: Iterable[AccuracyResult]) -> tuple[str, int] | None:
+    """The commonest of the gravest faults, other than being over the budget."""
+    faults = [pair for result in results for pair in result["total"]["faults"].items()]
+    named = [(fault, count) for fault, count in faults if fault != "over_budget"]
+    return max(named, key=lambda pair: (pair[0] not in _LESSER_FAULTS, pair[1]), default=None)
+
+
 def external_subjects(run: Run) -> list[str]:
     return list(dict.fromkeys(r["subject"] for r in run.accuracy["results"] if r["is_external"]))
 
@@ -43,6 +51,7 @@ class SideBySide:
     rows: dict[tuple[str, str], dict[str, AccuracyResult]]
     """By op and dtype, then by subject."""
     refusals: dict[tuple[str, str, str], str]
+    descriptions: dict[str, str]
 
 
 def side_by_side(run: Run) -> SideBySide:
@@ -58,7 +67,13 @@ def side_by_side(run: Run) -> SideBySide:
     refusals = {
         (r["op"], r["dtype"], r["subject"]): r["reason"] for r in run.accuracy["not_offered"]
     }
-    return SideBySide(subjects, rows, refusals)
+    descriptions = {
+        subject: description
+        for info in run.accuracy["ops"].values()
+        for subject, description in info["subjects"].items()
+        if subject not in own
+    }
+    return SideBySide(subjects, rows, refusals, descriptions)
 
 
 def ns_per_element(timing: Timing) -> float:

@@ -21,6 +21,10 @@ _SERIES = (
     ("#e07b00", "^", "////"),
     ("#b8559c", "x", "...."),
     ("#1a9e77", "s", "xx"),
+    ("#d1453b", "+", "\\\\\\\\"),
+    ("#8c6d31", "v", "---"),
+    ("#56b4e9", "d", "||||"),
+    ("#7a8494", "*", "++"),
 )
 _HIGHEST_ULPS = 1e20
 _HISTOGRAM_EDGES = (0.25, 0.5, 0.51, 1, 2, 4, 16, 256, 65536, math.inf)
@@ -46,13 +50,15 @@ def _axes(path: Path, x_label: str, y_label: str) -> Iterator[Axes]:
         }
     ):
         figure = Figure(figsize=(6, 3.4))
-        axes = figure.add_axes((0.105, 0.14, 0.88, 0.75))
+        axes = figure.add_axes((0.105, 0.14, 0.88, 0.73))
         axes.set(xlabel=x_label, ylabel=y_label)
         axes.grid(axis="y", color=_INK, alpha=0.2)
         yield axes
         axes.xaxis.set_minor_locator(NullLocator())
         if axes.get_legend_handles_labels()[0]:
-            axes.legend(loc="lower left", bbox_to_anchor=(-0.01, 1), ncols=4, frameon=False)
+            axes.legend(
+                loc="lower left", bbox_to_anchor=(-0.01, 1), ncols=4, frameon=False, borderpad=0
+            )
         figure.savefig(path, transparent=True, metadata={"Date": None, "Creator": None})
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import re
+import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -49,6 +50,7 @@ def _templates(run: Run, sections: Sections) -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.filters.update(slug=_slug, distinct=_distinct, count_of="{:,}".format, log2=math.log2)
+    templates.filters.update(dedent=textwrap.dedent)
     templates.tests.update(cancelling=figures.cancels)
     templates.globals.update(run=run, sections=sections, figures=figures, text=formatting)
     return templates

@@ -3,10 +3,10 @@
 // witness.
 #pragma once
 
-#include <array>
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "accuracy/random.h"
 #include "accuracy/summary.h"
@@ -38,10 +38,13 @@ struct RowBlock {
 class Screening {
  public:
   /// `stream` selects the audited rows.
-  Screening(DType dtype, const std::optional<Budget>& budget, std::uint64_t stream);
+  Screening(const std::string& op, DType dtype, Reduction reduction,
+            const std::optional<Budget>& budget, std::uint64_t stream);
 
   /// The block has rows, and they have outputs.
   void add(const RowBlock& block);
+  /// With estimates that are already made.
+  void add(const RowBlock& block, std::span<const oracle::Estimate<double>> estimates);
   void merge(const Screening& later);
 
   /// Has MPFR grade the witnesses. Their `index` is a row's number and a position in it.
@@ -57,6 +60,7 @@ class Screening {
   class BlockPass;
 
   DType dtype_;
+  bool has_signed_zeros_;
   Summary summary_;
   std::map<std::string, Nominee> nominees_;
   Random random_;

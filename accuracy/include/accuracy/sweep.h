@@ -6,7 +6,7 @@
 namespace lastbit::accuracy {
 
 /// A sweep is cut into blocks of consecutive encodings, each of which is one call.
-inline constexpr std::int64_t kSweepBlock = 1 << 14;
+inline constexpr std::int64_t kSweepBlock = 1 << 16;
 
 /// The blocks that cover every input, once for each of Suite::sweep_partners. Throws
 /// std::invalid_argument if the op or the dtype cannot be swept.

@@ -21,9 +21,15 @@ struct FunctionScreen {
     const std::vector<double>& inputs = rows.inputs[0].real;
     estimates.resize(inputs.size());
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      const Real value = Formula()(static_cast<Real>(inputs[i]));
-      const Real radius = std::isfinite(value) ? std::fabs(value) * (kError * kEpsilon<Real>) : 0;
-      estimates[i] = std::isinf(inputs[i]) ? Estimate<Real>{} : Estimate<Real>{value, radius};
+      estimates[i].value = Formula()(static_cast<Real>(inputs[i]));
+    }
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const Real size = std::fabs(estimates[i].value);
+      const Real radius =
+          size <= std::numeric_limits<Real>::max() ? size * (kError * kEpsilon<Real>) : 0;
+      // An activation's formula gives NaN at an infinity, where its limit is meant.
+      estimates[i].radius = std::isinf(inputs[i]) ? Estimate<Real>().radius : radius;
+      estimates[i].scale = 0;
     }
   }
 };
@@ -61,6 +67,13 @@ Interval normal_distribution(const Interval& x) { return erfc(-x / sqrt(Interval
 // (1 + tanh u) / 2 is the logistic function of 2u, which does not cancel.
 Interval tanh_gate(const Interval& x) {
   return logistic(sqrt(Interval(8) / Interval::pi()) * (x + x * square(x) * 44715 / 1e6));
+}
+
+// Two thirds of all encodings are tiny or outside the domain, and need no call.
+template <class Real>
+Real rough_log1p(Real x) {
+  if (x * x < kEpsilon<Real>) return x * (1 - x / 2);
+  return x < -1 ? std::numeric_limits<Real>::quiet_NaN() : std::log1p(x);
 }
 
 template <class Real>
@@ -105,7 +118,7 @@ const Define kDefinitions[] = {
     function("log", mpfr_log, [](auto x) { return std::log(x); }),
     function("log2", mpfr_log2, [](auto x) { return std::log2(x); }),
     function("log10", mpfr_log10, [](auto x) { return std::log10(x); }),
-    function("log1p", mpfr_log1p, [](auto x) { return std::log1p(x); }),
+    function("log1p", mpfr_log1p, [](auto x) { return rough_log1p(x); }),
     function("sin", mpfr_sin, [](auto x) { return std::sin(x); }),
     function("cos", mpfr_cos, [](auto x) { return std::cos(x); }),
     function("tan", mpfr_tan, [](auto x) { return std::tan(x); }),

@@ -109,7 +109,10 @@ class PythonAdapter(Adapter):
         """Returns the result, which may be `out`."""
 
     def try_plain_call(self, op: str, dtype: str) -> Array:
-        inputs = [_to_kind(np.full(4, 0.5, numpy_dtype(dtype)), self.arrays) for _ in SIGNATURES[op].inputs]
+        inputs = [
+            _to_kind(np.full(4, 0.5, numpy_dtype(dtype)), self.arrays)
+            for _ in SIGNATURES[op].inputs
+        ]
         options = {"dim": [0], "keepdim": False, "reduction": "none"}
         shape = () if "keepdim" in SIGNATURES[op].options else (4,)
         return _to_numpy(self.compute(op, inputs, options, np.empty(shape, numpy_dtype(dtype))))

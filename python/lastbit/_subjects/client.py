@@ -7,6 +7,7 @@ reach the process that grades it, which always knows the call that was in progre
 import json
 import mmap
 import os
+import select
 import signal
 import socket
 import subprocess
@@ -68,7 +69,7 @@ class Host:
         process, connection = self._link = self._link or self._start()
         try:
             connection.send_bytes(json.dumps(request).encode())
-            if connection.poll(seconds):
+            if select.select([connection], [], [], seconds)[0]:
                 return json.loads(connection.recv_bytes())
             lost = _Lost("time_out", f"it did not return within {seconds:.3g} seconds")
         except (EOFError, ConnectionError):

@@ -5,7 +5,6 @@ drift apart.
 """
 
 import importlib.util
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -113,7 +112,7 @@ LIBRARIES = {
 
 
 def install_hint(package: str) -> str:
-    return f"{package} is not installed; install it with: {sys.executable} -m pip install {package}"
+    return f"{package} is not installed; install it with: pip install {package}"
 
 
 def _template(library: Library, op: str) -> str | None:

@@ -5,7 +5,7 @@ from datetime import date
 from typing import Any
 
 from lastbit import _core
-from lastbit._names import KERNELS, unique
+from lastbit._names import unique
 from lastbit._subjects.names import EMULATED, ON_GPU
 from lastbit._suite.environment import origin
 from lastbit_reports.figures import overall
@@ -52,7 +52,6 @@ def describe(results: Sequence[AccuracyResult], today: date) -> CudaStatus:
         "source_hash": origin()["cuda_source_hash"],
         "kernels": {
             op: _kernel(op, [result for result in results if result["op"] == op], today)
-            for op in unique(result["op"] for result in results)
-            if op in KERNELS
+            for op in unique(result["op"] for result in results if not result["is_external"])
         },
     }

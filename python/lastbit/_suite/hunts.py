@@ -9,7 +9,7 @@ from lastbit._suite import accuracy
 from lastbit._suite.budgets import Allowance, Policy, Where, to_core
 from lastbit._suite.workers import Workers
 
-_BLOCKS_PER_SHARD = 1024
+_BLOCKS_PER_SHARD = 256
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,8 @@ def _sweep_blocks(task: tuple[Quarry, Allowance, range]) -> str:
 def sweep(quarry: Quarry, policy: Policy, workers: Workers) -> accuracy.Graded:
     blocks = range(_core.sweep_blocks(quarry.op, quarry.dtype))
     allowance = quarry.allowance(policy, "sweep")
-    # A crash ends its shard, so even the smallest sweep has several.
-    size = min(_BLOCKS_PER_SHARD, len(blocks) // 4)
-    tasks = [(quarry, allowance, blocks[first : first + size]) for first in blocks[::size]]
+    starts = blocks[::_BLOCKS_PER_SHARD]
+    tasks = [(quarry, allowance, blocks[first : first + _BLOCKS_PER_SHARD]) for first in starts]
     return quarry.collect("sweep", workers.map(_sweep_blocks, tasks, "Sweeping"), policy)
 
 

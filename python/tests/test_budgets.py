@@ -1,0 +1,128 @@
+import tomllib
+
+import numpy as np
+import pytest
+
+import lastbit
+from lastbit._suite import budgets
+from lastbit._suite.budgets import Policy, Where
+
+KERNEL = """
+import numpy as np
+def f(x):
+    y = (np.expm1(x.astype("f8")) * (1 + {error})).astype(x.dtype)
+    return np.where({is_lost}, x.dtype.type("nan"), y)
+"""
+CHECK = (
+    "check",
+    "expm1",
+    "--subject",
+    "kernel.py:f",
+    "--dtype",
+    "f32",
+    "--family",
+    "special_values",
+    "--family",
+    "moderate",
+)
+
+VERSION_1 = """\
+version = 1
+
+[[budget]]
+ulps = 4
+
+[[budget]]
+op = "softmax"
+dtype = "fp32"
+ulps = 2.5
+
+[[budget]]
+op = "softmax"
+dtype = "float32"
+family = "masked"
+subject = "torch"
+ulps = 100
+
+[[known_failure]]
+op = "exp"
+fault = "wrong_class"
+count = 1
+reason = "überlauf"
+"""
+
+
+def write_kernel(folder, error=4e-7, is_lost="x == -2"):
+    (folder / "kernel.py").write_text(KERNEL.format(error=error, is_lost=is_lost))
+
+
+def test_a_recorded_file_fails_only_what_gets_worse(as_json, command, tmp_path):
+    write_kernel(tmp_path)
+    recorded = as_json(0, *CHECK, "--record-budget", "b.toml", cwd=tmp_path)
+    file = tomllib.loads((tmp_path / "b.toml").read_text())
+    assert recorded["max_ulp"] <= file["budget"][0]["ulps"] < 1.01 * recorded["max_ulp"]
+    assert [(each["family"], each["fault"], each["count"]) for each in file["known_failure"]] == [
+        ("special_values", "wrong_class", 2)
+    ]
+
+    def faults(status, **changes):
+        write_kernel(tmp_path, **changes)
+        return as_json(status, *CHECK, "--budget", "b.toml", cwd=tmp_path)["results"][0]["total"][
+            "faults"
+        ]
+
+    assert faults(0) == faults(0, error=0, is_lost="False") == {}
+    assert list(faults(1, error=5e-7)) == ["over_budget"]
+    assert faults(1, is_lost="abs(x) == 2") == {"wrong_class": 4}
+
+    done = command(*CHECK, "--record-budget", "b.toml", cwd=tmp_path)
+    assert (done.returncode, tomllib.loads((tmp_path / "b.toml").read_text())) == (2, file)
+
+
+@pytest.mark.parametrize(
+    "encode", [str.encode, lambda text: text.replace("\n", "\r\n").encode("utf-8-sig")]
+)
+def test_the_entry_with_the_most_keys_applies(tmp_path, encode):
+    (tmp_path / "b.toml").write_bytes(encode(VERSION_1))
+    allowance = Policy(file=budgets.read(tmp_path / "b.toml")).allowance
+    assert allowance(Where("softmax", "float32", "torch", "masked")) == 100
+    assert allowance(Where("softmax", "float32", "jax", "masked")) == 2.5
+    assert allowance(Where("softmax", "float64", "torch", "masked")) == 4
+
+
+def test_what_a_file_leaves_out_is_not_passed_unchecked():
+    file = budgets.BudgetFile(budget=[budgets.BudgetEntry(op="exp", ulps=1)])
+    with pytest.raises(ValueError, match="no budget for log float32 torch"):
+        Policy(file=file).allowance(Where("log", "float32", "torch"))
+    assert Policy(3, file).allowance(Where("log", "float32", "torch")) == 3
+    assert Policy(file=file).allowance(Where("softmax", "float32", "lastbit")) == "contract"
+
+
+def test_assert_accurate_takes_a_file(tmp_path):
+    (tmp_path / "b.toml").write_text(VERSION_1, "utf-8")
+    x = np.float32([0, 0])
+    lastbit.testing.assert_accurate("exp", np.float32([np.nan, 1]), x, budget=tmp_path / "b.toml")
+    with pytest.raises(AssertionError, match="wrong class in 2 of 2 outputs"):
+        lastbit.testing.assert_accurate("exp", x * np.nan, x, budget=tmp_path / "b.toml")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("ulps = 2.5", "ulp = 2.5", "budget entry 2: unknown key 'ulp'; did you mean 'ulps'?"),
+        ("[[known_failure]]", "[[known_failures]]", "did you mean 'known_failure'?"),
+        ("ulps = 4", 'ulps = "4"', "budget entry 1 ulps: Input should be a valid number"),
+        ("ulps = 4", "ulps = nan", "finite number"),
+        ("ulps = 4", "ulps = -1", "greater than or equal to 0"),
+        ('"exp"', '"epx"', "did you mean 'exp'?"),
+        ('"masked"', '"maskd"', "did you mean 'masked'?"),
+        ('"wrong_class"', '"undecided"', "unknown fault 'undecided'"),
+        ("version = 1", "version = 2", "format version 2"),
+        ("ulps = 4", "ulps 4", "not valid TOML"),
+    ],
+)
+def test_a_bad_file_names_its_fault(tmp_path, old, new, message):
+    (tmp_path / "b.toml").write_text(VERSION_1.replace(old, new), "utf-8")
+    with pytest.raises(ValueError, match=r"b\.toml") as error:
+        budgets.read(tmp_path / "b.toml")
+    assert message in str(error.value)
