@@ -126,6 +126,8 @@ def build(session: Session) -> None:
         "Python_EXECUTABLE": sys.executable,
         "LASTBIT_CUDA": "ON",
         "LASTBIT_PYTHON": "ON",
+        # A GPU host may have another compiler, with other warnings.
+        "LASTBIT_WERROR": "ON" if session.is_rehearsal else "OFF",
     }
     defines = (f"-D{name}={value}" for name, value in settings.items())
     configure: tuple[str | Path, ...] = (

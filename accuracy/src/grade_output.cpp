@@ -137,7 +137,8 @@ Summary grade_output(const Call& call, const Tensor& output, const std::optional
   const Shape shape = checked_output_shape(call);
   const DType dtype = call.inputs[0].dtype();
   Summary summary = Summary::of_call(budget);
-  const auto refuse = [&](Fault fault, std::string_view what, auto got, auto expected) {
+  const auto refuse = [&](Fault fault, std::string_view what, std::string_view got,
+                          std::string_view expected) {
     summary.count(fault);
     Witness& witness = summary.witnesses[std::string(name(fault))];
     witness.call = describe_call(arguments(call.op), call.inputs[0].shape(), call.options);

@@ -93,10 +93,10 @@ LASTBIT_FOR_EACH_TARGET void classify(const double* __restrict outputs,
     const double relative = error / std::fabs(exact.value);
     chunk->codes[i] = is_measured ? code : is_right_class ? kRightClass : kLeft;
     chunk->errors[i] = is_measured ? error : 0;
-    chunk->shares[i] = is_measured & (error > 0) ? std::min(share, kLargestError) : 0;
+    chunk->shares[i] = (is_measured & (error > 0)) ? std::min(share, kLargestError) : 0;
     chunk->needs[i] = is_measured ? need : 0;
     chunk->relatives[i] =
-        is_measured & (std::fabs(exact.nearest) >= limits.binade_start) ? relative : 0;
+        (is_measured & (std::fabs(exact.nearest) >= limits.binade_start)) ? relative : 0;
     chunk->distances[i] = is_measured ? distance : 0;
   }
 }

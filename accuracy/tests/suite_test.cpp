@@ -20,6 +20,7 @@ const Family& family_named(std::string_view op, DType dtype, std::string_view wa
 std::vector<Case> quick_cases(std::string_view op, DType dtype, std::string_view name) {
   const Family& family = family_named(op, dtype, name);
   std::vector<Case> cases;
+  cases.reserve(case_count(op, family, Profile::quick));
   for (std::int64_t index = 0; index < case_count(op, family, Profile::quick); ++index) {
     cases.push_back(make_case(op, dtype, family, 0, index));
   }

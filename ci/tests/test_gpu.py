@@ -1,4 +1,4 @@
-"""The bookkeeping of ci/gpu, with stand-ins for its stages. ci/check-builds rehearses real ones."""
+"""The bookkeeping of ci/gpu, with stand-ins for its stages. ci/check-cuda rehearses real ones."""
 
 import json
 import sys

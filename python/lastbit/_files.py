@@ -88,7 +88,7 @@ def _read(path: Path, key: str | None, role: str, raw: RawFormat) -> Array:
         # Mapped, so that a header that claims too much is an error and not an allocation.
         return np.asarray(np.lib.format.open_memmap(path, "r"))
     if suffix == ".npz":
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as file:
+        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as file:
             return np.asarray(file[_pick(file.files, key, role)])
     return _read_safetensors(path, key, role) if suffix == ".safetensors" else _read_raw(path, raw)
 

@@ -128,8 +128,8 @@ def grade(
     """Grades `output` as the result of `op(*arguments, **keywords)`, under PyTorch's names.
 
     `ulps` sets a budget, `budget` names a budget file, and `contract=True` uses the budget that
-    lastbit's own kernels meet. With none, errors are only measured, and just a wrong class, shape or
-    dtype fails.
+    lastbit's own kernels meet. With none, errors are only measured, and just a wrong class, shape
+    or dtype fails.
     """
     limits = {"ulps": ulps, "contract": contract or None, "budget": budget}
     text, dtype = summarise(op, output, arguments, keywords, limits)

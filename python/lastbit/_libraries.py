@@ -1,5 +1,6 @@
 """Recognises other libraries' arrays without importing them, which can take seconds."""
 
+import importlib
 import sys
 from typing import Any
 
@@ -27,7 +28,6 @@ def is_bfloat16(dtype: np.dtype[Any]) -> bool:
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
     if name == "bfloat16":
-        import ml_dtypes
-
-        return np.dtype(ml_dtypes.bfloat16)
+        # That teaches NumPy the name, and takes over half a second.
+        importlib.import_module("ml_dtypes")
     return np.dtype(name)

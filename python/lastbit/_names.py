@@ -39,6 +39,11 @@ def op_names(names: Iterable[str], choices: Collection[str] = SIGNATURES) -> lis
     return unique(choose("op", name, choices) for name in names) or list(choices)
 
 
+def is_function(op: str) -> bool:
+    """Whether the op is a function of one number, and takes nothing else."""
+    return len(SIGNATURES[op].inputs) == 1 and not SIGNATURES[op].options
+
+
 def dtype_name(spelling: str) -> str:
     name = spelling.lower().removeprefix("torch.").removeprefix("numpy.").removeprefix("np.")
     return choose("dtype", _DTYPE_ALIASES.get(name, name), _core.dtypes())

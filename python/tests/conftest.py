@@ -31,10 +31,15 @@ def command(tmp_path_factory):
     """Runs the installed `lastbit`, which must never end in a traceback."""
     scratch = tmp_path_factory.mktemp("cwd")
 
-    def run(*arguments, cwd=scratch):
+    def run(*arguments, cwd=scratch, env=None):
         program = Path(sys.executable).with_name("lastbit")
         done = subprocess.run(
-            [program, *map(str, arguments)], capture_output=True, text=True, cwd=cwd, check=False
+            [program, *map(str, arguments)],
+            capture_output=True,
+            text=True,
+            cwd=cwd,
+            env=env,
+            check=False,
         )
         assert "Traceback" not in done.stderr, done.stderr
         return done
@@ -52,6 +57,14 @@ def as_json(command):
         return json.loads(done.stdout)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def without_jax(tmp_path_factory):
+    """An environment in which JAX seems not to be installed."""
+    folder = tmp_path_factory.mktemp("site")
+    (folder / "sitecustomize.py").write_text("import sys\nsys.modules['jax'] = None")
+    return {**os.environ, "PYTHONPATH": str(folder)}
 
 
 @pytest.fixture(scope="session")

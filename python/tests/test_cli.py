@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from lastbit import _core
-from lastbit._names import dtype_name
+from lastbit._names import KERNELS, SIGNATURES, dtype_name, is_function
 from lastbit._subjects.names import own_subjects_of
 from lastbit_reports import store
 
@@ -12,9 +12,9 @@ SMALL = ("--dtype", "float32", "--family", "dominant_logit")
 
 
 @pytest.fixture(scope="module")
-def finished_run(command, tmp_path_factory):
+def finished_run(command, tmp_path_factory, without_jax):
     folder = tmp_path_factory.mktemp("café runs") / "first run"
-    return folder, command("run", "--out", folder)
+    return folder, command("run", "--out", folder, env=without_jax)
 
 
 def test_run_grades_and_times_everything_and_prints_its_report(finished_run):
@@ -43,11 +43,11 @@ def test_run_grades_the_installed_libraries_without_counting_them(finished_run):
     folder, _ = finished_run
     run = store.load(folder)
     others = [result for result in run.accuracy["results"] if result["is_external"]]
-    assert {r["subject"] for r in others} == {"torch", "jax", "numpy", "scipy", "libm", "boost"}
-    assert {r["op"] for r in others} == {op.name for op in _core.gradable_ops()}
+    assert {r["subject"] for r in others} == {"torch", "numpy", "scipy", "libm", "boost"}
+    assert {r["op"] for r in others} == {*KERNELS, *filter(is_function, SIGNATURES)}
     assert any(r["total"]["verdict"] == "failed" for r in others)
     assert not any(r["total"]["faults"].keys() & {"undecided", "crash", "time_out"} for r in others)
-    assert list(run.accuracy["unavailable"]) == ["torch:cuda"]
+    assert list(run.accuracy["unavailable"]) == ["torch:cuda", "jax"]
     assert 'id="side-by-side"' in (folder / "report/index.html").read_text()
     saved = {finding["case"] for result in others for finding in result["findings"]}
     assert saved == {path.name for path in (folder / "cases").iterdir()}

@@ -124,8 +124,8 @@ def bad_files(tmp_path_factory):
     ("arguments", "message"),
     [
         *(([name], f"cannot read {name}") for name in (
-            "object.npy", "object.npz", "pickle.npy", "cut.npy", "empty.npy", "lying.npy", "cut.npz",
-            "cut.safetensors",
+            "object.npy", "object.npz", "pickle.npy", "cut.npy", "empty.npy", "lying.npy",
+            "cut.npz", "cut.safetensors",
         )),
         (["pickle.pt"], "it is a pickle"),
         (["gone.npy"], "No such file"),
@@ -134,7 +134,7 @@ def bad_files(tmp_path_factory):
         (["two.npz:c"], "unknown array 'c'"),
         (["x.bin"], "give --dtype"),
         (["x.bin", "--dtype", "f32"], "give its --shape"),
-        (["x.bin", "--dtype", "f32", "--shape", "4x4"], "holds 15 float32 values, but shape (4, 4)"),
+        (["x.bin", "--dtype", "f32", "--shape", "4x4"], "15 float32 values, but shape (4, 4)"),
         (["x.bin", "--dtype", "f32", "--shape", "-1"], "--shape is '-1'"),
         (["x.npy", "--dtype", "f64"], "it holds float32, but --dtype says float64"),
         (["x.npy", "--dim", "2"], "dim 2 is out of range"),

@@ -46,7 +46,8 @@ def test_sweeping_soft_margin_loss_covers_both_targets(as_json, dtype):
 def test_a_sweep_finds_the_one_bad_input_and_saves_it(as_json, command, tmp_path):
     (tmp_path / "kernel.py").write_text(
         "import numpy as np\n"
-        "def f(x): return (np.exp(x.astype('f8')) * np.where(x == 1.2421875, 1.004, 1)).astype(x.dtype)"
+        "def f(x):\n"
+        "    return (np.exp(x.astype('f8')) * np.where(x == 1.2421875, 1.004, 1)).astype(x.dtype)"
     )
     arguments = ("sweep", "exp", "--subject", "kernel.py:f", "--dtype", "half")
     found = as_json(1, *arguments, "--ulps", 1, cwd=tmp_path)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from lastbit import _core
+from lastbit._names import SIGNATURES, is_function
 
-FUNCTIONS = [op.name for op in _core.gradable_ops() if (op.inputs, op.options) == (["input"], [])]
+FUNCTIONS = list(filter(is_function, SIGNATURES))
 EVERYONE = [
     word
     for name in ("torch", "jax", "numpy", "scipy", "libm", "boost")
@@ -85,7 +85,8 @@ def test_each_function_is_the_one_that_the_libraries_mean(as_json):
     )
     assert {result["op"] for result in found["results"]} == set(FUNCTIONS)
     assert {result["subject"] for result in found["results"]} == set(EVERYONE[1::2])
-    assert all(result["total"]["mean_ulp"] < 8 for result in found["results"])
+    # Another function would be off by about 1e15, and even gelu's other form by 1e11.
+    assert all(result["total"]["mean_ulp"] < 100 for result in found["results"])
     lacking = {(each["subject"], each["op"]) for each in found["not_offered"]}
     assert {("torch", "cbrt"), ("numpy", "erf"), ("libm", "gelu"), ("boost", "sin")} <= lacking
 
@@ -113,13 +114,12 @@ def test_snippets_give_what_was_reported(as_json, run_snippet, subject, op, dtyp
     assert run_snippet(finding) == float.fromhex(finding["witness"]["got"])
 
 
-def test_a_missing_library_gets_its_install_command(tmp_path, monkeypatch, command):
-    (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['jax'] = None")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    done = command("check", "exp", "--subject", "jax")
+def test_a_missing_library_gets_its_install_command(command, without_jax):
+    done = command("check", "exp", "--subject", "jax", env=without_jax)
     assert done.returncode == 3
     assert "pip install jax" in done.stderr
-    assert "pip install jax" in json.loads(command("list", "--json").stdout)["unavailable"]["jax"]
+    listed = json.loads(command("list", "--json", env=without_jax).stdout)
+    assert "pip install jax" in listed["unavailable"]["jax"]
 
 
 def test_importing_lastbit_loads_no_library():

@@ -24,7 +24,8 @@ def cancels(summary: Summary) -> bool:
     budget = summary["budget"]
     worst = summary["witnesses"].get("worst")
     if worst and not budget:
-        return worst["ulps"] > max(2 * summary["ulps_needed"], 1)
+        is_gross = "gross_error" in summary["faults"]
+        return not is_gross and worst["ulps"] > max(2 * summary["ulps_needed"], 1)
     return bool(budget and worst and worst["ulps"] > budget["ulps"] and worst["budget_share"] <= 1)
 
 

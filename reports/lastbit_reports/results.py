@@ -11,14 +11,12 @@ COPY = "copy"
 
 Verdict = Literal["passed", "failed", "undecided"]
 Magnitude = Annotated[FiniteFloat, Field(ge=0)]
-Counts = Annotated[dict[str, int], Field(default_factory=dict)]
-"""A file may leave out any field that has a default."""
 
 
 class Budget(TypedDict):
     ulps: Magnitude
     scale_factor: Magnitude
-    allows_conventions: Annotated[bool, Field(default=False)]
+    allows_conventions: bool
 
 
 class Witness(TypedDict):
@@ -56,15 +54,15 @@ class Figures(TypedDict):
     mean_ulp: Magnitude
     p99_ulp: Magnitude
     max_budget_share: Magnitude
-    ulps_needed: Annotated[Magnitude, Field(default=0)]
+    ulps_needed: Magnitude
     faults: dict[str, int]
-    known: Counts
-    conventions: Counts
+    known: dict[str, int]
+    conventions: dict[str, int]
 
 
 class Summary(Figures):
     budget: Budget | None
-    screened: Annotated[int, Field(default=0)]
+    screened: int
     ulp_sum: Magnitude
     max_distance: Magnitude
     max_relative: Magnitude
@@ -91,10 +89,10 @@ class AccuracyResult(TypedDict):
     dtype: str
     subject: str
     is_baseline: bool
-    is_external: Annotated[bool, Field(default=False)]
+    is_external: bool
     total: Summary
     families: dict[str, Figures]
-    findings: Annotated[list[Finding], Field(default_factory=list)]
+    findings: list[Finding]
 
 
 class NotOffered(TypedDict):
@@ -114,9 +112,9 @@ class OpInfo(TypedDict):
 class Accuracy(TypedDict):
     ops: dict[str, OpInfo]
     results: list[AccuracyResult]
-    conventions: Annotated[dict[str, str], Field(default_factory=dict)]
-    not_offered: Annotated[list[NotOffered], Field(default_factory=list)]
-    unavailable: Annotated[dict[str, str], Field(default_factory=dict)]
+    conventions: dict[str, str]
+    not_offered: list[NotOffered]
+    unavailable: dict[str, str]
 
 
 class Timing(TypedDict):

@@ -101,11 +101,40 @@ def test_an_op_page_has_its_plots_tables_and_worst_cases(show, run):
     rows = visible(browser, ".subjects tbody tr")
     assert [row.text.split()[0] for row in rows] == [result["subject"] for result in results]
     speeds = {row.text.split()[0]: row.find_elements(By.TAG_NAME, "td")[-2].text for row in rows}
-    assert speeds.pop("lastbit:cuda-emulated") == "\N{EN DASH}"
+    assert speeds.pop("lastbit:cuda-emulated") == speeds.pop("torch") == "\N{EN DASH}"
     assert all(float(speed) > 0 for speed in speeds.values())
     overflow = next(r for r in visible(browser, ".specials tr") if "exp overflows" in r.text)
     assert "[inf]\nwrong class" in overflow.text
-    assert results[0]["total"]["witnesses"]["worst"]["exact"] in find(browser, ".witness").text
+    assert (
+        results[0]["total"]["witnesses"]["worst"]["exact"]
+        in find(browser, ".worst:not(.findings)").text
+    )
+
+
+def test_the_libraries_stand_side_by_side_and_link_to_their_faults(show, run):
+    browser = show(run)
+    heads = [cell.text.split()[0] for cell in visible(browser, "#side-by-side thead th")]
+    rows = {row.text.split()[0]: row for row in visible(browser, "#side-by-side tbody tr")}
+    cells = dict(
+        zip(heads[1:], rows["soft_margin_loss"].find_elements(By.TAG_NAME, "td"), strict=True)
+    )
+    assert "✓" in cells["lastbit"].text
+    assert "wrong class" in cells["torch"].text
+    assert cells["libm"].text == "not offered"
+
+    cells["torch"].find_element(By.TAG_NAME, "a").click()
+    finding = find(browser, ".findings .witness:last-child")
+    finding.find_element(By.TAG_NAME, "summary").click()
+    assert "input       [-100]" in finding.text
+    assert "torch.nn.functional.soft_margin_loss(input" in finding.text
+
+
+def test_conventions_are_listed_apart_from_faults(show, run):
+    browser = show(run)
+    browser.find_element(By.LINK_TEXT, "logcumsumexp").click()
+    visible(browser, ".tabs a")[1].click()
+    titles = [title.text.splitlines()[0] for title in visible(browser, ".findings h4")]
+    assert {"Convention: unwrapped phase", "gross error"} <= set(titles)
 
 
 def test_tabs_show_one_dtype_at_a_time(show, run):
@@ -127,9 +156,15 @@ def test_no_page_is_wider_than_a_phone(show, run):
 def test_names_stay_text(show, run_folder, tmp_path):
     for path in run_folder.iterdir():
         text = path.read_text()
-        for name in ("naive:log1p", "soft_margin_loss", "float32", "margin: target times input"):
+        for name in (
+            "naive:log1p",
+            "torch",
+            "soft_margin_loss",
+            "float32",
+            "margin: target times input",
+        ):
             text = text.replace(f'"{name}"', json.dumps(HOSTILE + name))
-        path.write_text(text)
+        path.write_text(text.replace("import torch", json.dumps(HOSTILE)[1:-1]))
     browser = show(store.load(run_folder))
     browser.find_element(By.LINK_TEXT, HOSTILE + "soft_margin_loss").click()
     assert HOSTILE + "naive:log1p" in find(browser, ".subjects").text

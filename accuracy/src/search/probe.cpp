@@ -138,7 +138,7 @@ void Probe::call(const Batch& batch) {
   if (!call_ || shape != shape_ || options.dim != options_.dim) {
     shape_ = shape;
     options_ = options;
-    call_.emplace(request_.op, request_.dtype, shape, options);
+    call_ = std::make_unique<DenseCall>(request_.op, request_.dtype, shape, options);
   }
   for (std::size_t i = 0; i < batch.inputs.size(); ++i) {
     write_array(as_called(batch.inputs[i], shape, batch.is_transposed), call_->input(i),

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -61,7 +62,7 @@ class Probe {
 
   Shape shape_;
   Options options_;
-  std::optional<DenseCall> call_;
+  std::unique_ptr<DenseCall> call_;
   std::optional<Mishap> mishap_;
   RowBlock block_;
   std::vector<double> scratch_;

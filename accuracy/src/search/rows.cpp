@@ -124,6 +124,7 @@ class Evolution {
   /// Tries a batch of mutants from one island: the worst with a chance of 1/3, and so on down.
   void breed() {
     std::vector<const std::pair<const IslandKey, Island>*> ranking;
+    ranking.reserve(islands_.size());
     for (const auto& entry : islands_) ranking.push_back(&entry);
     std::ranges::stable_sort(ranking, std::greater(),
                              [](auto* entry) { return entry->second[0].score; });

@@ -59,7 +59,7 @@ void call_through(const lastbit_subject& subject, const Call& call, const Tensor
 int kernels_offer(const char* op, DLDataType type) {
   const std::optional<DType> dtype = from_dlpack(type);
   for (const Signature& each : signatures()) {
-    if (each.name == op) return dtype && each.accepts(*dtype) ? 1 : 0;
+    if (each.name == op) return static_cast<int>(dtype.has_value() && each.accepts(dtype.value()));
   }
   return 0;
 }

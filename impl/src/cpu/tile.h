@@ -15,7 +15,7 @@ using cpu::Panel;
 
 /// Elements and states are plain structs of Reals (or of Bits, which have the same size).
 template <class Struct>
-inline constexpr int kFields = sizeof(Struct) / sizeof(Real);
+inline constexpr int kFields = sizeof(Struct) / sizeof(Real);  // NOLINT(bugprone-sizeof-*)
 
 /// The most Reals across a panel.
 inline constexpr int kMostGroups = cpu::kMostLanes / kLanes;

@@ -56,7 +56,7 @@ class _Server:
         return {"description": adapter.description, "is_untyped": adapter.provider.is_untyped}
 
     def refusal(self, subject: str, op: str, dtype: str) -> object:
-        reply = {}
+        reply: dict[str, str | None] = {}
         try:
             _core.mode_change_by(
                 lambda: reply.update(reason=self._adapters[subject].refusal(op, dtype))

@@ -5,12 +5,13 @@ drift apart.
 """
 
 import importlib.util
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from lastbit import _core
-from lastbit._names import SIGNATURES
+from lastbit._names import SIGNATURES, is_function
 from lastbit._subjects.adapter import (
     Array,
     ArrayKind,
@@ -121,8 +122,7 @@ def _template(library: Library, op: str) -> str | None:
         if op.endswith(suffix):
             forward = _template(library, op.removesuffix(suffix))
             return derivative.format(forward) if derivative and forward else None
-    is_function = (SIGNATURES[op].inputs, SIGNATURES[op].options) == (["input"], [])
-    return library.expressions.get(op, library.function.format(op=op) if is_function else None)
+    return library.expressions.get(op, library.function.format(op=op) if is_function(op) else None)
 
 
 class LibraryAdapter(PythonAdapter):
@@ -132,6 +132,8 @@ class LibraryAdapter(PythonAdapter):
         self._library = library
         self._names: dict[str, Any] = {}
         self._functions: dict[str, Callable[..., Any]] = {}
+        # The user can do nothing about how a library likes these calls.
+        warnings.simplefilter("ignore")
         exec(library.setup, self._names)
         super().__init__(library.arrays, shared)
         version = importlib.import_module(library.package).__version__

@@ -57,7 +57,8 @@ def _laid_out(name: str, placement: Placement, recipe: Recipe) -> Iterator[str]:
         yield f"strided[...] = {name}"
         yield f"{name} = strided"
     elif recipe.arrays != "jax" and min(strides, default=0) >= 0:
-        yield f"{name} = {name}.new_zeros({size}).as_strided({shape}, {strides}, {offset}).copy_({name})"
+        memory = f"{name}.new_zeros({size})"
+        yield f"{name} = {memory}.as_strided({shape}, {strides}, {offset}).copy_({name})"
 
 
 def _operands(scenario: dict[str, Any], recipe: Recipe, case_file: str) -> Iterator[str]:
@@ -98,10 +99,11 @@ def _python(scenario: dict[str, Any], recipe: Recipe, witness: Witness, case_fil
         "import numpy as np": "np." in code,
         "import torch": recipe.arrays.startswith("torch"),
         "import jax": recipe.arrays == "jax",
-        "jax.config.update('jax_enable_x64', True)": recipe.arrays == "jax",
     }
     setup = recipe.setup.splitlines()
     imports = unique(line for line, is_needed in needs.items() if is_needed and line not in setup)
+    if recipe.arrays == "jax":
+        setup.append("jax.config.update('jax_enable_x64', True)")
     return "\n".join([*imports, *setup, "", code])
 
 

@@ -165,7 +165,7 @@ def attach(
             summary = each.summaries[family]
             key = _key(summary, kind)
             allowance = policy.allowance(Where(op, dtype, subject, family))
-            source = (summary["witnesses"][key], seed, scenarios and scenarios[key] or None)
+            source = (summary["witnesses"][key], seed, (scenarios and scenarios[key]) or None)
             owners.append(index)
             leads.append(_Lead(op, dtype, subject, kind, count, *source, allowance, timeout))
 

@@ -51,8 +51,8 @@ def _typed_as(inquiry: _Inquiry) -> str:
     named = {dtype for _, dtype in inquiry.pairs} if inquiry.names_dtypes else set()
     if {"float32", "float64"} <= named:
         raise ValueError(
-            f"{inquiry.subject} is a plain C function, so it has one type; give --dtype float32 for "
-            "float f(float), or --dtype float64 for double f(double)"
+            f"{inquiry.subject} is a plain C function, so it has one type; give --dtype float32 "
+            "for float f(float), or --dtype float64 for double f(double)"
         )
     return "float64" if "float64" in named else "float32"
 

@@ -1,8 +1,8 @@
-"""The accuracy half of `lastbit run`: lastbit's kernels, and every installed library beside them."""
+"""The accuracy half of `lastbit run`: lastbit's kernels, with the installed libraries."""
 
 from collections.abc import Sequence
 
-from lastbit._names import KERNELS, SIGNATURES, dtypes_of
+from lastbit._names import KERNELS, SIGNATURES, dtypes_of, is_function
 from lastbit._subjects.client import DEFAULT_TIMEOUT
 from lastbit._subjects.names import is_naive, own_subjects
 from lastbit._suite import Profile, accuracy, cases, findings, offers
@@ -35,7 +35,9 @@ def run(
 ) -> tuple[Accuracy, list[cases.SavedCase]]:
     """Only lastbit's kernels count towards the verdict."""
     dtypes = ("float32", "complex64") if profile == Profile.QUICK else ()
-    ops = [*KERNELS, *(op for op in SIGNATURES if op not in KERNELS)]
+    others = [op for op in SIGNATURES if op not in KERNELS]
+    # A derivative's references are too dear to compute for the libraries alone.
+    ops = KERNELS + [op for op in others if profile == Profile.NIGHTLY or is_function(op)]
     libraries = offers.find(ops, dtypes, names, DEFAULT_TIMEOUT, workers, are_optional=are_optional)
     graded = accuracy.check(_plan(libraries, profile, seed), Policy(), workers)
     for each in graded:

@@ -92,7 +92,8 @@ def sweep(
         f"Graded {points:,} of {inputs:,} inputs: {screened:,} by the float64 screen, which MPFR "
         f"audited, and {points - screened:,} by MPFR.\n"
         f"Correctly rounded: {formatting.correctly_rounded(total)}, all but "
-        f"{total['measured'] - total['correctly_rounded']:,}. Mean error: {total['mean_ulp']:.4g} ULP."
+        f"{total['measured'] - total['correctly_rounded']:,}. "
+        f"Mean error: {total['mean_ulp']:.4g} ULP."
     )
     extra = {"points": points, "screened": screened}
     _finish(graded.result, outputs.save_cases(saved, folder), extra, remark, json)

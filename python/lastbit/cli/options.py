@@ -45,4 +45,4 @@ CaseFolder = Annotated[
 
 
 def policy(ulps: float | None, file: Path | None, inputs: str | None = None) -> budgets.Policy:
-    return budgets.Policy(ulps, file and budgets.read(file), inputs)
+    return budgets.Policy(ulps, budgets.read(file) if file else None, inputs)
