@@ -50,11 +50,11 @@ std::vector<double> axis_places(const oracle::Problem& problem, const oracle::So
 }  // namespace
 
 Grader::Grader(const std::string& op, DType dtype, std::vector<oracle::Array> inputs,
-               const Options& options)
+               const Options& options, std::vector<std::size_t> only)
     : dtype_(dtype),
       options_(options),
       call_text_(describe_call(arguments(op), inputs[0].shape, options)),
-      problem_(problem_of(op, dtype, broadcast_all(std::move(inputs)), options)),
+      problem_(problem_of(op, dtype, broadcast_all(std::move(inputs)), options, std::move(only))),
       solution_(oracle::solve(problem_)),
       axis_places_(axis_places(problem_, solution_)) {}
 

@@ -46,9 +46,14 @@ Scenario make_scenario(const std::string& op, DType dtype, std::string_view fami
 }
 
 oracle::Problem problem_of(const std::string& op, DType dtype, std::vector<oracle::Array> inputs,
-                           const Options& options) {
-  return {op,          std::move(inputs), format_of(dtype),
-          options.dim, options.keepdim,   std::string(name(options.reduction))};
+                           const Options& options, std::vector<std::size_t> only) {
+  return {op,
+          std::move(inputs),
+          format_of(dtype),
+          options.dim,
+          options.keepdim,
+          std::string(name(options.reduction)),
+          std::move(only)};
 }
 
 oracle::Solution lay_out(const std::string& op, const Shape& shape, const Options& options) {

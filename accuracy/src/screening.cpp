@@ -1,5 +1,7 @@
 #include "accuracy/screening.h"
 
+#include <algorithm>
+
 #include "accuracy/grader.h"
 #include "accuracy/scenario.h"
 #include "accuracy/suite.h"
@@ -66,13 +68,29 @@ Options row_options(const oracle::Problem& problem) {
   return {.dim = {-1}, .reduction = parse_reduction(problem.reduction)};
 }
 
-// Nothing that the screen graded can be trusted after this.
-void record_failed_audit(Summary& summary, const RowBlock& row, std::size_t position) {
-  summary.count(Fault::undecided);
-  Witness& witness = summary.witnesses[std::string(name(Fault::undecided))];
-  witness.index = {row.first_row, static_cast<std::int64_t>(position)};
-  witness.message = text("the screen disagrees with MPFR where the input is ",
-                         hex(row.problem.inputs[0].real[position]));
+// Whenever MPFR solves a row it audits these positions too, or all of a shorter row.
+std::vector<std::size_t> with_audit_sample(std::vector<std::size_t> positions,
+                                           std::size_t outputs) {
+  constexpr std::size_t kSample = 256;
+  const std::size_t count = std::min(outputs, kSample);
+  for (std::size_t i = 0; i < count; ++i) positions.push_back(i * outputs / count);
+  std::ranges::sort(positions);
+  positions.erase(std::unique(positions.begin(), positions.end()), positions.end());
+  return positions;
+}
+
+// After one miss, nothing that the screen graded can be trusted.
+template <class ReferenceAt>
+void audit(Summary& summary, const RowBlock& row, const std::vector<std::size_t>& positions,
+           std::span<const Estimate> estimates, ReferenceAt reference_at) {
+  for (const std::size_t position : positions) {
+    if (agrees(estimates[position], reference_at(position), row.problem.format)) continue;
+    summary.count(Fault::undecided);
+    Witness& witness = summary.witnesses[std::string(name(Fault::undecided))];
+    witness.index = {row.first_row, static_cast<std::int64_t>(position)};
+    witness.message = text("the screen disagrees with MPFR where the input is ",
+                           hex(row.problem.inputs[0].real[position]));
+  }
 }
 
 }  // namespace
@@ -125,41 +143,44 @@ class Screening::BlockPass {
     summary.screened += std::ssize(block_.got);
     QuickTally quick = tally_quickly(block_.got, estimates_, rules_.format, summary);
     notable_ = std::move(quick.notable);
-    for (const std::size_t index : quick.left) grade_in_full(index);
+
+    // By row, the positions that MPFR must grade.
+    std::map<std::size_t, std::vector<std::size_t>> doubts;
+    for (const std::size_t index : quick.left) {
+      const Grade result = grade_by_estimate(block_.got[index], estimates_[index], rules_);
+      if (result.fault != Fault::undecided) {
+        add(index, result);
+      } else {
+        doubts[index / per_row_].push_back(index % per_row_);
+      }
+    }
     for (; owner_.rows_until_audit_ < std::int64_t(block_.rows());
          owner_.rows_until_audit_ += 1 + owner_.random_.below(2 * kRowsPerAudit)) {
-      solution_of(owner_.rows_until_audit_);
+      doubts.try_emplace(owner_.rows_until_audit_);
     }
     owner_.rows_until_audit_ -= static_cast<std::int64_t>(block_.rows());
+    for (const auto& [row, positions] : doubts) settle(row, positions);
     nominate();
   }
 
  private:
-  void grade_in_full(std::size_t index) {
-    Summary& summary = owner_.summary_;
-    const double got = block_.got[index];
-    Grade result = grade_by_estimate(got, estimates_[index], rules_);
-    if (result.fault == Fault::undecided) {
-      result = grade(got, solution_of(index / per_row_).real[index % per_row_], rules_);
-      --summary.screened;
-    }
-    summary.add(result, NAN, [&](std::string_view key, bool replaces) {
+  void add(std::size_t index, const Grade& result) {
+    owner_.summary_.add(result, NAN, [&](std::string_view key, bool replaces) {
       const auto [entry, is_new] = notable_.try_emplace(std::string(key), index);
       if (replaces || index < entry->second) entry->second = index;
     });
   }
 
-  // Every row that MPFR solves is audited too.
-  const oracle::Solution& solution_of(std::size_t row) {
-    if (solved_ && solved_->first == row) return solved_->second;
-    const RowBlock one = block_.row(row);
-    const oracle::Solution& solution = solved_.emplace(row, oracle::solve(one.problem)).second;
-    for (std::size_t i = 0; i < per_row_; ++i) {
-      if (!agrees(estimates_[row * per_row_ + i], solution.real[i], rules_.format)) {
-        record_failed_audit(owner_.summary_, one, i);
-      }
+  void settle(std::size_t row, const std::vector<std::size_t>& positions) {
+    RowBlock one = block_.row(row);
+    one.problem.only = with_audit_sample(positions, per_row_);
+    const oracle::Solution solution = oracle::solve(one.problem);
+    const auto reference = [&](std::size_t position) { return solution.real[position]; };
+    audit(owner_.summary_, one, one.problem.only, estimates_.subspan(row * per_row_), reference);
+    for (const std::size_t position : positions) {
+      add(row * per_row_ + position, grade(one.got[position], reference(position), rules_));
     }
-    return solution;
+    owner_.summary_.screened -= std::ssize(positions);
   }
 
   void nominate() {
@@ -178,7 +199,6 @@ class Screening::BlockPass {
   std::size_t per_row_;
   Rules rules_;
   std::map<std::string, std::size_t> notable_;
-  std::optional<std::pair<std::size_t, oracle::Solution>> solved_;
 };
 
 Screening::Screening(const std::string& op, DType dtype, Reduction reduction,
@@ -210,19 +230,23 @@ void Screening::merge(const Screening& later) {
 
 Summary Screening::finish() const {
   Summary summary = summary_;
+  std::map<std::int64_t, std::vector<std::size_t>> wanted;
+  for (const auto& [key, nominee] : nominees_)
+    wanted[nominee.row->first_row].push_back(nominee.position);
+
   std::map<std::int64_t, Grader> graders;
   for (const auto& [key, nominee] : nominees_) {
     const RowBlock& row = *nominee.row;
     const oracle::Problem& problem = row.problem;
+    const std::vector<std::size_t> only = with_audit_sample(wanted[row.first_row], row.got.size());
     const auto [entry, is_new] = graders.try_emplace(row.first_row, problem.op, dtype_,
-                                                     problem.inputs, row_options(problem));
+                                                     problem.inputs, row_options(problem), only);
     const Grader& grader = entry->second;
     if (is_new) {
       std::vector<Estimate> estimates;
       oracle::screen(problem, estimates);
-      grader.for_each_place([&](const Grader::Place& place) {
-        if (agrees(estimates[place.position], grader.reference(place), problem.format)) return;
-        record_failed_audit(summary, row, place.position);
+      audit(summary, row, only, estimates, [&](std::size_t at) {
+        return grader.reference({0, at});
       });
     }
 

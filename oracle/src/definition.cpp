@@ -1,5 +1,6 @@
 #include "definition.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -7,6 +8,8 @@ namespace lastbit::oracle {
 
 bool Row::is_decided(std::size_t position) const {
   const std::size_t index = output_index(position);
+  const std::vector<std::size_t>& only = problem_.only;
+  if (!only.empty() && !std::binary_search(only.begin(), only.end(), index)) return true;
   return solution_.real[index].kind != Reference::Kind::undecided &&
          (!is_complex() || solution_.imag[index].kind != Reference::Kind::undecided);
 }

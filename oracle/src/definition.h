@@ -34,7 +34,16 @@ class Row {
     return value.to_reference(problem_.format, scale);
   }
 
-  /// Whether an attempt at a lower precision has already decided this result.
+  /// Whether a sum may be taken in bulk: only a few narrow results of a long row are wanted, and
+  /// that has not been tried yet.
+  [[nodiscard]] bool suits_bulk_sum() const {
+    return !was_tried_ && !problem_.only.empty() && length() > 4096 &&
+           problem_.format.precision <= 24;
+  }
+
+  void mark_as_tried() { was_tried_ = true; }
+
+  /// Whether an attempt at a lower precision has already decided this result, or it is not wanted.
   [[nodiscard]] bool is_decided(std::size_t position) const;
   [[nodiscard]] bool is_decided() const;
 
@@ -49,6 +58,7 @@ class Row {
   const Problem& problem_;
   Solution& solution_;
   std::size_t row_;
+  bool was_tried_ = false;
 };
 
 /// NaN or an infinity.

@@ -74,6 +74,12 @@ Reference Interval::reference_of(MpfrFunction function, double x, const Format& 
 
 Interval Interval::pi() { return of(mpfi_const_pi); }
 
+Interval Interval::between(double low, double high) {
+  Interval result;
+  mpfi_interv_d(result.value_, low, high);
+  return result;
+}
+
 std::pair<Interval, Interval> Interval::cos_sin(double angle) {
   Number exact(53);
   mpfr_set_d(exact.get(), angle, MPFR_RNDN);

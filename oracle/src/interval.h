@@ -43,6 +43,7 @@ class Interval {
   static Reference reference_of(MpfrFunction function, double x, const Format& format);
 
   static Interval pi();
+  static Interval between(double low, double high);
 
   /// The cosine and the sine of a finite angle of any size.
   static std::pair<Interval, Interval> cos_sin(double angle);

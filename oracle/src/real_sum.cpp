@@ -1,5 +1,9 @@
 #include "real_sum.h"
 
+#include <algorithm>
+
+#include "bulk_sum.h"
+
 namespace lastbit::oracle {
 
 RealSum RealSum::of_row(const Row& row, std::vector<Interval>* terms, std::size_t input) {
@@ -10,6 +14,14 @@ RealSum RealSum::of_row(const Row& row, std::vector<Interval>* terms, std::size_
     if (row.real(i, input) > row.real(top, input)) top = i;
   }
   sum.add(row.real(top, input));
+  if (terms == nullptr && row.suits_bulk_sum() && sum.is_finite()) {
+    std::vector<double> values(row.length());
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = row.real(i, input);
+    if (std::none_of(values.begin(), values.end(), [](double x) { return std::isnan(x); })) {
+      sum.rest_ = bulk_exp_sum(values, top);
+      return sum;
+    }
+  }
   for (std::size_t i = 0; i < row.length(); ++i) {
     Interval term = i == top ? Interval(1) : sum.add(row.real(i, input));
     if (terms != nullptr) terms->push_back(std::move(term));

@@ -65,6 +65,7 @@ Solution solve(const Problem& problem, long precision_cap) {
     for (long bits = first; bits <= precision_cap && !row.is_decided(); bits = 2 * bits + 1) {
       const WorkingPrecision precision(bits);
       definition.evaluate(row);
+      row.mark_as_tried();
     }
   }
   return solution;

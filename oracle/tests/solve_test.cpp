@@ -2,6 +2,10 @@
 
 #include <numbers>
 
+#include <algorithm>
+#include <random>
+#include <set>
+
 #include "support.h"
 
 namespace lastbit::oracle {
@@ -112,6 +116,35 @@ TEST(Rows, IndexSeveralDimsInRowMajorOrder) {
   EXPECT_EQ(rows.index(2, 5), 12U + 8 + 1);
   EXPECT_THAT(rows.reduced_shape(true), ElementsAre(1, 3, 1));
   EXPECT_THAT(broadcast({{2, 1}, {1, 2}}, {2, 2, 2}).real, ElementsAre(1, 1, 2, 2, 1, 1, 2, 2));
+}
+
+TEST(Solve, AFewResultsOfALongRowAreThoseOfTheWhole) {
+  std::mt19937_64 generator(3);
+  for (const double spread : {0.0, 1e-30, 1e-3, 1.0, 40.0, 1e4}) {
+    std::vector<double> x(6000);
+    for (double& each : x)
+      each = static_cast<float>(0.3 + spread * std::normal_distribution()(generator));
+    x[5] = -kInf;
+    x[6] = 0x1.234568p-100;
+    x[7] = -60.015625 / 2;
+    for (const char* op : {"softmax", "log_softmax", "logsumexp", "logcumsumexp"}) {
+      Problem problem{op, {real_row(x)}, kFloat32, {0}};
+      const std::vector<Reference> whole = solve(problem).real;
+      const std::size_t top = std::max_element(x.begin(), x.end()) - x.begin();
+      const std::set<std::size_t> some = {0, 5, 6, 4321, top};
+      problem.only =
+          whole.size() == 1 ? std::vector<std::size_t>{0} : std::vector(some.begin(), some.end());
+      const std::vector<Reference> part = solve(problem).real;
+      for (const std::size_t i : problem.only) {
+        SCOPED_TRACE(std::string(op) + " " + std::to_string(spread) + " " + std::to_string(i));
+        ASSERT_EQ(part[i].kind, whole[i].kind);
+        EXPECT_EQ(part[i].ulp_exponent, whole[i].ulp_exponent);
+        EXPECT_LT(part[i].radius, 0x1p-28);
+        EXPECT_NEAR(part[i].nearest - whole[i].nearest + part[i].offset, whole[i].offset,
+                    part[i].radius + whole[i].radius + 0x1p-53);
+      }
+    }
+  }
 }
 
 }  // namespace

@@ -117,3 +117,10 @@ def test_a_large_strided_output_is_screened_and_its_one_fault_found(op, dim):
     assert (graded.faults, graded.worst.index) == ({"over_budget": 1}, index)
     assert 2.5 <= graded.max_ulp <= 3.5
     assert graded.screened > 0.9 * y.size
+
+
+def test_a_long_row_of_equal_logits_is_measured_in_the_right_ulp():
+    x = np.zeros(2**14, np.float32)
+    y = np.full_like(x, 2**-14)
+    y[5000] += np.spacing(y[0])
+    assert lastbit.grade("softmax", y, x, 0).max_ulp == 1

@@ -19,9 +19,9 @@ class Grader {
     bool is_phase = false;
   };
 
-  /// The inputs hold values of `dtype`.
+  /// The inputs hold values of `dtype`. `only` is as in oracle::Problem.
   Grader(const std::string& op, DType dtype, std::vector<oracle::Array> inputs,
-         const Options& options);
+         const Options& options, std::vector<std::size_t> only = {});
 
   /// Throws as the op would, if the call is bad.
   explicit Grader(const Call& call);

@@ -32,7 +32,7 @@ Scenario make_scenario(const std::string& op, DType dtype, std::string_view fami
 
 /// The oracle's form of the call, with the inputs as they are.
 oracle::Problem problem_of(const std::string& op, DType dtype, std::vector<oracle::Array> inputs,
-                           const Options& options);
+                           const Options& options, std::vector<std::size_t> only = {});
 
 /// The rows and the output's shape of a call whose first input has this shape.
 oracle::Solution lay_out(const std::string& op, const Shape& shape, const Options& options);

@@ -60,6 +60,10 @@ struct Problem {
   Sizes dim{};
   bool keepdim = false;
   std::string reduction = "mean";
+  /// If any are given, the sorted row-major indices of the only results that are wanted. The others
+  /// may stay undecided. A few results of a long row then cost far less than all, and are a little
+  /// less tight.
+  std::vector<std::size_t> only{};
 };
 
 struct Solution {

@@ -8,6 +8,7 @@ void evaluate(Row& row) {
   const RealSum sum = RealSum::of_row(row);
   const Interval log_total = log1p(sum.rest());
   for (std::size_t i = 0; i < row.length(); ++i) {
+    if (row.is_decided(i)) continue;
     const double x = row.real(i);
     if (!sum.is_finite()) {
       row.put(i, sum.undefined_weight());

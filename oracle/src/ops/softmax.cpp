@@ -5,11 +5,18 @@ namespace lastbit::oracle {
 namespace {
 
 void evaluate(Row& row) {
+  // The terms are kept if all are wanted, and otherwise computed again.
+  const bool wants_all = row.problem().only.empty();
   std::vector<Interval> terms;
-  const RealSum sum = RealSum::of_row(row, &terms);
+  const RealSum sum = RealSum::of_row(row, wants_all ? &terms : nullptr);
   const Interval total = sum.rest() + 1;
+  const auto term = [&](std::size_t i) {
+    if (wants_all) return std::move(terms[i]);
+    return std::isinf(row.real(i)) ? Interval(0) : exp(Interval(row.real(i)) - sum.peak());
+  };
   for (std::size_t i = 0; i < row.length(); ++i) {
-    row.put(i, sum.is_finite() ? row.enclose(terms[i] / total) : sum.undefined_weight());
+    if (row.is_decided(i)) continue;
+    row.put(i, sum.is_finite() ? row.enclose(term(i) / total) : sum.undefined_weight());
   }
 }
 
