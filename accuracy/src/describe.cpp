@@ -1,5 +1,7 @@
 #include "describe.h"
 
+#include <algorithm>
+
 #include "accuracy/suite.h"
 #include "core/text.h"
 
@@ -34,7 +36,10 @@ void add_call_fault(Summary& summary, const Mishap& mishap, const std::string& o
   summary.count(mishap.fault);
   Witness witness;
   witness.call = describe_call(arguments(op), inputs[0].shape, options);
+  // A subject's own words must not steer a terminal.
   witness.message = mishap.message;
+  std::ranges::replace_if(
+      witness.message, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, ' ');
   witness.row_length = std::ssize(inputs[0].real);
   for (std::size_t input = 0; input < inputs.size(); ++input) {
     std::vector<std::string>& listed = witness.inputs[arguments(op).inputs[input]];

@@ -122,7 +122,7 @@ def exits(x):
 
 def raises(x):
     if (x == -2).any():
-        raise NotImplementedError("<b>[/red]no</b>")
+        raise NotImplementedError("<b>[/red]no\x1b</b>")
     return right_expm1(x)
 
 

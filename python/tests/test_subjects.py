@@ -2,6 +2,10 @@
 
 import json
 import math
+import os
+import select
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -82,7 +86,7 @@ def test_misbehaviour_is_reported_with_its_input_and_the_run_goes_on(
         broken("crashes"): ("crash", "the process died of signal 11 (Segmentation fault)"),
         broken("exits"): ("crash", "it ended the process with status 7"),
         broken("hangs"): ("time_out", "it did not return within 2 seconds"),
-        broken("raises"): ("exception", "NotImplementedError: <b>[/red]no</b>"),
+        broken("raises"): ("exception", "NotImplementedError: <b>[/red]no </b>"),
         broken("changes_its_input"): ("changed_input", "an input's memory was written to"),
         f"{library}:rounds_upward": (
             "changed_mode",
@@ -105,6 +109,16 @@ def test_a_subject_that_always_hangs_is_given_up_on(as_json, broken):
     (result,) = as_json(1, "check", "expm1", *arguments)["results"]
     assert result["total"]["faults"]["time_out"] == 3
     assert "passed" not in {family["verdict"] for family in result["families"].values()}
+
+
+def test_a_hanging_subject_ends_when_the_command_is_killed(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "kernel.py").write_text("import time\npipe = open('pipe', 'w')\ntime.sleep(1000)")
+    arguments = [sys.executable, "-m", "lastbit", "check", "exp", "--subject", "kernel.py:f"]
+    with subprocess.Popen(arguments, cwd=tmp_path) as process, (tmp_path / "pipe").open() as pipe:
+        process.kill()
+        assert select.select([pipe], [], [], 60)[0]
+        assert pipe.read() == ""
 
 
 def test_a_library_that_changes_the_mode_as_it_loads(as_json, shared_library):

@@ -1,12 +1,11 @@
 """The process in which subjects run. client.py starts it, and makes the requests."""
 
-import ctypes
+import contextlib
 import dataclasses
 import json
 import mmap
 import os
 import resource
-import signal
 import sys
 from multiprocessing.connection import Connection
 from typing import Any
@@ -14,13 +13,12 @@ from typing import Any
 import numpy as np
 
 from lastbit import _core
+from lastbit._processes import become_dependent
 from lastbit._subjects.adapter import Adapter, describe_error
 from lastbit._subjects.compiled import CompiledAdapter
 from lastbit._subjects.functions import FunctionAdapter
 from lastbit._subjects.libraries import LIBRARIES, LibraryAdapter
 from lastbit._subjects.names import is_own, is_shared_library
-
-_PR_SET_PDEATHSIG = 1
 
 
 def _adapter(subject: str, shared: np.ndarray[Any, Any]) -> Adapter:
@@ -80,24 +78,22 @@ class _Server:
 
 
 def main() -> None:
-    # A subject that hangs must not outlive its caller, and one that crashes leaves no core file.
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    become_dependent()
+    # A subject that crashes leaves no core file.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
     link, memory = map(int, sys.argv[1:])
     # Or a subject's own child would hold the link open, and a crash would look like a hang.
     os.set_inheritable(link, False)
     connection = Connection(link)
     server = _Server(np.frombuffer(mmap.mmap(memory, 0), np.uint8))
-    while True:
-        try:
+    with contextlib.suppress(EOFError, OSError):
+        while True:
             verb, *arguments = json.loads(connection.recv_bytes())
-        except EOFError:
-            # Without waiting for whatever threads a subject has left.
-            os._exit(0)
-        reply = getattr(server, verb)(*arguments)
-        sys.stdout.flush()
-        connection.send_bytes(json.dumps(reply).encode())
+            reply = getattr(server, verb)(*arguments)
+            sys.stdout.flush()
+            connection.send_bytes(json.dumps(reply).encode())
+    # The link is closed. Whatever threads a subject has left are not waited for.
+    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,8 @@ drift apart.
 """
 
 import importlib.util
+import shlex
+import sys
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -113,7 +115,7 @@ LIBRARIES = {
 
 
 def install_hint(package: str) -> str:
-    return f"{package} is not installed; install it with: pip install {package}"
+    return f"it is not installed; run {shlex.quote(sys.executable)} -m pip install {package}"
 
 
 def _template(library: Library, op: str) -> str | None:

@@ -1,7 +1,6 @@
 """Spreads work over processes."""
 
 import multiprocessing
-import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, as_completed
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from lastbit import _core
+from lastbit._processes import become_dependent
 from lastbit._suite import Progress
 
 _Task = TypeVar("_Task")
@@ -49,9 +49,9 @@ class Workers:
 def local(count: int | None, bar: ProgressBar = _no_bar) -> Iterator[Workers]:
     """By default, one process for each core."""
     count = count or _core.get_num_threads()
-    # Forking would copy oneTBB's locks without its threads. Ctrl-C ends a worker at once, silently.
+    # Forking would copy oneTBB's locks without its threads.
     context = multiprocessing.get_context("spawn")
-    executor = ProcessPoolExecutor(count, context, signal.signal, (signal.SIGINT, signal.SIG_DFL))
+    executor = ProcessPoolExecutor(count, context, become_dependent)
     try:
         yield Workers(executor, count, bar)
     finally:

@@ -33,8 +33,10 @@ def print_summaries(rows: Sequence[tuple[str, str, str, Summary]]) -> None:
         table.add_row(
             *names,
             f"{total['outputs']:,}",
-            formatting.ulps(total["max_ulp"]),
-            formatting.ulps(total["p99_ulp"]),
+            *(
+                formatting.ulps(figure) if total["measured"] else formatting.MISSING
+                for figure in (total["max_ulp"], total["p99_ulp"])
+            ),
             formatting.correctly_rounded(total),
             formatting.budget_used(total),
             verdict(total["verdict"]),
