@@ -13,6 +13,13 @@ lastbit_link_whole(accuracy)
 # Nothing there reads the exception flags, and its loops vectorise only if the compiler knows that.
 set_source_files_properties(src/quick_tally.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 
+# What `lastbit gate` builds from each revision. Later revisions must keep its name and place.
+add_library(lastbit-subject MODULE EXCLUDE_FROM_ALL src/subjects/kernels.cpp)
+target_include_directories(lastbit-subject PRIVATE include src)
+target_include_directories(lastbit-subject SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
+target_link_libraries(lastbit-subject PRIVATE lastbit::kernels)
+set_target_properties(lastbit-subject PROPERTIES PREFIX "")
+
 add_subdirectory(testing)
 
 lastbit_add_tests(accuracy lastbit::accuracy)

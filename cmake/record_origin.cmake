@@ -1,5 +1,5 @@
-# Writes to OUTPUT, as JSON, what a build of this tree is made from: its commit, a hash of everything
-# that the CUDA kernels depend on, and the record of their last pass on a GPU, if there is one.
+# Writes to OUTPUT, as JSON, what a build of this tree is made from: its commit, a hash of all its C++
+# and one of what the CUDA kernels depend on, and the record of their last pass on a GPU, if any.
 cmake_minimum_required(VERSION 3.25)
 cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH root)
 
@@ -10,20 +10,32 @@ if(NOT commit)
   set(commit unknown)
 endif()
 
+function(hash_of result)
+  set(hashes "")
+  foreach(file IN LISTS ARGN)
+    file(SHA256 ${file} hash)
+    string(APPEND hashes ${hash})
+  endforeach()
+  string(SHA256 hash ${hashes})
+  string(SUBSTRING ${hash} 0 16 hash)
+  set(${result} ${hash} PARENT_SCOPE)
+endfunction()
+
 set(source ${root}/impl/src)
 file(GLOB files ${source}/core/* ${source}/cuda/* ${source}/lanes/scalar.h ${source}/lanes/lanes.h
   ${source}/math/*.h ${source}/ops/*/formula.h ${source}/ops/*/op.cpp)
-set(hashes "")
-foreach(file IN LISTS files)
-  file(SHA256 ${file} hash)
-  string(APPEND hashes ${hash})
+hash_of(cuda_hash ${files})
+
+set(patterns "")
+foreach(folder impl oracle accuracy perf python)
+  list(APPEND patterns ${root}/${folder}/src/* ${root}/${folder}/include/*)
 endforeach()
-string(SHA256 hash ${hashes})
-string(SUBSTRING ${hash} 0 16 hash)
+file(GLOB_RECURSE files ${patterns})
+hash_of(hash ${files})
 
 set(record null)
 if(EXISTS ${root}/impl/gpu-record.json)
   file(READ ${root}/impl/gpu-record.json record)
 endif()
-file(WRITE ${OUTPUT}
-  "{\"commit\": \"${commit}\", \"cuda_source_hash\": \"${hash}\", \"gpu_record\": ${record}}\n")
+file(WRITE ${OUTPUT} "{\"commit\": \"${commit}\", \"source_hash\": \"${hash}\", "
+  "\"cuda_source_hash\": \"${cuda_hash}\", \"gpu_record\": ${record}}\n")

@@ -4,8 +4,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS
-  src/accuracy.cpp src/kernels.cpp src/module.cpp src/subjects.cpp src/tensor.cpp)
-target_link_libraries(_core PRIVATE lastbit::accuracy lastbit::emulation)
+  src/accuracy.cpp src/gate.cpp src/kernels.cpp src/module.cpp src/subjects.cpp src/tensor.cpp)
+target_link_libraries(_core PRIVATE lastbit::accuracy lastbit::emulation lastbit_statistics)
 target_compile_options(nanobind-static PRIVATE -w)
 
 string(TOUPPER ${CMAKE_BUILD_TYPE} build_type)
@@ -19,8 +19,8 @@ add_custom_target(lastbit_origin
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${origin} -P ${PROJECT_SOURCE_DIR}/cmake/record_origin.cmake
   VERBATIM)
 
-add_custom_target(lastbit_package DEPENDS _core lastbit-bench lastbit_origin)
-install(TARGETS _core lastbit-bench DESTINATION lastbit COMPONENT package)
+add_custom_target(lastbit_package DEPENDS _core lastbit-bench lastbit-calibration lastbit_origin)
+install(TARGETS _core lastbit-bench lastbit-calibration DESTINATION lastbit COMPONENT package)
 install(FILES ${PROJECT_SOURCE_DIR}/accuracy/include/lastbit/subject.h
   DESTINATION lastbit/include/lastbit COMPONENT package)
 install(FILES ${origin} DESTINATION lastbit COMPONENT package)

@@ -24,9 +24,7 @@ Layout random_layout(std::size_t rank, Random& random) {
 
 Scenario make_scenario(const std::string& op, DType dtype, std::string_view family,
                        std::uint64_t seed, std::int64_t index) {
-  const std::vector<const Family*> offered = families(op, dtype);
-  const Family& chosen = *choose("family", family, offered,
-                                 [](const Family* each) -> std::string_view { return each->name; });
+  const Family& chosen = family_named(op, dtype, family);
   const std::int64_t cases = case_count(op, chosen, Profile::nightly);
   if (index < 0 || index >= cases) {
     throw std::out_of_range(text("family ", family, " has cases 0 to ", cases - 1));

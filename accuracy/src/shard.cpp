@@ -1,11 +1,14 @@
 #include "accuracy/shard.h"
 
+#include "accuracy/suite.h"
+
 namespace lastbit::accuracy {
 
 std::vector<Summary> run_shard(const Shard& shard, const std::vector<Entrant>& entrants) {
   std::vector<Summary> totals(entrants.size());
   for (std::int64_t index = shard.first; index < shard.end; ++index) {
-    Trial trial(make_scenario(shard.op, shard.dtype, shard.family, shard.seed, index));
+    Trial trial(make_scenario(shard.op, shard.dtype, shard.family, shard.seed, index),
+                family_named(shard.op, shard.dtype, shard.family).chart);
     for (std::size_t i = 0; i < entrants.size(); ++i) {
       if (totals[i].lost_its_process()) continue;
       Summary summary = trial.run(entrants[i]);

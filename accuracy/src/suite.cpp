@@ -4,6 +4,7 @@
 
 #include "core/checks.h"
 #include "core/registry.h"
+#include "core/text.h"
 
 namespace lastbit::accuracy {
 
@@ -36,6 +37,12 @@ std::vector<const Family*> families(std::string_view op, DType dtype) {
     if (is_complex(dtype) ? family.for_complex : family.for_real) found.push_back(&family);
   }
   return found;
+}
+
+const Family& family_named(std::string_view op, DType dtype, std::string_view name) {
+  const std::vector<const Family*> offered = families(op, dtype);
+  return *choose("family", name, offered,
+                 [](const Family* each) -> std::string_view { return each->name; });
 }
 
 std::int64_t case_count(std::string_view op, const Family& family, Profile profile) {

@@ -92,6 +92,7 @@ void Summary::merge(const Summary& later) {
   for (const auto& [edge, number] : later.histogram) histogram[edge] += number;
   for (const auto& [centre, ulps] : later.by_input) raise_to(by_input[centre], ulps);
   examples.insert(examples.end(), later.examples.begin(), later.examples.end());
+  charts.insert(charts.end(), later.charts.begin(), later.charts.end());
 }
 
 Verdict Summary::verdict() const {

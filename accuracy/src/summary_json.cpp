@@ -6,10 +6,12 @@ namespace lastbit::accuracy {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Budget, ulps, scale_factor, allows_conventions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Example, label, input, expected, got, fault)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Chart, title, x_label, y_label, columns, rows, extent, labels,
+                                   ulps, remarks, expected, got)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Summary, calls, outputs, measured, correctly_rounded, ulp_sum,
                                    max_ulp, max_budget_share, max_distance, max_relative, faults,
                                    histogram, by_input, witnesses, examples, screened, ulps_needed,
-                                   known, conventions)
+                                   known, conventions, charts)
 
 std::string to_json(const Summary& summary) {
   constexpr std::array kVerdicts = {"passed", "failed", "undecided"};

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "chart.h"
+
 namespace lastbit::accuracy {
 
-Trial::Trial(const Scenario& scenario)
+Trial::Trial(const Scenario& scenario, std::optional<Chart> chart)
     : op_(scenario.op),
       options_(scenario.options),
       label_(scenario.label),
+      chart_(std::move(chart)),
       grader_(scenario.op, scenario.dtype, scenario.inputs, scenario.options),
       blank_(grader_.output_shape(), scenario.dtype, scenario.layout(scenario.inputs.size())) {
   for (const oracle::Array& input : scenario.inputs) {
@@ -40,6 +43,9 @@ Summary Trial::run(const Entrant& entrant) {
   for (const Mishap& mishap : made.mishaps) grader_.add_fault(summary, mishap);
   if (!label_.empty() && made.has_output()) {
     summary.examples.push_back(grader_.example(label_, made.output.tensor(), summary));
+  }
+  if (chart_ && made.has_output()) {
+    summary.charts.push_back(draw(*chart_, grader_, made.output.tensor(), entrant.budget));
   }
   return summary;
 }

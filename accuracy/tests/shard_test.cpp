@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <complex>
 #include <cstring>
 #include <span>
 
@@ -93,6 +94,25 @@ TEST(Shard, FindsAKernelThatIgnoresStrides) {
                                     {{"packed", "", packed}}, contract_budget(DType::float32))[0];
   EXPECT_GT(summary.faults.at("stray_write"), 0);
   EXPECT_GT(summary.faults.at("over_budget"), 0);
+}
+
+TEST(Shard, ChartsAnErrorInTheCellOfItsInput) {
+  const auto kernel = [](const Call& call, const Tensor& out) {
+    run(call, out);
+    const auto* z = reinterpret_cast<const std::complex<float>*>(call.inputs[0].data());
+    auto* y = reinterpret_cast<std::complex<float>*>(out.data());
+    for (std::int64_t row = 0; row < out.numel(); ++row) {
+      const std::complex<float> second = z[2 * row + 1];
+      if (second.real() > 19 && second.imag() < -2.8F) y[row] += 1;
+    }
+  };
+  const Summary summary =
+      run_shard({"logsumexp", DType::complex64, "plane", 1, 0, 1}, {{"planted", "", kernel}},
+                contract_budget(DType::complex64))[0];
+  const Chart& chart = summary.charts.at(0);
+  const auto bottom_right = static_cast<std::size_t>(chart.columns - 1);
+  EXPECT_EQ(chart.remarks, (decltype(chart.remarks){{bottom_right, "over_budget"}}));
+  EXPECT_NEAR(chart.ulps[bottom_right], 1 << 19, 2);
 }
 
 TEST(Shard, GivesTheSameFindingsHoweverItIsCut) {

@@ -16,5 +16,6 @@ void bind_tensor(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_accuracy(nb::module_& module);
 void bind_subjects(nb::module_& module);
+void bind_gate(nb::module_& module);
 
 }  // namespace lastbit::python

@@ -30,6 +30,7 @@ void bind_module(nb::module_& module) {
   bind_kernels(module);
   bind_accuracy(module);
   bind_subjects(module);
+  bind_gate(module);
 }
 
 }  // namespace

@@ -49,6 +49,10 @@ void bind_subjects(nb::module_& module) {
       .def_ro("is_untyped", &Provider::is_untyped)
       .def("offers", [](const Provider& self, const std::string& op,
                         std::string_view dtype) { return self.offers(op, parse_dtype(dtype)); })
+      .def_prop_ro("is_on_host",
+                   [](const Provider& self) { return self.subject.memory == nullptr; })
+      .def("run", [](const Provider& self, const Call& call,
+                     const Tensor& out) { self.subject.run(call, out); })
       .def("serve", [](const Provider& self, const std::string& request, const Shared& shared) {
         return serve(accuracy::in_process(self.subject), request, bytes_of(shared));
       });

@@ -39,6 +39,7 @@ def command(tmp_path_factory):
             text=True,
             cwd=cwd,
             env=env,
+            timeout=900,
             check=False,
         )
         assert "Traceback" not in done.stderr, done.stderr

@@ -84,7 +84,7 @@ def test_misbehaviour_is_reported_with_its_input_and_the_run_goes_on(
     library = shared_library(MODES)
     expected = {
         broken("crashes"): ("crash", "the process died of signal 11 (Segmentation fault)"),
-        broken("exits"): ("crash", "it ended the process with status 7"),
+        broken("exits"): ("crash", "the process ended with status 7"),
         broken("hangs"): ("time_out", "it did not return within 2 seconds"),
         broken("raises"): ("exception", "NotImplementedError: <b>[/red]no </b>"),
         broken("changes_its_input"): ("changed_input", "an input's memory was written to"),

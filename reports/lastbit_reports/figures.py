@@ -5,18 +5,67 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from lastbit_reports.results import COPY, AccuracyResult, Run, Summary, Timing, Verdict
+from lastbit_reports.results import (
+    COPY,
+    AccuracyResult,
+    Chart,
+    Run,
+    RunInfo,
+    Summary,
+    Timing,
+    Verdict,
+)
 
 HEADLINE_DTYPE = "float32"
 _LESSER_FAULTS = ("flushed_subnormal", "wrong_zero_sign", "phase_out_of_range", "gross_error")
 
 
-def overall(results: Iterable[AccuracyResult]) -> Verdict:
+def _gravest(verdicts: set[Verdict]) -> Verdict:
     """Having checked nothing is not a pass."""
-    verdicts = {result["total"]["verdict"] for result in results}
     if "failed" in verdicts:
         return "failed"
     return "passed" if verdicts == {"passed"} else "undecided"
+
+
+def overall(results: Iterable[AccuracyResult]) -> Verdict:
+    return _gravest({result["total"]["verdict"] for result in results})
+
+
+def work_not_done(info: RunInfo) -> str:
+    """Empty if the run did all that it planned."""
+    return ", ".join(
+        f"{planned - done:,} of {planned:,} shards of {stage}"
+        for stage, (done, planned) in info["work"].items()
+        if done < planned
+    )
+
+
+def verdict_of_run(held: Iterable[Verdict], info: RunInfo) -> Verdict:
+    return _gravest({*held, "undecided"} if work_not_done(info) else set(held))
+
+
+def verdict(run: Run) -> Verdict:
+    return verdict_of_run((result["total"]["verdict"] for result in run.held), run.info)
+
+
+def distinct(results: Sequence[AccuracyResult]) -> list[AccuracyResult]:
+    """Leaves out subjects that only repeat an earlier one's findings, as forced targets do."""
+    return [
+        result
+        for index, result in enumerate(results)
+        if all(result["total"] != earlier["total"] for earlier in results[:index])
+    ]
+
+
+def charts(results: Sequence[AccuracyResult], are_maps: bool) -> list[tuple[str, Chart]]:
+    """Each subject's, unless it only repeats one of lastbit's own."""
+    found: list[tuple[str, Chart]] = []
+    for result in results:
+        for chart in result["total"]["charts"]:
+            is_new = result["is_external"] or all(chart != other for _, other in found)
+            if bool(chart["extent"]) == are_maps and is_new:
+                found.append((result["subject"], chart))
+    return found
 
 
 def cancels(summary: Summary) -> bool:
@@ -98,11 +147,38 @@ def share_of_copy(timing: Timing, group: Sequence[Timing]) -> float | None:
     return next((bandwidth(timing) / bandwidth(c) for c in group if c["subject"] == COPY), None)
 
 
+def is_naive(timing: Timing) -> bool:
+    return timing["subject"].startswith("naive:")
+
+
+def headline_groups(timings: Iterable[Timing]) -> dict[tuple[str, str, str], list[Timing]]:
+    """The timings of each op's first workload on one thread, by op, dtype and size."""
+    found: dict[tuple[str, str, str], list[Timing]] = {}
+    for group in timing_groups(timing for timing in timings if timing["threads"] == 1):
+        found.setdefault((group[0]["op"], group[0]["dtype"], group[0]["size"]), group)
+    return found
+
+
 def one_thread(run: Run, op: str, dtype: str, size: str) -> dict[str, Timing]:
-    """The timings of an op's first workload on one thread, by subject."""
-    wanted = (op, dtype, size, 1)
-    found = (t for t in run.timings if (t["op"], t["dtype"], t["size"], t["threads"]) == wanted)
-    return {timing["subject"]: timing for group in timing_groups(found)[:1] for timing in group}
+    """One of the headline groups, by subject."""
+    own = (timing for timing in run.timings if timing["op"] == op)
+    return {each["subject"]: each for each in headline_groups(own).get((op, dtype, size), [])}
+
+
+def speed_points(
+    run: Run, results: Sequence[AccuracyResult]
+) -> dict[str, tuple[float, float, bool]]:
+    """For the timed subjects of one op and dtype: time, error, and whether that hides faults."""
+    timings = one_thread(run, results[0]["op"], results[0]["dtype"], "cache")
+    return {
+        result["subject"]: (
+            ns_per_element(timings[result["subject"]]),
+            max(result["total"]["ulps_needed"], 0.5),
+            bool(result["total"]["faults"].keys() - {"over_budget", "gross_error"}),
+        )
+        for result in results
+        if result["subject"] in timings
+    }
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,11 @@
 """Figures as text, alike in the terminal and the report."""
 
 import math
+import re
+import shlex
+from datetime import UTC, datetime
 
-from lastbit_reports.results import Figures, Summary, Witness
+from lastbit_reports.results import AccuracyResult, Figures, Summary, Witness
 
 MISSING = "\N{EN DASH}"
 _SATURATED = 1e290
@@ -49,6 +52,11 @@ def correctly_rounded(figures: Figures) -> str:
     return f"{figures['correctly_rounded'] * 10_000 // figures['measured'] / 100:.2f}%"
 
 
+def printable(text: str) -> str:
+    """With escapes for line breaks and for what XML or a terminal cannot take."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
 def words(name: str) -> str:
     return name.replace("_", " ")
 
@@ -70,3 +78,26 @@ def row(witness: Witness, name: str) -> str:
 def place(witness: Witness) -> str:
     index = f"output{witness['index']}" if witness["index"] else "output"
     return f"{index}, {witness['part']}" if witness["part"] else index
+
+
+def short(numbers: str) -> str:
+    """With each decimal in the text cut to three digits."""
+    return re.sub(r"\d+\.\d+(e[-+]\d+)?", lambda found: f"{float(found[0]):.3g}", numbers)
+
+
+def time(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M}"
+
+
+def commit(name: str) -> str:
+    """A whole hash is cut short, and keeps any "-dirty" after it."""
+    return re.sub(r"^([0-9a-f]{10})[0-9a-f]{30,}", r"\1", name)
+
+
+def replay_command(result: AccuracyResult, witness: Witness, seed: str) -> str:
+    """By the saved case if there is one, and otherwise by what generates the input."""
+    origin = (result["op"], result["dtype"], witness["family"], seed, str(witness["case_index"]))
+    source = f"cases/{witness['case']}" if "case" in witness else "/".join(origin)
+    budget = result["total"]["budget"]
+    given = ["--ulps", f"{budget['ulps']:g}"] if budget and budget["allows_conventions"] else []
+    return shlex.join(["lastbit", "replay", source, "--subject", result["subject"], *given])

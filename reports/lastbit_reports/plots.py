@@ -1,119 +1,125 @@
-"""The report's plots, as SVG files that suit a light or a dark page."""
+"""The plots of one run. Each returns an SVG file's contents."""
 
 import bisect
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from itertools import cycle
-from pathlib import Path
 
-import matplotlib
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import NoNorm
 from matplotlib.ticker import NullLocator
 
-from lastbit_reports.results import AccuracyResult
+from lastbit_reports.canvas import INK, LEAST_ULPS, SERIES, drawing, log_axis, within_axis
+from lastbit_reports.results import AccuracyResult, Chart
 
-_INK = "#7a8494"
-# Colours that stay apart for colour-blind readers, each with a shape of its own as well.
-_SERIES = (
-    ("#1f7fd1", "o", ""),
-    ("#e07b00", "^", "////"),
-    ("#b8559c", "x", "...."),
-    ("#1a9e77", "s", "xx"),
-    ("#d1453b", "+", "\\\\\\\\"),
-    ("#8c6d31", "v", "---"),
-    ("#56b4e9", "d", "||||"),
-    ("#7a8494", "*", "++"),
-)
-_HIGHEST_ULPS = 1e20
 _HISTOGRAM_EDGES = (0.25, 0.5, 0.51, 1, 2, 4, 16, 256, 65536, math.inf)
 _HISTOGRAM_LABELS = ("≤0.25", "≤0.5", "≤0.51", "≤1", "≤2", "≤4", "≤16", "≤256", "≤65536", "more")
+_MAP_EDGES = (0.51, 1, 4, 256, 65536)
+_MAP_LABELS = ("≤0.51", "≤1", "≤4", "≤256", "≤65536", "more")
 
 
-@contextmanager
-def _axes(path: Path, x_label: str, y_label: str) -> Iterator[Axes]:
-    with matplotlib.rc_context(
-        {
-            "svg.fonttype": "none",
-            "svg.hashsalt": "lastbit",
-            "text.parse_math": False,
-            "font.size": 9,
-            "text.color": _INK,
-            "axes.edgecolor": _INK,
-            "axes.labelcolor": _INK,
-            "xtick.color": _INK,
-            "ytick.color": _INK,
-            "axes.spines.top": False,
-            "axes.spines.right": False,
-            "axes.axisbelow": True,
-        }
-    ):
-        figure = Figure(figsize=(6, 3.4))
-        axes = figure.add_axes((0.105, 0.14, 0.88, 0.73))
-        axes.set(xlabel=x_label, ylabel=y_label)
-        axes.grid(axis="y", color=_INK, alpha=0.2)
-        yield axes
-        axes.xaxis.set_minor_locator(NullLocator())
-        if axes.get_legend_handles_labels()[0]:
-            axes.legend(
-                loc="lower left", bbox_to_anchor=(-0.01, 1), ncols=4, frameon=False, borderpad=0
-            )
-        figure.savefig(path, transparent=True, metadata={"Date": None, "Creator": None})
+def _subjects(results: Sequence[AccuracyResult]) -> list[str]:
+    return [result["subject"] for result in results]
 
 
-def _log_y(axes: Axes, lowest: float, highest: float) -> None:
-    top = max(math.ceil(math.log10(highest)), 1)
-    exponents = range(0, top + 1, math.ceil(top / 6))
-    axes.set_yscale("log")
-    axes.yaxis.set_minor_locator(NullLocator())
-    labels = [f"{10**e:,}" if e < 4 else f"1e{e}" for e in exponents]
-    axes.set_yticks([10.0**e for e in exponents], labels)
-    axes.set_ylim(lowest, 10 ** (top * 1.04))
-
-
-def error_against_input(path: Path, results: Sequence[AccuracyResult], x_label: str) -> None:
-    least = 0.1
-    with _axes(path, x_label, "largest error, ULP") as axes:
-        highest = 1.0
-        for rank, (result, (colour, marker, _)) in enumerate(zip(results, cycle(_SERIES))):
+def error_against_input(results: Sequence[AccuracyResult], x_label: str) -> bytes:
+    with drawing(_subjects(results)) as canvas:
+        (axes,) = canvas.panels
+        axes.set(xlabel=x_label, ylabel="largest error, ULP")
+        highest = 10.0
+        for rank, (result, (colour, marker, _)) in enumerate(zip(results, cycle(SERIES))):
             points = result["total"]["by_input"]
-            errors = [min(max(error, least), _HIGHEST_ULPS) for _, error in points]
+            errors = [within_axis(error) for _, error in points]
             highest = max([highest, *errors])
-            axes.plot(
+            canvas.handles += axes.plot(
                 [x for x, _ in points],
                 errors,
                 marker,
                 markersize=3 if rank == 0 else 4,
                 color=colour,
-                label=result["subject"],
-                zorder=10 - rank if rank == 0 else 2 + rank / 10,
+                zorder=10 if rank == 0 else 2 + rank / 10,
             )
         axes.set_xscale("symlog", linthresh=2**-12, linscale=0.8)
+        axes.xaxis.set_minor_locator(NullLocator())
         low, high = axes.get_xlim()
         ticks = [s * m for s in (-1, 1) for m in (0.01, 1, 100) if low <= s * m <= high] + [0]
         axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
-        _log_y(axes, least / 2, highest)
+        log_axis(axes, "y", LEAST_ULPS, highest)
+    return canvas.svg
 
 
-def error_histogram(path: Path, results: Sequence[AccuracyResult]) -> None:
-    with _axes(path, "error, ULP", "outputs") as axes:
+def error_histogram(results: Sequence[AccuracyResult]) -> bytes:
+    with drawing(_subjects(results)) as canvas:
+        (axes,) = canvas.panels
+        axes.set(xlabel="error, ULP", ylabel="outputs")
         width = 0.84 / len(results)
-        highest = 1
-        for rank, (result, (colour, _, hatch)) in enumerate(zip(results, cycle(_SERIES))):
+        highest = 1000
+        for rank, (result, (colour, _, hatch)) in enumerate(zip(results, cycle(SERIES))):
             counts = [0] * len(_HISTOGRAM_EDGES)
             for edge, count in result["total"]["histogram"]:
                 counts[bisect.bisect_left(_HISTOGRAM_EDGES, edge)] += count
             highest = max(highest, *counts)
-            axes.bar(
-                [index - 0.42 + (rank + 0.5) * width for index in range(len(counts))],
-                counts,
-                width,
-                color=colour,
-                hatch=hatch,
-                edgecolor="#ffffff90",
-                linewidth=0,
-                label=result["subject"],
-            )
+            # One outline with gaps draws several times as fast as ten bars.
+            lefts = np.arange(len(counts)) - 0.42 + rank * width
+            edges = np.column_stack([lefts, lefts + width]).ravel()
+            heights = np.column_stack([counts, np.zeros(len(counts))]).ravel()[:-1]
+            bars = axes.stairs(heights, edges, fill=True, facecolor=colour, hatch=hatch)
+            bars.set(edgecolor="#ffffff90", linewidth=0)
+            canvas.handles.append(bars)
         axes.set_xticks(range(len(_HISTOGRAM_LABELS)), _HISTOGRAM_LABELS)
-        _log_y(axes, 0.5, highest)
+        log_axis(axes, "y", 1, highest)
+    return canvas.svg
+
+
+def accuracy_against_speed(points: Mapping[str, tuple[float, float, bool]]) -> bytes:
+    """Each subject has its time, its error, and whether it has faults that have no size."""
+    with drawing(list(points)) as canvas:
+        (axes,) = canvas.panels
+        axes.set(xlabel="ns per element, in cache", ylabel="largest error, ULP")
+        for (time, ulps, has_faults), (colour, marker, _) in zip(points.values(), cycle(SERIES)):
+            place = (time, within_axis(ulps))
+            canvas.handles += axes.plot(*place, marker, markersize=7, color=colour)
+            if has_faults:
+                axes.plot(*place, "o", markersize=14, color=colour, fillstyle="none")
+        times = [time for time, _, _ in points.values()]
+        log_axis(axes, "x", min(times) / 1.2, max(times) * 1.2)
+        log_axis(axes, "y", 0.3, max(2, *(within_axis(ulps) for _, ulps, _ in points.values())))
+    return canvas.svg
+
+
+def error_map(chart: Chart, conventions: Sequence[str]) -> bytes:
+    """Darker is worse, in grey as well as in colour."""
+    left, right, bottom, top = chart["extent"]
+    shape = (chart["rows"], chart["columns"])
+    with drawing([], height=2.2) as canvas:
+        (axes,) = canvas.panels
+        box = axes.get_position()
+        axes.set_position((box.x0, box.y0, 0.72, box.height))
+        axes.set(xlabel=chart["x_label"], ylabel=chart["y_label"])
+        axes.grid(visible=False)
+        image = axes.imshow(
+            np.searchsorted(_MAP_EDGES, chart["ulps"]).reshape(shape),
+            colormaps["YlGnBu"].resampled(len(_MAP_LABELS)),
+            NoNorm(0, len(_MAP_LABELS) - 1),
+            origin="lower",
+            extent=(left, right, bottom, top),
+            aspect="auto",
+            interpolation="none",
+        )
+        for marker, is_convention in (("x", False), (".", True)):
+            cells = [
+                cell
+                for cell, remark in chart["remarks"]
+                if remark not in ("over_budget", "gross_error")
+                if (remark in conventions) == is_convention
+            ]
+            rows, columns = np.divmod(np.array(cells), shape[1])
+            x = left + (columns + 0.5) * (right - left) / shape[1]
+            y = bottom + (rows + 0.5) * (top - bottom) / shape[0]
+            axes.plot(x, y, marker, markersize=4, color="#d1453b")
+        key = canvas.figure.add_axes((0.855, box.y0, 0.025, box.height))
+        bar = canvas.figure.colorbar(image, key)
+        bar.set_ticks(range(len(_MAP_LABELS)), labels=_MAP_LABELS)
+        key.tick_params(color=INK, length=0)
+    return canvas.svg

@@ -1,9 +1,10 @@
 """What a run consists of. docs/results.md describes each field."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from datetime import datetime
+from typing import Annotated, Literal, NotRequired
 
-from pydantic import Field, FiniteFloat, PositiveInt
+from pydantic import AfterValidator, Field, FiniteFloat, PositiveInt
 from typing_extensions import TypedDict
 
 COPY = "copy"
@@ -34,6 +35,7 @@ class Witness(TypedDict):
     ulps: Magnitude
     budget_share: Magnitude
     message: str
+    case: NotRequired[str]
 
 
 class Example(TypedDict):
@@ -42,6 +44,35 @@ class Example(TypedDict):
     expected: str
     got: str
     fault: str
+
+
+class Chart(TypedDict):
+    title: str
+    x_label: str
+    y_label: str
+    columns: PositiveInt
+    rows: PositiveInt
+    extent: list[FiniteFloat]
+    labels: list[str]
+    ulps: list[Magnitude]
+    remarks: list[tuple[int, str]]
+    expected: list[str]
+    got: list[str]
+
+
+def _whole(chart: Chart) -> Chart:
+    cells = chart["columns"] * chart["rows"]
+    is_map = len(chart["extent"]) == 4
+    is_table = len(chart["labels"]) ** 2 == len(chart["expected"]) == len(chart["got"]) == cells
+    if len(chart["ulps"]) != cells or is_map == is_table:
+        raise ValueError("its lists do not fit its grid")
+    return chart
+
+
+def _with_zone(time: str) -> str:
+    if datetime.fromisoformat(time).tzinfo is None:
+        raise ValueError("it has no time zone")
+    return time
 
 
 class Figures(TypedDict):
@@ -70,6 +101,7 @@ class Summary(Figures):
     by_input: list[tuple[FiniteFloat, Magnitude]]
     witnesses: dict[str, Witness]
     examples: list[Example]
+    charts: list[Annotated[Chart, AfterValidator(_whole)]]
 
 
 class Finding(TypedDict):
@@ -147,7 +179,10 @@ class CudaStatus(TypedDict):
 class RunInfo(TypedDict):
     profile: str
     seed: str
-    started: str
+    started: Annotated[str, AfterValidator(_with_zone)]
+    commit: str
+    machine: str
+    work: dict[str, tuple[int, int]]
     environment: dict[str, str]
     cuda: CudaStatus
 

@@ -1,81 +1,141 @@
-"""Writes a run's report: an overview, and a page for each op."""
+"""Writes the report: the latest run in full, and the history of all."""
 
 import hashlib
 import math
 import re
 import textwrap
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
-from lastbit_reports import figures, formatting, plots
+from lastbit_reports import (
+    changes,
+    downloads,
+    figures,
+    folder,
+    formatting,
+    plots,
+    timeline_plot,
+    timelines,
+)
+from lastbit_reports.history import History, Mapper, in_turn, load, require_runs
 from lastbit_reports.results import AccuracyResult, Run
 
-_MARKER = ".lastbit-report"
+_TEMPLATES = Path(__file__).with_name("templates")
 
 Sections = dict[str, dict[str, list[AccuracyResult]]]
 """Results by op, then by dtype."""
+Timelines = dict[str, dict[str, dict[str, list[timelines.Step]]]]
+"""Steps by op, dtype and machine."""
 
 
 def _slug(name: str) -> str:
     """A name that is safe as a file name and in a link, and differs for different names."""
-    plain = re.sub(r"[^a-z0-9_]", "", name)[:40]
-    return name if name == plain else f"{plain}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+    plain = re.sub(r"[^a-z0-9_-]", "", name)[:40]
+    digest = hashlib.sha256(name.encode(errors="backslashreplace")).hexdigest()[:12]
+    return name if name == plain else f"{plain}~{digest}"
 
 
-def _claim(folder: Path) -> None:
-    if folder.is_dir() and any(folder.iterdir()) and not (folder / _MARKER).exists():
-        raise ValueError(f"{folder} holds files that are not a lastbit report; name a new folder")
-    (folder / "plots").mkdir(parents=True, exist_ok=True)
-    (folder / _MARKER).touch()
+def _plot_name(*parts: str) -> str:
+    return f"plots/{'.'.join(map(_slug, parts))}.svg"
 
 
-def _distinct(results: Sequence[AccuracyResult]) -> list[AccuracyResult]:
-    """Leaves out subjects that only repeat an earlier one's findings, as forced targets do."""
-    return [
-        result
-        for index, result in enumerate(results)
-        if all(result["total"] != earlier["total"] for earlier in results[:index])
-    ]
+def _run_plots(run: Run, sections: Sections) -> Iterator[tuple[str, Callable[[], bytes]]]:
+    conventions = list(run.accuracy["conventions"])
+    for op, by_dtype in sections.items():
+        axis = run.accuracy["ops"][op]["axis"]
+        for dtype, results in by_dtype.items():
+            name, shown = partial(_plot_name, op, dtype), figures.distinct(results)
+            yield name("input"), partial(plots.error_against_input, shown, axis)
+            yield name("histogram"), partial(plots.error_histogram, shown)
+            if points := figures.speed_points(run, results):
+                yield name("speed"), partial(plots.accuracy_against_speed, points)
+            for subject, chart in figures.charts(results, are_maps=True):
+                yield name("map", subject), partial(plots.error_map, chart, conventions)
 
 
-def _templates(run: Run, sections: Sections) -> jinja2.Environment:
+def _draw(plot: Callable[[], bytes]) -> bytes:
+    return plot()
+
+
+def _draw_timeline(lines: Sequence[timelines.Line]) -> tuple[list[timelines.Step], bytes]:
+    steps = timelines.steps_of(lines)
+    return steps, timeline_plot.draw(lines, steps)
+
+
+def _write_timelines(history: History, out: folder.Folder, mapper: Mapper) -> Timelines:
+    lines = timelines.lines(history.nights) if len(history.nights) > 1 else {}
+    found: Timelines = {}
+    drawn = mapper(_draw_timeline, list(lines.values()), "History")
+    for (op, dtype, machine), (steps, svg) in zip(lines, drawn, strict=True):
+        out.write(_plot_name(op, dtype, "history", machine), svg)
+        found.setdefault(op, {}).setdefault(dtype, {})[machine] = steps
+    return found
+
+
+def _templates(**names: Any) -> jinja2.Environment:
     templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        auto_reload=False,
     )
-    templates.filters.update(slug=_slug, distinct=_distinct, count_of="{:,}".format, log2=math.log2)
-    templates.filters.update(dedent=textwrap.dedent)
+    templates.filters.update(slug=_slug, distinct=figures.distinct, count_of="{:,}".format)
+    templates.filters.update(dedent=textwrap.dedent, log2=math.log2)
     templates.tests.update(cancelling=figures.cancels)
-    templates.globals.update(run=run, sections=sections, figures=figures, text=formatting)
+    templates.globals.update(figures=figures, text=formatting, plot=_plot_name, **names)
     return templates
 
 
-def build(run: Run, folder: Path, progress: Callable[[int, int], None] = lambda *_: None) -> Path:
-    """Returns the overview page. Replaces an earlier report, but no other files."""
-    _claim(folder)
+def publish(source: Path, path: Path, mapper: Mapper = in_turn) -> tuple[History, Path]:
+    """Of a run or a folder of runs. Returns what it shows, and the overview page."""
+    require_runs(source)
+    # The runs are read under the lock, so that of two writers the last has seen the most.
+    with folder.claim(path) as out:
+        history = load(source, mapper)
+        return history, write(history, out, mapper)
+
+
+def write(history: History, out: folder.Folder, mapper: Mapper = in_turn) -> Path:
+    run = history.latest
     sections: Sections = defaultdict(dict)
     for result in run.accuracy["results"]:
         sections[result["op"]].setdefault(result["dtype"], []).append(result)
-    templates = _templates(run, sections)
 
-    def write(name: str, template: str, **context: object) -> Path:
-        (folder / name).write_text(templates.get_template(template).render(context), "utf-8")
-        return folder / name
+    drawings = dict(_run_plots(run, sections))
+    for name, svg in zip(drawings, mapper(_draw, list(drawings.values()), "Plotting"), strict=True):
+        out.write(name, svg)
+    steps = _write_timelines(history, out, mapper)
+    for name, content in downloads.files(history):
+        out.write(f"data/{name}", content)
+    for name in ("style.css", "table.js"):
+        out.write(name, (_TEMPLATES / name).read_bytes())
 
-    for done, (op, by_dtype) in enumerate(sections.items(), 1):
-        info = run.accuracy["ops"][op]
-        for dtype, results in by_dtype.items():
-            stem = folder / "plots" / f"{_slug(op)}.{_slug(dtype)}"
-            plots.error_against_input(Path(f"{stem}.input.svg"), _distinct(results), info["axis"])
-            plots.error_histogram(Path(f"{stem}.histogram.svg"), _distinct(results))
-        write(f"op-{_slug(op)}.html", "op.html", op=op, info=info, by_dtype=by_dtype)
-        progress(done, len(sections))
-    write("style.css", "style.css")
-    dtypes = list(dict.fromkeys(result["dtype"] for result in run.accuracy["results"]))
-    return write("index.html", "index.html", dtypes=dtypes)
+    templates = _templates(
+        run=run,
+        history=history,
+        sections=sections,
+        timelines=steps,
+        changes=changes.of_each(history.nights),
+        nav_ops=list(dict.fromkeys(result["op"] for result in run.held))[:12],
+        plotted=timelines.FIGURES,
+    )
+
+    def page(name: str, template: str, **context: object) -> Path:
+        return out.write(name, templates.get_template(template).render(context))
+
+    for op, by_dtype in sections.items():
+        page(f"op-{_slug(op)}.html", "op.html", op=op, by_dtype=by_dtype)
+    for op, by_machine in steps.items():
+        page(f"history-{_slug(op)}.html", "history.html", op=op, by_dtype=by_machine)
+    for night in history.nights:
+        page(f"run-{_slug(night.name)}.html", "run.html", night=night)
+    page("runs.html", "runs.html")
+    # Last, so that all it links to is there.
+    return page("index.html", "index.html")

@@ -1,40 +1,29 @@
 """The report, opened from disk in headless Chromium."""
 
 import json
-import shutil
+import re
 
 import pytest
-from selenium import webdriver
 from selenium.webdriver.common.by import By
+from selenium.webdriver.support.select import Select
 
-from lastbit_reports import site, store
+from lastbit_reports import folder, history, site, store
 
 HOSTILE = '<img src=x onerror="window.injected=1"> $\\bad{ ../&amp;'
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    options = webdriver.ChromeOptions()
-    for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage"):
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    driver = shutil.which("chromedriver")
-    assert driver, "chromedriver is missing; ./run test installs it"
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
-        browser.set_network_conditions(offline=True, latency=0, throughput=0)
-        yield browser
-
-
 @pytest.fixture
-def show(chromium, tmp_path):
-    def build_and_open(run, width=1280):
-        metrics = {"width": width, "height": 720, "deviceScaleFactor": 1, "mobile": False}
-        chromium.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
-        chromium.get(site.build(run, tmp_path / "site").as_uri())
-        return chromium
+def show(visit, tmp_path):
+    def build_and_open(run):
+        with folder.claim(tmp_path / "site") as out:
+            return visit(site.write(history.of_one(run), out))
 
-    yield build_and_open
-    assert chromium.get_log("browser") == []
+    return build_and_open
+
+
+@pytest.fixture(scope="module")
+def overview(sample, tmp_path_factory):
+    return site.publish(sample, tmp_path_factory.mktemp("site"))[1]
 
 
 def find(browser, selector):
@@ -55,16 +44,16 @@ def plant(run, verdict, fault):
         figures.update(verdict=verdict, faults={fault: 3})
 
 
-def test_the_first_screen_says_that_all_passed(show, run):
-    browser = show(run)
+def test_the_first_screen_says_that_all_passed(visit, overview, run):
+    browser = visit(overview)
     assert f"All {len(run.held)} checks passed" in find(browser, "#verdict").text
     assert is_on_first_screen(find(browser, "#kernels"))
     assert not visible(browser, "#kernels .failed")
     assert visible(browser, "#baselines .failed")
 
 
-def test_the_first_screen_says_that_cuda_did_not_run(show, run):
-    browser = show(run)
+def test_the_first_screen_says_that_cuda_did_not_run(visit, overview):
+    browser = visit(overview)
     assert "CUDA did not run" in find(browser, "#verdict").text
     assert "host-emulated" in find(browser, "#cuda-kernels").text
     assert "device-verified" not in find(browser, "#cuda-kernels").text
@@ -90,18 +79,18 @@ def test_undecided_or_empty_is_not_shown_as_a_pass(show, run):
     assert "Nothing was checked" in find(show(run), "#verdict").text
 
 
-def test_an_op_page_has_its_plots_tables_and_worst_cases(show, run):
-    browser = show(run)
+def test_an_op_page_has_its_plots_tables_and_worst_cases(visit, overview, run):
+    browser = visit(overview)
     browser.find_element(By.LINK_TEXT, "soft_margin_loss").click()
     assert [image.get_property("naturalWidth") > 0 for image in visible(browser, "img")] == [
         True
-    ] * 2
+    ] * 3
 
     results = [r for r in run.accuracy["results"] if r["op"] == "soft_margin_loss"]
     rows = visible(browser, ".subjects tbody tr")
     assert [row.text.split()[0] for row in rows] == [result["subject"] for result in results]
     speeds = {row.text.split()[0]: row.find_elements(By.TAG_NAME, "td")[-2].text for row in rows}
-    assert speeds.pop("lastbit:cuda-emulated") == speeds.pop("torch") == "\N{EN DASH}"
+    assert speeds.pop("lastbit:cuda-emulated") == "\N{EN DASH}"
     assert all(float(speed) > 0 for speed in speeds.values())
     overflow = next(r for r in visible(browser, ".specials tr") if "exp overflows" in r.text)
     assert "[inf]\nwrong class" in overflow.text
@@ -111,8 +100,8 @@ def test_an_op_page_has_its_plots_tables_and_worst_cases(show, run):
     )
 
 
-def test_the_libraries_stand_side_by_side_and_link_to_their_faults(show, run):
-    browser = show(run)
+def test_the_libraries_stand_side_by_side_and_link_to_their_faults(visit, overview):
+    browser = visit(overview)
     heads = [cell.text.split()[0] for cell in visible(browser, "#side-by-side thead th")]
     rows = {row.text.split()[0]: row for row in visible(browser, "#side-by-side tbody tr")}
     cells = dict(
@@ -123,22 +112,22 @@ def test_the_libraries_stand_side_by_side_and_link_to_their_faults(show, run):
     assert cells["libm"].text == "not offered"
 
     cells["torch"].find_element(By.TAG_NAME, "a").click()
-    finding = find(browser, ".findings .witness:last-child")
+    finding = next(e for e in visible(browser, ".findings .witness") if "wrong class" in e.text)
     finding.find_element(By.TAG_NAME, "summary").click()
     assert "input       [-100]" in finding.text
     assert "torch.nn.functional.soft_margin_loss(input" in finding.text
 
 
-def test_conventions_are_listed_apart_from_faults(show, run):
-    browser = show(run)
+def test_conventions_are_listed_apart_from_faults(visit, overview):
+    browser = visit(overview)
     browser.find_element(By.LINK_TEXT, "logcumsumexp").click()
     visible(browser, ".tabs a")[1].click()
     titles = [title.text.splitlines()[0] for title in visible(browser, ".findings h4")]
     assert {"Convention: unwrapped phase", "gross error"} <= set(titles)
 
 
-def test_tabs_show_one_dtype_at_a_time(show, run):
-    browser = show(run)
+def test_tabs_show_one_dtype_at_a_time(visit, overview):
+    browser = visit(overview)
     browser.find_element(By.LINK_TEXT, "logcumsumexp").click()
     assert [section.get_attribute("id") for section in visible(browser, ".dtype")] == ["float32"]
     visible(browser, ".tabs a")[1].click()
@@ -146,15 +135,67 @@ def test_tabs_show_one_dtype_at_a_time(show, run):
     assert browser.execute_script("return scrollY") == 0
 
 
-def test_no_page_is_wider_than_a_phone(show, run):
-    browser = show(run, width=390)
+def column(browser, index):
+    cells = browser.find_elements(By.CSS_SELECTOR, f"#check-table tbody tr > :nth-child({index})")
+    return [cell.get_attribute("data-value") for cell in cells]
+
+
+def test_checks_are_filtered_and_sorted_and_the_view_has_a_link(visit, overview, run):
+    browser = visit(overview)
+    assert len(column(browser, 1)) == len(run.accuracy["results"])
+    Select(find(browser, "select[name=subject]")).select_by_value("torch")
+    find(browser, "input[name=q]").send_keys("FLOAT32")
+    assert sorted(column(browser, 1)) == ["log1p", "logcumsumexp", "soft_margin_loss"]
+
+    for is_descending in (False, True):
+        find(browser, "th[data-column=ulp] button").click()
+        errors = list(map(float, column(browser, 5)))
+        assert errors == sorted(errors, reverse=is_descending)
+    browser.refresh()
+    assert list(map(float, column(browser, 5))) == errors
+
+
+def test_a_complex_op_has_its_map_and_its_grid_of_infinities(visit, overview):
+    browser = visit(overview.with_name("op-logcumsumexp.html"))
+    assert not visible(browser, ".maps")
+    visible(browser, ".tabs a")[1].click()
+    maps = visible(browser, ".maps img")
+    assert [image.get_property("naturalWidth") > 0 for image in maps] == [True] * 3
+    (ours,) = visible(browser, "table.grid")
+    assert len(ours.find_elements(By.CSS_SELECTOR, "tbody td")) == 100
+    assert not ours.find_elements(By.CSS_SELECTOR, ".failed")
+    assert (
+        "lastbit replay logcumsumexp/complex64/"
+        in visible(browser, ".worst:not(.findings) .replay")[0].text
+    )
+
+
+def test_every_link_leads_to_a_file(overview):
+    pages = "".join(page.read_text() for page in overview.parent.glob("*.html"))
+    targets = set(re.findall(r'(?:href|src)="([^"#:]+)["#]', pages))
+    assert {"data/accuracy.json", "data/history.csv"} <= targets
+    assert [name for name in targets if not (overview.parent / name).is_file()] == []
+
+
+def test_the_dark_scheme_swaps_ink_and_paper(visit, overview):
+    def lightness(scheme):
+        body = find(visit(overview, scheme=scheme), "body")
+        colours = map(body.value_of_css_property, ("color", "background-color"))
+        return [sum(map(int, re.findall(r"\d+", colour)[:3])) / 765 for colour in colours]
+
+    (ink, paper), (dark_ink, dark_paper) = lightness("light"), lightness("dark")
+    assert max(ink, dark_paper) < 0.2 < 0.8 < min(paper, dark_ink)
+
+
+def test_no_page_is_wider_than_a_phone(visit, overview):
+    browser = visit(overview, width=390)
     for link in [a.get_attribute("href") for a in visible(browser, "header a")]:
         browser.get(link)
         assert browser.execute_script("return document.documentElement.scrollWidth") <= 390
 
 
 def test_names_stay_text(show, run_folder, tmp_path):
-    for path in run_folder.iterdir():
+    for path in run_folder.glob("*.json"):
         text = path.read_text()
         for name in (
             "naive:log1p",
@@ -173,8 +214,8 @@ def test_names_stay_text(show, run_folder, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["run", "site"]
 
 
-def test_a_report_replaces_only_a_report(run, tmp_path):
+def test_a_report_replaces_only_a_report(sample, tmp_path):
     (tmp_path / "index.html").write_text("mine")
     with pytest.raises(ValueError, match="not a lastbit report"):
-        site.build(run, tmp_path)
+        site.publish(sample, tmp_path)
     assert (tmp_path / "index.html").read_text() == "mine"

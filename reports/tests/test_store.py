@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import pytest
 
@@ -15,7 +14,7 @@ def edit(path, change):
 def test_a_version_1_run_opens_whole(run, run_folder, tmp_path):
     store.prepare(tmp_path / "copy")
     store.save(run, tmp_path / "copy")
-    for path in run_folder.iterdir():
+    for path in run_folder.glob("*.json"):
         assert json.loads((tmp_path / "copy" / path.name).read_text()) == json.loads(
             path.read_text()
         )
@@ -23,7 +22,7 @@ def test_a_version_1_run_opens_whole(run, run_folder, tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_files_saved_again_on_windows_read_the_same(run, run_folder, encoding):
-    for path in run_folder.iterdir():
+    for path in run_folder.glob("*.json"):
         path.write_text(
             json.dumps(json.loads(path.read_text()), indent=2), encoding, newline="\r\n"
         )
@@ -52,12 +51,3 @@ def test_a_truncated_file_is_named(run_folder):
     path.write_bytes(path.read_bytes()[:1000])
     with pytest.raises(ValueError, match=r"accuracy\.json is not valid JSON"):
         store.load(run_folder)
-
-
-def test_the_latest_run_is_the_last_complete_one_to_start(run_folder, tmp_path):
-    for name, year in (("a later", 2100), ("unfinished", 2200)):
-        shutil.copytree(run_folder, tmp_path / name)
-        edit(tmp_path / name / "run.json", lambda d, y=year: d.update(started=f"{y}-01-01"))
-    (tmp_path / "unfinished/run.json").unlink()
-    assert store.latest(tmp_path) == tmp_path / "a later"
-    assert store.latest(run_folder) == run_folder

@@ -9,6 +9,7 @@
 #include "accuracy/format.h"
 #include "accuracy/random.h"
 #include "accuracy/storage.h"
+#include "accuracy/summary.h"
 #include "core/plan.h"
 
 namespace lastbit::accuracy {
@@ -43,6 +44,8 @@ struct Family {
   std::function<Case(Context&)> make;
   bool for_real = true;
   bool for_complex = true;
+  /// With empty cells. Such a family has one case.
+  std::optional<Chart> chart{};
 };
 
 /// Gives each output of a row its place on the horizontal axis of the report's error plot. The
@@ -88,6 +91,9 @@ bool is_function(std::string_view op);
 
 /// The op's families for this dtype. None if the op does not accept it.
 std::vector<const Family*> families(std::string_view op, DType dtype);
+
+/// Throws std::invalid_argument if the op has none of this name for the dtype.
+const Family& family_named(std::string_view op, DType dtype, std::string_view name);
 
 /// Counting each variant.
 std::int64_t case_count(std::string_view op, const Family& family, Profile profile);

@@ -42,6 +42,25 @@ struct Example {
   std::string fault;
 };
 
+/// A complex case laid out on a grid. Its rows fall in the cells in order, equally many in each.
+struct Chart {
+  std::string title;
+  std::string x_label;
+  std::string y_label;
+  std::int64_t columns = 0;
+  std::int64_t rows = 0;
+  /// For a map: the least and greatest x, and then y.
+  std::vector<double> extent{};
+  /// For a table, which has one sample in a cell: the values along either side.
+  std::vector<std::string> labels{};
+
+  /// By cell, row after row: the largest error, any fault or convention, and a table's results.
+  std::vector<double> ulps{};
+  std::map<std::size_t, std::string> remarks{};
+  std::vector<std::string> expected{};
+  std::vector<std::string> got{};
+};
+
 enum class Verdict : std::uint8_t { passed, failed, undecided };
 
 /// The bins of Summary::by_input cover magnitudes from 2^-kInputOctaves to 2^kInputOctaves.
@@ -83,6 +102,7 @@ struct Summary {
   /// first case.
   std::map<std::string, Witness> witnesses;
   std::vector<Example> examples;
+  std::vector<Chart> charts;
 
   /// Of one call, before any of its outputs is graded.
   static Summary of_call(const std::optional<Budget>& budget);

@@ -19,7 +19,7 @@ struct Entrant {
 /// output, and inputs of its own.
 class Trial {
  public:
-  explicit Trial(const Scenario& scenario);
+  explicit Trial(const Scenario& scenario, std::optional<Chart> chart = {});
 
   struct Attempt {
     Storage output;
@@ -38,6 +38,7 @@ class Trial {
   std::string op_;
   Options options_;
   std::string label_;
+  std::optional<Chart> chart_;
   Grader grader_;
   Storage blank_;
   std::vector<Storage> inputs_;

@@ -50,6 +50,7 @@ std::vector<Family> magnitude_families();
 std::vector<Family> logit_families();
 std::vector<Family> special_value_families();
 std::vector<Family> phase_families();
+std::vector<Family> chart_families();
 /// Tails, long rows, strides and empty tensors.
 std::vector<Family> layout_families();
 

@@ -61,6 +61,7 @@ std::vector<Family> row_families() {
                  logit_families(),
                  phase_families(),
                  special_value_families(),
+                 chart_families(),
                  layout_families()});
 }
 

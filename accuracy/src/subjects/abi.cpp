@@ -1,43 +1,13 @@
-// Both sides of lastbit/subject.h.
+// Calls a kernel through lastbit/subject.h.
 #include "accuracy/runner.h"
 #include "core/text.h"
 #include "lastbit/cuda.h"
 #include "lastbit/errors.h"
 #include "subjects/adapters.h"
+#include "subjects/dlpack.h"
 
 namespace lastbit::accuracy {
 namespace {
-
-DLDataType to_dlpack(DType dtype) {
-  const DLDataTypeCode code = is_complex(dtype)          ? kDLComplex
-                              : dtype == DType::bfloat16 ? kDLBfloat
-                                                         : kDLFloat;
-  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * item_size(dtype)), 1};
-}
-
-std::optional<DType> from_dlpack(DLDataType type) {
-  for (const DType dtype : kDTypes) {
-    const DLDataType own = to_dlpack(dtype);
-    if (own.code == type.code && own.bits == type.bits && type.lanes == 1) return dtype;
-  }
-  return {};
-}
-
-DLTensor to_dlpack(const Tensor& tensor) {
-  return {tensor.data(),
-          {tensor.device().is_cuda() ? kDLCUDA : kDLCPU, 0},
-          static_cast<int>(tensor.rank()),
-          to_dlpack(tensor.dtype()),
-          const_cast<std::int64_t*>(tensor.shape().data()),
-          const_cast<std::int64_t*>(tensor.strides().data()),
-          0};
-}
-
-Tensor from_dlpack(const DLTensor& tensor) {
-  return Tensor::view(tensor.data, from_dlpack(tensor.dtype).value(),
-                      Shape(tensor.shape, tensor.shape + tensor.ndim),
-                      Shape(tensor.strides, tensor.strides + tensor.ndim));
-}
 
 void call_through(const lastbit_subject& subject, const Call& call, const Tensor& out) {
   std::vector<DLTensor> inputs;
@@ -54,31 +24,6 @@ void call_through(const lastbit_subject& subject, const Call& call, const Tensor
                           static_cast<std::int32_t>(inputs.size()),
                           static_cast<std::int32_t>(call.options.dim.size())};
   if (const char* message = subject.run(&made)) throw std::runtime_error(message);
-}
-
-int kernels_offer(const char* op, DLDataType type) {
-  const std::optional<DType> dtype = from_dlpack(type);
-  for (const Signature& each : signatures()) {
-    if (each.name == op) return static_cast<int>(dtype.has_value() && each.accepts(dtype.value()));
-  }
-  return 0;
-}
-
-const char* run_kernel(const lastbit_call* given) {
-  thread_local std::string message;
-  try {
-    Call call{given->op,
-              {},
-              {Shape(given->dim, given->dim + given->dim_count), given->keepdim != 0,
-               parse_reduction(given->reduction)}};
-    for (int i = 0; i < given->input_count; ++i)
-      call.inputs.push_back(from_dlpack(given->inputs[i]));
-    run(call, from_dlpack(*given->output));
-    return nullptr;
-  } catch (const std::exception& error) {
-    message = error.what();
-    return message.c_str();
-  }
 }
 
 }  // namespace
@@ -106,6 +51,3 @@ Provider from_abi(const std::string& name, const lastbit_subject& subject) {
 }
 
 }  // namespace lastbit::accuracy
-
-const lastbit_subject lastbit_kernels = {
-    LASTBIT_ABI_VERSION, kDLCPU, lastbit::accuracy::kernels_offer, lastbit::accuracy::run_kernel};

@@ -1,7 +1,7 @@
 """What every kind of subject provides to the process that runs it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -40,6 +40,12 @@ class Adapter(ABC):
 
     @abstractmethod
     def recipe(self, op: str, dtype: str, options: Options) -> Recipe | None: ...
+
+    @abstractmethod
+    def repeatable(
+        self, op: str, inputs: Sequence[Array], options: Options, out: Array
+    ) -> Callable[[], object] | None:
+        """The call with its arguments ready, for timing. None if it runs on a GPU."""
 
 
 def describe_error(error: BaseException) -> str:
@@ -107,6 +113,16 @@ class PythonAdapter(Adapter):
     @abstractmethod
     def compute(self, op: str, inputs: Sequence[Any], options: Options, out: Array) -> Any:
         """Returns the result, which may be `out`."""
+
+    def repeatable(
+        self, op: str, inputs: Sequence[Array], options: Options, out: Array
+    ) -> Callable[[], object] | None:
+        if self.arrays == "torch:cuda":
+            return None
+        arrays = [_to_kind(each, self.arrays) for each in inputs]
+        if self.arrays == "jax":
+            return lambda: self.compute(op, arrays, options, out).block_until_ready()
+        return lambda: self.compute(op, arrays, options, out)
 
     def try_plain_call(self, op: str, dtype: str) -> Array:
         inputs = [

@@ -8,18 +8,18 @@ import json
 import mmap
 import os
 import select
-import signal
 import socket
 import subprocess
 import sys
+import threading
 from collections import Counter
-from functools import cache
 from multiprocessing.connection import Connection
 from typing import Any
 
 import numpy as np
 
 from lastbit import _core
+from lastbit._processes import ending
 from lastbit._subjects.names import LIBRARIES
 
 DEFAULT_TIMEOUT = 10.0
@@ -42,7 +42,8 @@ class _Lost(Exception):
 class Host:
     """A process that runs subjects. It is started when needed, and again after it is lost."""
 
-    def __init__(self) -> None:
+    def __init__(self, has_one_core: bool = False) -> None:
+        self._has_one_core = has_one_core
         self._memory = os.memfd_create("lastbit")
         os.ftruncate(self._memory, SHARED_BYTES)
         self._shared = np.frombuffer(mmap.mmap(self._memory, SHARED_BYTES), np.uint8)
@@ -52,17 +53,22 @@ class Host:
 
     def _start(self) -> tuple["subprocess.Popen[bytes]", Connection]:
         ours, theirs = socket.socketpair()
+        threads = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"} if self._has_one_core else {}
         with theirs:
             descriptors = (theirs.fileno(), self._memory)
+            arguments = map(str, (os.getpid(), *descriptors))
             process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "lastbit._subjects.host", *map(str, descriptors)],
+                [sys.executable, "-P", "-m", "lastbit._subjects.host", *arguments],
                 stdin=subprocess.DEVNULL,
                 # What a subject prints must not mix with the results.
                 stdout=2,
                 pass_fds=descriptors,
                 # OpenMP's idle threads would otherwise spin while the grading needs the cores.
-                env={"OMP_WAIT_POLICY": "passive", **os.environ},
+                env={"OMP_WAIT_POLICY": "passive", **os.environ, **threads},
             )
+        if self._has_one_core:
+            # Before it has loaded any library, so that each sizes its pool of threads to fit.
+            os.sched_setaffinity(process.pid, {min(os.sched_getaffinity(0))})
         return process, Connection(ours.detach())
 
     def _ask(self, seconds: float, *request: object) -> Any:
@@ -76,12 +82,21 @@ class Host:
             lost = None
         if lost is None:
             lost = _Lost("crash", _ending(process))
-        process.kill()
-        process.wait()
-        connection.close()
+        self._stop()
+        raise lost
+
+    def _stop(self) -> None:
+        if self._link:
+            process, connection = self._link
+            process.kill()
+            process.wait()
+            connection.close()
         self._link = None
         self._loaded.clear()
-        raise lost
+
+    def close(self) -> None:
+        self._stop()
+        os.close(self._memory)
 
     def _load(self, subject: str, timeout: float) -> Any:
         if subject not in self._loaded:
@@ -118,6 +133,17 @@ class Host:
         self.load(subject, timeout)
         return self._ask(_LOADING_SECONDS, "recipe", subject, op, dtype, options)
 
+    def time(self, subject: str | None, call: object, timeout: float) -> float | None:
+        """Nanoseconds, or None. `call` has the arguments of the host's `time`."""
+        try:
+            if subject:
+                self._load(subject, timeout)
+            # It makes at least two calls.
+            sample: float | None = self._ask(2 * timeout + 1, "time", subject, call)
+        except _Lost:
+            return None
+        return sample
+
     def entrant(
         self, subject: str, budget: _core.Budget | None, timeout: float, series: object = None
     ) -> _core.Entrant:
@@ -145,18 +171,29 @@ def _ending(process: "subprocess.Popen[bytes]") -> str:
         status = process.wait(5)
     except subprocess.TimeoutExpired:
         return "it closed its connection to lastbit"
-    if status >= 0:
-        return f"it ended the process with status {status}"
-    return f"the process died of signal {-status} ({signal.strsignal(-status)})"
+    return f"the process {ending(status)}"
 
 
-@cache
-def _host_for(source: str) -> Host:
-    return Host()
+class _Hosts(threading.local):
+    """Each thread has its own, since a Dask worker may run several shards at once."""
+
+    def __init__(self) -> None:
+        self.by_source: dict[str, Host] = {}
+
+
+_hosts = _Hosts()
 
 
 def host_of(subject: str) -> Host:
     """Subjects from one library or file share a process."""
     source = subject.rpartition(":")[0] or subject
     is_compiled_in = source in ("lastbit", "naive", "libm", "boost")
-    return _host_for("" if is_compiled_in else subject if subject in LIBRARIES else source)
+    key = "" if is_compiled_in else subject if subject in LIBRARIES else source
+    if key not in _hosts.by_source:
+        _hosts.by_source[key] = Host()
+    return _hosts.by_source[key]
+
+
+def close_hosts() -> None:
+    while _hosts.by_source:
+        _hosts.by_source.popitem()[1].close()

@@ -1,10 +1,13 @@
 """The subjects that are machine code: lastbit's own, libm, Boost.Math and shared libraries."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from lastbit import _core
+from lastbit._arrays import borrow_output
+from lastbit._calls import make_call
 from lastbit._names import SIGNATURES
-from lastbit._subjects.adapter import Adapter, Options, Recipe, arguments_of
+from lastbit._subjects.adapter import Adapter, Array, Options, Recipe, arguments_of
 from lastbit._subjects.names import is_own
 
 _BOOST_HEADERS = {"erfc": "erf", "lgamma": "gamma"}
@@ -47,6 +50,13 @@ class CompiledAdapter(Adapter):
             return None
         has_op = any(self.provider.offers(op, other) for other in _core.dtypes())
         return "it lacks this dtype" if has_op else "it has no such op"
+
+    def repeatable(
+        self, op: str, inputs: Sequence[Array], options: Options, out: Array
+    ) -> Callable[[], object] | None:
+        call, _ = make_call(op, inputs, **arguments_of(op, options))
+        output = borrow_output(out, 0)
+        return (lambda: self.provider.run(call, output)) if self.provider.is_on_host else None
 
     def recipe(self, op: str, dtype: str, options: Options) -> Recipe | None:
         inputs = ", ".join(SIGNATURES[op].inputs)

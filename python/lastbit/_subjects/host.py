@@ -14,6 +14,7 @@ import numpy as np
 
 from lastbit import _core
 from lastbit._processes import become_dependent
+from lastbit._subjects import timing
 from lastbit._subjects.adapter import Adapter, describe_error
 from lastbit._subjects.compiled import CompiledAdapter
 from lastbit._subjects.functions import FunctionAdapter
@@ -67,6 +68,19 @@ class _Server:
         recipe = self._adapters[subject].recipe(op, dtype, options)
         return recipe and dataclasses.asdict(recipe)
 
+    def time(self, subject: str | None, call: list[Any]) -> float | None:
+        """With no subject, it times a copy of the first input."""
+        op, dtype, shape, options, seconds = call
+        inputs, out = timing.arrays_for(op, dtype, shape, options)
+        if subject is None:
+            copy = np.empty_like(inputs[0])
+            return timing.nanoseconds(lambda: np.copyto(copy, inputs[0]), seconds)
+        try:
+            repeat = self._adapters[subject].repeatable(op, inputs, options, out)
+            return timing.nanoseconds(repeat, seconds) if repeat else None
+        except (Exception, SystemExit):
+            return None
+
     def call(self, subject: str, request: str) -> str:
         if subject not in self._adapters:
             return json.dumps({"fault": "crash", "message": "it could not be loaded again"})
@@ -78,10 +92,10 @@ class _Server:
 
 
 def main() -> None:
-    become_dependent()
+    parent, link, memory = map(int, sys.argv[1:])
+    become_dependent(parent)
     # A subject that crashes leaves no core file.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    link, memory = map(int, sys.argv[1:])
     # Or a subject's own child would hold the link open, and a crash would look like a hang.
     os.set_inheritable(link, False)
     connection = Connection(link)

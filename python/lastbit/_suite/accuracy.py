@@ -1,9 +1,11 @@
 """Cuts an accuracy check into shards, and merges what they find."""
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple, cast
 
 from lastbit import _core
@@ -14,6 +16,14 @@ from lastbit._suite import Profile, offers
 from lastbit._suite.budgets import Allowance, Policy, Where, to_core
 from lastbit._suite.workers import Workers
 from lastbit_reports.results import Accuracy, AccuracyResult, Figures, OpInfo, Summary
+
+# A family's first shard has its quick cases.
+_MOST_FURTHER_SHARDS = 8
+_OTHER_FAMILIES = {
+    "sweep": "every input",
+    "search": "a search for the worst input",
+    "replay": "the cases that earlier runs saved",
+}
 
 
 class Cases(NamedTuple):
@@ -41,6 +51,8 @@ class Graded:
 
     result: AccuracyResult
     summaries: dict[str, Summary]
+    calls: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By family and by the key of their witness, where no family can make them again."""
 
 
 def cut(
@@ -51,10 +63,11 @@ def cut(
         known = unique(each.name for other in dtypes_of(op) for each in _core.families(op, other))
         wanted = [choose(f"family for {op}:", name, known) for name in families] or known
         for family in (each for each in _core.families(op, dtype) if each.name in wanted):
-            size = family.quick_cases
-            count = size if profile == Profile.QUICK else family.nightly_cases
-            for first in range(0, count, size):
-                yield Cases(op, dtype, family.name, seed, first, min(first + size, count))
+            quick = family.quick_cases
+            count = quick if profile == Profile.QUICK else family.nightly_cases
+            size = max(quick, math.ceil((count - quick) / _MOST_FURTHER_SHARDS))
+            for first, end in pairwise([0, *range(quick, count, size), count]):
+                yield Cases(op, dtype, family.name, seed, first, end)
 
 
 def plan(
@@ -120,6 +133,16 @@ def collect(
     return Graded(result, summaries)
 
 
+def calls_of(merged: Summary, parts: Sequence[tuple[str, Mapping[str, str]]]) -> dict[str, str]:
+    """The calls behind a summary's witnesses, from the summaries and calls that it is made of."""
+    return {
+        key: calls[key]
+        for summary, calls in reversed(parts)
+        for key, witness in json.loads(summary)["witnesses"].items()
+        if witness == merged["witnesses"][key]
+    }
+
+
 def merge(shards: Sequence[Shard], found: Sequence[list[str]], policy: Policy) -> list[Graded]:
     parts: dict[tuple[str, str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for shard, summaries in zip(shards, found, strict=True):
@@ -137,7 +160,7 @@ def describe(op: str, offered: offers.Offers) -> OpInfo:
     return {
         "description": _core.op_description(op),
         "axis": _core.axis_label(op),
-        "families": {family.name: family.description for family in families},
+        "families": {family.name: family.description for family in families} | _OTHER_FAMILIES,
         "subjects": offers.describe(offered, op),
     }
 

@@ -1,7 +1,5 @@
-"""Chooses benchmarks, runs the Google Benchmark program, and keeps its raw samples."""
+"""Chooses among lastbit's own benchmarks, and keeps their raw samples."""
 
-import json
-import subprocess
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,16 +9,13 @@ from lastbit import _core
 from lastbit._names import KERNELS, dtypes_of, op_names
 from lastbit._subjects.names import EMULATED, own_subjects_of
 from lastbit._suite import Profile, Progress
+from lastbit._suite.programs import Program, nanoseconds
 from lastbit_reports.results import COPY, Timing
 
-PROGRAM = Path(_core.__file__).with_name("lastbit-bench")
+PROGRAM = Program(Path(_core.__file__).with_name("lastbit-bench"))
 
-_SAMPLES = {Profile.QUICK: 3, Profile.NIGHTLY: 7}
-_SECONDS_PER_SAMPLE = {Profile.QUICK: 0.004, Profile.NIGHTLY: 0.03}
-
-
-class BenchmarkError(RuntimeError):
-    """The benchmark program did not time all that it was asked to."""
+SAMPLES = {Profile.QUICK: 3, Profile.NIGHTLY: 7}
+SECONDS_PER_SAMPLE = {Profile.QUICK: 0.004, Profile.NIGHTLY: 0.03}
 
 
 class Benchmark(NamedTuple):
@@ -30,17 +25,7 @@ class Benchmark(NamedTuple):
     size: str
     threads: str
     subject: str
-
-    @classmethod
-    def parse(cls, name: str) -> "Benchmark":
-        return cls(*name.split("/")[: len(cls._fields)])
-
-
-def _run_program(*flags: str) -> str:
-    done = subprocess.run([PROGRAM, *flags], capture_output=True, text=True, check=False)
-    if done.returncode != 0:
-        raise BenchmarkError(f"{PROGRAM.name} ended with status {done.returncode}: {done.stderr}")
-    return done.stdout
+    clock: str
 
 
 def _is_quick(benchmark: Benchmark, names_dtypes: bool, names_subjects: bool) -> bool:
@@ -53,48 +38,54 @@ def _is_quick(benchmark: Benchmark, names_dtypes: bool, names_subjects: bool) ->
     )
 
 
-def plan(
+def offered() -> list[Benchmark]:
+    return [Benchmark(*name.split("/")) for name in PROGRAM.names()]
+
+
+def choose(
+    among: Sequence[Benchmark],
+    op: str,
+    dtypes: Sequence[str],
+    subjects: Sequence[str],
     profile: Profile,
-    ops: Sequence[str] = (),
-    dtypes: Sequence[str] = (),
-    subjects: Sequence[str] = (),
+    named: tuple[bool, bool] = (False, False),
 ) -> list[Benchmark]:
-    """An empty list means all. The quick profile times only each op's first workload."""
+    """The quick profile times only the first workload. `named` is as for _is_quick."""
+    own = [benchmark for benchmark in among if benchmark.op == op]
+    sizes = {benchmark.size for benchmark in own if benchmark.subject in subjects}
+    return [
+        each
+        for each in own
+        if each.dtype in dtypes and each.size in sizes and each.subject in (*subjects, COPY)
+        if profile == Profile.NIGHTLY
+        or (each.workload == own[0].workload and _is_quick(each, *named))
+    ]
+
+
+def plan(
+    profile: Profile, ops: Sequence[str], dtypes: Sequence[str], subjects: Sequence[str]
+) -> list[Benchmark]:
+    """An empty list means all."""
     if EMULATED in subjects:
         raise ValueError(f"{EMULATED} is not timed: its speed says nothing about a GPU's")
-    offered = list(map(Benchmark.parse, _run_program("--benchmark_list_tests").split()))
-    chosen = []
-    for op in op_names(ops, KERNELS):
-        own = [benchmark for benchmark in offered if benchmark.op == op]
-        op_dtypes = dtypes_of(op, dtypes)
-        op_subjects = own_subjects_of(op, subjects)
-        sizes = {benchmark.size for benchmark in own if benchmark.subject in op_subjects}
-        chosen += [
-            each
-            for each in own
-            if each.dtype in op_dtypes and each.size in sizes
-            if each.subject in (*op_subjects, COPY)
-            if profile == Profile.NIGHTLY
-            or (each.workload == own[0].workload and _is_quick(each, bool(dtypes), bool(subjects)))
-        ]
-    return chosen
+    among, named = offered(), (bool(dtypes), bool(subjects))
+    return [
+        each
+        for op in op_names(ops, KERNELS)
+        for each in choose(
+            among, op, dtypes_of(op, dtypes), own_subjects_of(op, subjects), profile, named
+        )
+    ]
 
 
-def _time_group(group: Sequence[Benchmark], profile: Profile) -> list[Timing]:
+def time_group(group: Sequence[Benchmark], profile: Profile) -> list[Timing]:
     """Samples are taken in random order, so that drift in the machine hits all subjects alike."""
-    output = _run_program(
-        f"--benchmark_filter=^({'|'.join('/'.join(benchmark) for benchmark in group)})/",
-        f"--benchmark_repetitions={_SAMPLES[profile]}",
-        f"--benchmark_min_time={_SECONDS_PER_SAMPLE[profile]}",
+    samples = PROGRAM.measure(
+        ["/".join(each) for each in group],
+        SAMPLES[profile],
+        SECONDS_PER_SAMPLE[profile],
         "--benchmark_enable_random_interleaving",
-        "--benchmark_format=json",
     )
-    samples = defaultdict(list)
-    for record in json.loads(output)["benchmarks"]:
-        if record["run_type"] == "iteration" and not record.get("error_occurred"):
-            samples[Benchmark.parse(record["name"])].append(record)
-    if missing := [each for each in group if len(samples[each]) != _SAMPLES[profile]]:
-        raise BenchmarkError(f"{'/'.join(missing[0])} was not timed")
     return [
         {
             "op": each.op,
@@ -103,20 +94,25 @@ def _time_group(group: Sequence[Benchmark], profile: Profile) -> list[Timing]:
             "size": each.size,
             "threads": int(each.threads),
             "subject": each.subject,
-            "elements": int(samples[each][0]["elements"]),
-            "bytes": int(samples[each][0]["bytes"]),
-            "samples_ns": [record["real_time"] for record in samples[each]],
+            "elements": int(records[0]["elements"]),
+            "bytes": int(records[0]["bytes"]),
+            "samples_ns": list(map(nanoseconds, records)),
         }
-        for each in group
+        for each, records in zip(group, samples.values(), strict=True)
     ]
 
 
-def measure(benchmarks: Sequence[Benchmark], profile: Profile, progress: Progress) -> list[Timing]:
-    groups = defaultdict(list)
+def groups(benchmarks: Sequence[Benchmark]) -> list[list[Benchmark]]:
+    """Those that share their inputs."""
+    grouped = defaultdict(list)
     for benchmark in benchmarks:
-        groups[benchmark.op, benchmark.workload, benchmark.dtype].append(benchmark)
+        grouped[benchmark.op, benchmark.workload, benchmark.dtype].append(benchmark)
+    return list(grouped.values())
+
+
+def measure(benchmarks: Sequence[Benchmark], profile: Profile, progress: Progress) -> list[Timing]:
     timings: list[Timing] = []
-    for group in groups.values():
-        timings += _time_group(group, profile)
+    for group in groups(benchmarks):
+        timings += time_group(group, profile)
         progress(len(timings), len(benchmarks))
     return timings

@@ -64,7 +64,7 @@ class _Entry(_Table):
                 for dtype in dtypes_of(op)
                 for each in _core.families(op, dtype)
             )
-            choose("family", self.family, unique([*known, "sweep", "search"]))
+            choose("family", self.family, unique([*known, "sweep", "search", "replay"]))
         return self
 
     def given(self) -> dict[str, str]:
@@ -124,15 +124,19 @@ def _closest(entries: Sequence[_AnEntry], where: Where) -> _AnEntry | None:
 
 @dataclass(frozen=True)
 class Policy:
-    ulps: float | None = None
+    ulps: Allowance = None
     file: BudgetFile | None = None
     inputs: str | None = None
     """Identifies the inputs of this run, as `recorded_with` does."""
+    exempt: frozenset[str] = frozenset()
+    """Subjects that keep their default, whatever the user's budgets say."""
 
     def __post_init__(self) -> None:
         to_core(self.ulps, "float32")
 
     def allowance(self, where: Where) -> Allowance:
+        if where.subject in self.exempt:
+            return Policy().allowance(where)
         if self.file and (entry := _closest(self.file.budget, where)):
             return entry.ulps
         if self.ulps is not None:

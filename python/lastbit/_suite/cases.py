@@ -22,10 +22,18 @@ class SavedCase(TypedDict):
     call: dict[str, Any]
 
 
+def of(subject: str, allowance: float | str | None, kind: str, call: dict[str, Any]) -> SavedCase:
+    ulps = None if isinstance(allowance, str) else allowance
+    return {"subject": subject, "ulps": ulps, "kind": kind, "call": call}
+
+
+def digest(content: object) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
 def file_name(case: SavedCase) -> str:
     """It depends on the contents alone, so that saving a case never replaces another."""
-    digest = hashlib.sha256(json.dumps(case, sort_keys=True).encode()).hexdigest()[:10]
-    return f"{case['call']['op']}-{case['call']['dtype']}-{case['kind']}-{digest}.json"
+    return f"{case['call']['op']}-{case['call']['dtype']}-{case['kind']}-{digest(case)[:10]}.json"
 
 
 def save(case: SavedCase, folder: Path) -> None:

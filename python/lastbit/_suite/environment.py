@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from lastbit import __version__, _core
+from lastbit import __version__, _core, _processes
 
 
 def origin() -> Any:
@@ -17,6 +17,20 @@ def origin() -> Any:
 def _processor() -> str:
     model = re.search(r"^model name\s*:\s*(.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     return model[1] if model else platform.machine()
+
+
+def commit(is_theirs: bool) -> str:
+    """That of the current folder for other people's subjects, and otherwise lastbit's own."""
+    if not is_theirs:
+        return str(origin()["commit"])
+    command = "git --no-optional-locks describe --always --dirty --abbrev=40 '--exclude=*'"
+    return _processes.run(["sh", "-c", command]).stdout.strip() or "unknown"
+
+
+def machine() -> str:
+    """Not the host's name, which a CI service changes for every job."""
+    gpu = [] if _core.cuda_unavailable_reason() else [_core.cuda_device_name()]
+    return ", ".join([_processor(), f"{_core.get_num_threads()} threads", *gpu])
 
 
 def describe() -> dict[str, str]:

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from lastbit import _core
@@ -20,9 +20,6 @@ from lastbit_reports.results import Finding, Summary, Witness
 _SIZED = ("over_budget", "gross_error")
 _FATAL = ("crash", "time_out")
 _WORST = "worst"
-
-Scenarios = Mapping[str, str]
-"""Calls by the key of their witness, for those that no family can make again."""
 
 
 @dataclass(frozen=True)
@@ -66,13 +63,7 @@ def _follow(lead: _Lead) -> tuple[Finding, cases.SavedCase]:
         witness["family"], witness["case_index"] = origin[0], origin[2]
 
     call = json.loads(scenario)
-    ulps = None if isinstance(lead.allowance, str) else lead.allowance
-    case: cases.SavedCase = {
-        "subject": anchored(lead.subject),
-        "ulps": ulps,
-        "kind": lead.kind,
-        "call": call,
-    }
+    case = cases.of(anchored(lead.subject), lead.allowance, lead.kind, call)
     name = cases.file_name(case)
     fields = host.recipe(lead.subject, lead.op, lead.dtype, call["options"], lead.timeout)
     finding: Finding = {
@@ -115,11 +106,13 @@ def _kinds(graded: Graded, with_worst: bool) -> Iterator[tuple[str, str, int]]:
     for family, summary in graded.summaries.items():
         for fault, count in summary["faults"].items():
             yield from [] if fault in ("undecided", *_FATAL) else [(family, fault, count)]
-        if (
-            with_worst
-            and "tightest" in summary["witnesses"]
-            and not summary["faults"].keys() & set(_SIZED)
-        ):
+    # What is replayed is saved already, and must not hide the worst of the new inputs.
+    fresh = {
+        f: s for f, s in graded.summaries.items() if "tightest" in s["witnesses"] and f != "replay"
+    }
+    if with_worst and fresh:
+        family = max(fresh, key=lambda f: (fresh[f]["max_budget_share"], fresh[f]["ulps_needed"]))
+        if not fresh[family]["faults"].keys() & set(_SIZED):
             yield family, _WORST, 1
     # These are dear to shrink or all alike, so only the shortest of each kind is.
     for kind, count in {**total["faults"], **total["conventions"]}.items():
@@ -153,19 +146,20 @@ def attach(
     seed: int,
     timeout: float,
     workers: Workers,
-    *,
-    with_worst: bool = False,
-    scenarios: Scenarios | None = None,
+    worst_of: Collection[str] = (),
 ) -> list[cases.SavedCase]:
-    """Fills in each result's findings, and returns the cases that they name."""
+    """Fills in each result's findings, and returns the cases that they name.
+
+    The subjects in `worst_of` get their worst case too, even if it is no fault.
+    """
     owners, leads = [], []
     for index, each in enumerate(graded):
         op, dtype, subject = each.result["op"], each.result["dtype"], each.result["subject"]
-        for family, kind, count in _kinds(each, with_worst):
+        for family, kind, count in _kinds(each, subject in worst_of):
             summary = each.summaries[family]
             key = _key(summary, kind)
             allowance = policy.allowance(Where(op, dtype, subject, family))
-            source = (summary["witnesses"][key], seed, (scenarios and scenarios[key]) or None)
+            source = (summary["witnesses"][key], seed, each.calls.get(family, {}).get(key))
             owners.append(index)
             leads.append(_Lead(op, dtype, subject, kind, count, *source, allowance, timeout))
 

@@ -1,6 +1,5 @@
 """Sweeps and searches: one subject, one op and one dtype, over far more inputs than a check."""
 
-import json
 from dataclasses import dataclass
 
 from lastbit import _core
@@ -9,7 +8,7 @@ from lastbit._suite import accuracy
 from lastbit._suite.budgets import Allowance, Policy, Where, to_core
 from lastbit._suite.workers import Workers
 
-_BLOCKS_PER_SHARD = 256
+BLOCKS_PER_SHARD = 256
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,11 @@ class Quarry:
         return accuracy.collect(self.op, self.dtype, self.subject, {family: summaries}, policy)
 
 
-def _sweep_blocks(task: tuple[Quarry, Allowance, range]) -> str:
+def block_ranges(count: int) -> list[range]:
+    return [range(count)[i : i + BLOCKS_PER_SHARD] for i in range(0, count, BLOCKS_PER_SHARD)]
+
+
+def sweep_blocks(task: tuple[Quarry, Allowance, range]) -> str:
     quarry, allowance, blocks = task
     return _core.sweep(
         quarry.op, quarry.dtype, blocks.start, blocks.stop, quarry.entrant(allowance)
@@ -38,11 +41,9 @@ def _sweep_blocks(task: tuple[Quarry, Allowance, range]) -> str:
 
 
 def sweep(quarry: Quarry, policy: Policy, workers: Workers) -> accuracy.Graded:
-    blocks = range(_core.sweep_blocks(quarry.op, quarry.dtype))
-    allowance = quarry.allowance(policy, "sweep")
-    starts = blocks[::_BLOCKS_PER_SHARD]
-    tasks = [(quarry, allowance, blocks[first : first + _BLOCKS_PER_SHARD]) for first in starts]
-    return quarry.collect("sweep", workers.map(_sweep_blocks, tasks, "Sweeping"), policy)
+    ranges = block_ranges(_core.sweep_blocks(quarry.op, quarry.dtype))
+    tasks = [(quarry, quarry.allowance(policy, "sweep"), blocks) for blocks in ranges]
+    return quarry.collect("sweep", workers.map(sweep_blocks, tasks, "Sweeping"), policy)
 
 
 @dataclass(frozen=True)
@@ -53,32 +54,29 @@ class Effort:
     most_outputs: int = 2**63 - 1
     is_guided: bool = True
 
-
-@dataclass(frozen=True)
-class Searched:
-    graded: accuracy.Graded
-    outputs_tried: int
-    scenarios: dict[str, str]
+    @classmethod
+    def of_points(cls, points: int, is_guided: bool = True) -> "Effort":
+        """The search divides whichever limit it is given among its stages, so it gets only one."""
+        return cls(1e9, points, is_guided)
 
 
-def _search_alone(task: tuple[Quarry, Allowance, int, Effort]) -> tuple[int, str, dict[str, str]]:
-    quarry, allowance, seed, effort = task
+def search_alone(
+    task: tuple[Quarry, Allowance, int, int, Effort],
+) -> tuple[int, str, dict[str, str]]:
+    """The integers are the run's seed, and which of its searches this is."""
+    quarry, allowance, seed, number, effort = task
+    own_seed = (seed + (number << 48)) % 2**64
     limits = (effort.seconds, effort.most_outputs, effort.is_guided)
-    return _core.search(quarry.op, quarry.dtype, seed, *limits, quarry.entrant(allowance))
+    return _core.search(quarry.op, quarry.dtype, own_seed, *limits, quarry.entrant(allowance))
 
 
-def search(quarry: Quarry, effort: Effort, seed: int, policy: Policy, workers: Workers) -> Searched:
-    """Each worker searches by itself, from a seed of its own."""
+def search(
+    quarry: Quarry, effort: Effort, seed: int, policy: Policy, workers: Workers
+) -> tuple[accuracy.Graded, int]:
+    """Each worker searches by itself. Also returns how many outputs were tried."""
     allowance = quarry.allowance(policy, "search")
-    seeds = [(seed + (index << 48)) % 2**64 for index in range(workers.count)]
-    found = workers.map(
-        _search_alone, [(quarry, allowance, each, effort) for each in seeds], "Searching"
-    )
+    tasks = [(quarry, allowance, seed, number, effort) for number in range(workers.count)]
+    found = workers.map(search_alone, tasks, "Searching")
     graded = quarry.collect("search", [summary for _, summary, _ in found], policy)
-    scenarios = {
-        key: calls[key]
-        for _, summary, calls in found
-        for key, witness in json.loads(summary)["witnesses"].items()
-        if witness == graded.result["total"]["witnesses"][key]
-    }
-    return Searched(graded, sum(tried for tried, _, _ in found), scenarios)
+    graded.calls["search"] = accuracy.calls_of(graded.summaries["search"], [f[1:] for f in found])
+    return graded, sum(tried for tried, _, _ in found)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from lastbit import __version__
-from lastbit.cli import check, compare, grade, hunt, listing, replay, run
+from lastbit.cli import bench, check, compare, gate, grade, hunt, listing, replay, report, run
 
 app = typer.Typer(
     help="Grades tensor kernels against MPFR in ULP, times them, and writes HTML reports.",
@@ -41,5 +41,7 @@ app.command()(hunt.search)
 app.command()(compare.compare)
 app.command()(grade.grade)
 app.command()(replay.replay)
-app.command()(run.bench)
-app.command()(run.report)
+app.command()(bench.bench)
+app.command()(gate.gate)
+app.command()(report.report)
+app.command()(run.merge)

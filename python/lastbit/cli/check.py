@@ -94,10 +94,12 @@ def check(
         else:
             graded = accuracy.check(plan(policy), policy, pool)
         saved = findings.attach(graded, policy, seed, timeout, pool)
+        saved_in = outputs.save_cases(saved, folder)
+        found = accuracy.document(graded, offered)
+        if out:
+            outputs.save_check(out, started, profile, seed, found)
+        page = out and outputs.write_report(out, out / "report", pool)[1]
 
-    saved_in = outputs.save_cases(saved, folder)
-    found = accuracy.document(graded, offered)
-    page = out and outputs.save_run(out, started, profile, seed, found, [])[1]
     status, outcome = outputs.outcome(found["results"])
     if json:
         paths = {"cases": saved_in and str(saved_in.resolve()), "report": page and str(page)}

@@ -80,9 +80,11 @@ def _print_convention(group: Group) -> None:
     out.print("\n".join(lines), soft_wrap=True)
 
 
-def print_findings(results: Sequence[AccuracyResult], folder: Path | None) -> None:
+def print_findings(
+    results: Sequence[AccuracyResult], folder: Path | None, with_worst: bool = True
+) -> None:
     """One shrunk case for each sort of fault, then the conventions, then what is undecided."""
-    groups = _groups(results)
+    groups = [group for group in _groups(results) if with_worst or group[0][1]["kind"] != "worst"]
     conventions = [group for group in groups if group[0][1]["kind"] in _core.conventions()]
     for group in groups:
         if group not in conventions:

@@ -84,7 +84,7 @@ def sweep(
         quarry = _quarry(op, dtype, subject, timeout, pool)
         folder = outputs.case_folder(case_folder)
         graded = hunts.sweep(quarry, policy, pool)
-        saved = findings.attach([graded], policy, 0, timeout, pool, with_worst=True)
+        saved = findings.attach([graded], policy, 0, timeout, pool, {quarry.subject})
 
     total = graded.result["total"]
     points, screened = total["outputs"], total["screened"]
@@ -122,20 +122,17 @@ def search(
     """Hunt for the worst input of any op, within a time limit."""
     (dtype,) = dtypes_of(choose("op", op, SIGNATURES), [dtype])
     policy = options.policy(ulps, budget)
-    # The search divides whichever limit it is given among its stages, so it gets only one.
     effort = (
-        hunts.Effort(1e9, points, not random)
+        hunts.Effort.of_points(points, not random)
         if points
         else hunts.Effort(seconds, is_guided=not random)
     )
     with workers.local(jobs, progress_bar) as pool:
         quarry = _quarry(op, dtype, subject, timeout, pool)
         folder = outputs.case_folder(case_folder)
-        found = hunts.search(quarry, effort, seed, policy, pool)
-        saved = findings.attach(
-            [found.graded], policy, seed, timeout, pool, with_worst=True, scenarios=found.scenarios
-        )
+        graded, tried = hunts.search(quarry, effort, seed, policy, pool)
+        saved = findings.attach([graded], policy, seed, timeout, pool, {quarry.subject})
 
-    remark = f"Tried {found.outputs_tried:,} outputs. A search gives only a lower bound."
-    extra = {"points": found.outputs_tried, "seed": str(seed)}
-    _finish(found.graded.result, outputs.save_cases(saved, folder), extra, remark, json)
+    remark = f"Tried {tried:,} outputs. A search gives only a lower bound."
+    extra = {"points": tried, "seed": str(seed)}
+    _finish(graded.result, outputs.save_cases(saved, folder), extra, remark, json)

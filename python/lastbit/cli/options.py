@@ -9,17 +9,21 @@ import typer
 from lastbit._suite import Profile, budgets
 
 
-def positive(seconds: float) -> float:
-    if not (math.isfinite(seconds) and 0 < seconds <= 1e6):
+def positive(seconds: float | None) -> float | None:
+    if seconds is not None and not (math.isfinite(seconds) and 0 < seconds <= 1e6):
         raise typer.BadParameter(f"{seconds} is not a number of seconds above 0 and up to 1e6")
     return seconds
 
 
 Ops = Annotated[list[str], typer.Argument(metavar="OP...")]
+AnyOps = Annotated[list[str] | None, typer.Argument(metavar="[OP...]")]
 Op = Annotated[str, typer.Argument(metavar="OP")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 ProfileOption = Annotated[Profile, typer.Option(help="How much to do.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**64 - 1, help="Selects the random inputs.")]
+FreshSeed = Annotated[
+    int | None, typer.Option(min=0, max=2**64 - 1, help="Selects what is random. [default: fresh]")
+]
 Jobs = Annotated[
     int | None, typer.Option(min=1, max=1024, help="Processes that grade. [default: one per core]")
 ]

@@ -7,14 +7,18 @@ from datetime import datetime
 from pathlib import Path
 
 from lastbit._suite import Profile, cases, cuda_status, environment
-from lastbit.cli.terminal import Status, progress_bar
-from lastbit_reports import figures, results, store
+from lastbit._suite.workers import Workers
+from lastbit.cli.terminal import Status
+from lastbit_reports import figures, history, results, store
+from lastbit_reports.formatting import printable
 
 STATUS = {"passed": Status.PASSED, "failed": Status.FAILED, "undecided": Status.UNDECIDED}
 
 
-def outcome(found: Sequence[results.AccuracyResult]) -> tuple[Status, dict[str, object]]:
-    verdict = figures.overall(found)
+def outcome(
+    found: Sequence[results.AccuracyResult], verdict: results.Verdict | None = None
+) -> tuple[Status, dict[str, object]]:
+    verdict = verdict or figures.overall(found)
     max_ulp = max(result["total"]["max_ulp"] for result in found)
     return STATUS[verdict], {"passed": verdict == "passed", "verdict": verdict, "max_ulp": max_ulp}
 
@@ -41,30 +45,29 @@ def save_cases(saved: Sequence[cases.SavedCase], folder: Path) -> Path | None:
     return folder
 
 
-def write_report(run: results.Run, folder: Path) -> Path:
+def write_report(source: Path, out: Path, pool: Workers) -> tuple[history.History, Path]:
+    """Of a run or a folder of runs. Returns what it shows, and its first page."""
     # Only here, since matplotlib takes a second to load.
     from lastbit_reports import site
 
-    with progress_bar("Reporting") as progress:
-        return site.build(run, folder, progress).resolve()
+    found, page = site.publish(source, out, pool.map)
+    for name, reason in found.left_out.items():
+        print(printable(f"lastbit: the run {name} is left out: {reason}"), file=sys.stderr)
+    return found, page.resolve()
 
 
-def save_run(
-    folder: Path,
-    started: datetime,
-    profile: Profile,
-    seed: int,
-    accuracy: results.Accuracy,
-    timings: list[results.Timing],
-) -> tuple[results.Run, Path]:
-    """Returns the run and its report's first page."""
+def save_check(
+    folder: Path, started: datetime, profile: Profile, seed: int, accuracy: results.Accuracy
+) -> None:
+    is_theirs = any(result["is_external"] for result in accuracy["results"])
     info: results.RunInfo = {
         "profile": profile.value,
         "seed": str(seed),
-        "started": started.isoformat(timespec="seconds"),
+        "started": started.isoformat(timespec="milliseconds"),
+        "commit": environment.commit(is_theirs),
+        "machine": environment.machine(),
+        "work": {},
         "environment": environment.describe(),
         "cuda": cuda_status.describe(accuracy["results"], started.date()),
     }
-    run = results.Run(info, accuracy, timings)
-    store.save(run, folder)
-    return run, write_report(run, folder / "report")
+    store.save(results.Run(info, accuracy, []), folder)

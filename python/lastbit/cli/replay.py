@@ -1,17 +1,34 @@
 """The subcommand `replay`."""
 
 import json as json_module
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from lastbit import _core
+from lastbit._names import SIGNATURES, choose, dtypes_of
 from lastbit._subjects.client import DEFAULT_TIMEOUT, host_of
 from lastbit._subjects.names import is_own, own_subjects, subjects_of
 from lastbit._suite import budgets, cases
 from lastbit.cli import options
 from lastbit.cli.findings import finish_with_summary
+
+
+def _load(source: Path) -> cases.SavedCase:
+    """A file, or OP/DTYPE/FAMILY/SEED/INDEX for a case that a family generates."""
+    found = re.fullmatch(r"(\w+)/(\w+)/(\w+)/(\d{1,20})/(\d{1,9})", str(source))
+    if source.exists() or not found:
+        return cases.load(source)
+    op, seed = choose("op", found[1], SIGNATURES), int(found[4])
+    if seed >= 2**64:
+        raise ValueError(f"the seed {seed} does not fit 64 bits")
+    try:
+        call = _core.scenario(op, dtypes_of(op, [found[2]])[0], found[3], seed, int(found[5]))
+    except IndexError as error:
+        raise ValueError(str(error)) from None
+    return cases.of("lastbit", None, "worst", json_module.loads(call))
 
 
 def replay(
@@ -21,8 +38,11 @@ def replay(
     timeout: options.Timeout = DEFAULT_TIMEOUT,
     json: options.Json = False,
 ) -> None:
-    """Run one saved case again. This runs whatever subject the file names."""
-    case = cases.load(file)
+    """Run one saved case again. This runs whatever subject the file names.
+
+    FILE may also be OP/DTYPE/FAMILY/SEED/INDEX, as a report gives it.
+    """
+    case = _load(file)
     op, dtype = case["call"]["op"], case["call"]["dtype"]
     name, *more = subjects_of(op, [subject or case["subject"]])
     if more:

@@ -1,89 +1,209 @@
-"""The subcommands about lastbit's own kernels: run, bench and report."""
+"""The subcommands `run` and `merge`."""
 
-from datetime import UTC, datetime
+import errno
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
-from lastbit._subjects.names import LIBRARIES, is_own
-from lastbit._suite import Profile, benchmarks, environment, survey, workers
-from lastbit.cli import findings, outputs, tables
-from lastbit.cli.options import AllByDefault, Jobs, Json, ProfileOption, Seed
-from lastbit.cli.terminal import print_json, progress_bar
-from lastbit_reports import results, store
+from lastbit import _core
+from lastbit._names import dtype_name, op_names, unique
+from lastbit._runs import cluster, finish, folders, parts, plan, shards, work
+from lastbit._runs.journal import Journal, plan_in
+from lastbit._subjects.client import DEFAULT_TIMEOUT
+from lastbit._suite import Profile, budgets, environment, workers
+from lastbit.cli import findings, options, outputs, tables
+from lastbit.cli.terminal import Status, out, print_json, progress_bar
+from lastbit_reports import changes, figures, formatting, store
+
+Out = Annotated[
+    Path | None,
+    typer.Option(
+        "--out", metavar="DIR", help="A new or unfinished run. [default: lastbit-runs/<time>]"
+    ),
+]
+History = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Add the run to this folder, and fail only on what is new."),
+]
 
 
-def _time(chosen: list[benchmarks.Benchmark], profile: Profile) -> list[results.Timing]:
-    with progress_bar("Timing") as progress:
-        return benchmarks.measure(chosen, profile, progress)
+def _share(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text.strip())
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise ValueError(f"--shard is {text!r}, but must be i/n, with i from 1 to n")
+    return int(found[1]), int(found[2])
 
 
-def run(
-    profile: ProfileOption = Profile.QUICK,
-    out: Annotated[
-        Path | None, typer.Option(help="A new or empty folder. [default: lastbit-runs/<time>]")
-    ] = None,
-    subject: Annotated[
-        list[str] | None,
-        typer.Option(
-            help="To grade beside lastbit. May be repeated. [default: installed libraries]"
-        ),
-    ] = None,
-    seed: Seed = 0,
-    jobs: Jobs = None,
-    json: Json = False,
-) -> None:
-    """Grade and time every kernel, and write a report.
+@contextmanager
+def _resumable() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise _core.Unavailable(
+            f"the run is unfinished: {error.strerror}. Make room, and the same command resumes it"
+        ) from None
 
-    Naive variants and other libraries are graded too, but do not affect the exit status.
-    """
-    started = datetime.now(UTC)
-    folder = out or Path("lastbit-runs", f"{started:%Y-%m-%d-%H%M%S}")
-    store.prepare(folder)
-    others = [name for name in subject or LIBRARIES if not is_own(name)]
-    with workers.local(jobs, progress_bar) as pool:
-        graded, saved = survey.run(others, not subject, profile, seed, pool)
-    case_folder = outputs.save_cases(saved, folder / "cases")
-    timings = _time(benchmarks.plan(profile), profile)
-    found, page = outputs.save_run(folder, started, profile, seed, graded, timings)
 
-    status, outcome = outputs.outcome(found.held)
+def _conclude(
+    made: plan.Plan, journal: Journal, history: Path | None, pool: workers.Workers, json: bool
+) -> NoReturn:
+    """The journal goes last, so that a run which is killed before its verdict still gives it."""
+    folder = journal.folder
+    if not (folder / store.LAST_FILE).exists():
+        finish.save(made, journal, pool)
+    run, source = store.load(folder), history or folder
+    past, page = outputs.write_report(source, source / "report", pool)
+    status, outcome = outputs.outcome(run.held, figures.verdict(run))
+    changed = changes.of_each(past.nights)[folder.name] if history else []
+    new = [change for change in changed if change.kind == "new failure"]
+    if history and status == Status.FAILED and not new:
+        is_unsure = any("undecided" in result["total"]["faults"] for result in run.held)
+        status = Status.UNDECIDED if is_unsure or figures.work_not_done(run.info) else Status.PASSED
+
     if json:
+        listed = [dict(zip(("op", "dtype", "subject"), c.key, strict=True)) for c in new]
+        facts = {key: run.info[key] for key in ("seed", "work", "cuda")}
         paths = {"run": str(folder.resolve()), "report": str(page)}
-        print_json({**outcome, "cuda": found.info["cuda"], **paths})
+        print_json({**outcome, **({"new_failures": listed} if history else {}), **facts, **paths})
     else:
-        tables.print_run(found)
-        findings.print_findings(found.held, case_folder)
-        print(f"\nReport: {page}")
+        findings.print_findings(run.held, folder / "cases", with_worst=False)
+        tables.print_run(run)
+        for change in new:
+            line = f"New failure: {' '.join(change.key)}: {change.detail}."
+            out.print(formatting.printable(line), style="bold red", soft_wrap=True)
+        if history and outcome["verdict"] == "failed" and not new:
+            out.print("Every failure was in an earlier run too, so none is new.")
+        print(f"\nReport: {page}", flush=True)
+    journal.end()
     raise typer.Exit(status)
 
 
-def bench(
-    ops: Annotated[list[str] | None, typer.Argument(metavar="[OP...]")] = None,
-    subject: AllByDefault = None,
-    dtype: AllByDefault = None,
-    profile: ProfileOption = Profile.QUICK,
-    json: Json = False,
-) -> None:
-    """Time kernels beside their naive variants and a plain copy."""
-    timings = _time(benchmarks.plan(profile, ops or (), dtype or (), subject or ()), profile)
-    if json:
-        machine = environment.describe()
-        print_json({"version": store.VERSION, "environment": machine, "timings": timings})
-    else:
-        tables.print_timings(timings)
+def _require_places(folder: Path | None, history: Path | None, is_part: bool = False) -> None:
+    if is_part and not folder:
+        raise ValueError("--shard needs --out, for `lastbit merge` to read")
+    if folder and history and not is_part:
+        raise ValueError("give --out or --history; a history names its runs' folders itself")
+    if history:
+        folders.require_readable(history)
+    if folder:
+        folders.require_usable(folder)
 
 
-def report(
-    folder: Annotated[Path, typer.Argument(metavar="DIR")],
-    out: Annotated[Path | None, typer.Option(help="[default: DIR/report]")] = None,
-    json: Json = False,
+def run(
+    ops: options.AnyOps = None,
+    profile: options.ProfileOption = Profile.QUICK,
+    folder: Out = None,
+    history: History = None,
+    subject: Annotated[
+        list[str] | None,
+        typer.Option(help="Counts towards the verdict. May be repeated. [default: lastbit's own]"),
+    ] = None,
+    beside: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="A subject that does not count. [default: with no --subject, those installed]"
+        ),
+    ] = None,
+    dtype: options.AllByDefault = None,
+    family: options.AllByDefault = None,
+    ulps: options.Ulps = None,
+    budget: options.Budget = None,
+    seconds: Annotated[
+        float | None, typer.Option(callback=options.positive, help="The time budget.")
+    ] = None,
+    points: Annotated[
+        int, typer.Option(min=1, max=2**62, help="Outputs that a nightly search tries.")
+    ] = 2_000_000,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Grade on this Dask cluster.")
+    ] = None,
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Do one part, for `lastbit merge`.")
+    ] = None,
+    commit: Annotated[str | None, typer.Option(help="[default: the subjects', from git]")] = None,
+    machine: Annotated[str | None, typer.Option(help="[default: by its processor]")] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, max=2**64 - 1, help="[default: 0, or fresh if nightly]")
+    ] = None,
+    timeout: options.Timeout = DEFAULT_TIMEOUT,
+    jobs: options.Jobs = None,
+    json: options.Json = False,
 ) -> None:
-    """Write the HTML report of a run, or of the latest in a folder of runs."""
-    source = store.latest(folder)
-    page = outputs.write_report(store.load(source), out or folder / "report")
+    """Grade and time kernels, and write a report. The same command resumes an unfinished run."""
+    clock, share = work.Clock(time.monotonic(), seconds), _share(shard)
+    if share and profile == Profile.NIGHTLY and seed is None:
+        raise ValueError("--shard needs --seed, so that every part has the same inputs")
+    request = plan.Request(
+        profile,
+        op_names(ops) if ops else [],
+        unique(map(dtype_name, dtype or ())),
+        family or [],
+        subject or [],
+        beside or [],
+        ulps,
+        budgets.read(budget) if budget else None,
+        points,
+        timeout,
+        seed,
+    )
+    with (
+        _resumable(),
+        workers.local(jobs, progress_bar) as pool,
+        cluster.connect(scheduler, progress_bar) if scheduler else nullcontext(pool) as graders,
+    ):
+        _require_places(folder, history, bool(share))
+        wanted = (plan.set_up(request, commit, pool), share, machine or environment.machine())
+
+        def make() -> plan.Plan:
+            made = plan.make(*wanted, history)
+            # Whatever is wrong with the families or the budgets shows before anything is written.
+            shards.of_plan(made)
+            return made
+
+        if folder:
+            journal, made = folders.named(folder, wanted, make)
+        else:
+            journal, made = folders.in_history(history or Path("lastbit-runs"), wanted, make)
+        if not (journal.folder / store.LAST_FILE).exists():
+            work.grade(made, journal, graders, bool(scheduler), clock)
+            work.measure(made, journal, pool, clock)
+        if not share:
+            _conclude(made, journal, history, pool, json)
+        journal.put(parts.ENDED, {})
     if json:
-        print_json({"run": str(source.resolve()), "report": str(page)})
+        print_json({"passed": False, "verdict": None, "run": str(journal.folder.resolve())})
     else:
-        print(f"Run: {source.resolve()}\nReport: {page}")
+        print(f"Part {shard} is in {journal.folder}. `lastbit merge` gives the verdict.")
+
+
+def merge(
+    sources: Annotated[list[Path], typer.Argument(metavar="DIR...")],
+    folder: Out = None,
+    history: History = None,
+    jobs: options.Jobs = None,
+    json: options.Json = False,
+) -> None:
+    """Make one run, with its verdict and report, from the parts that `run --shard` left."""
+    made = parts.whole(sources)
+    with _resumable(), workers.local(jobs, progress_bar) as pool:
+        _require_places(folder, history)
+        folder = folder or (history or Path("lastbit-runs")) / made.name
+        begun = plan_in(folder)
+        if begun is None and (folder / store.LAST_FILE).exists():
+            raise ValueError(f"these parts are already merged, in {folder}")
+        if begun not in (None, made):
+            raise ValueError(f"{folder} holds another run; name a new folder")
+        journal = Journal(folder)
+        journal.begin(made)
+        for source in sources:
+            journal.take_from(source)
+        _conclude(made, journal, history, pool, json)

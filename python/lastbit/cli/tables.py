@@ -86,7 +86,7 @@ def print_timings(timings: Sequence[Timing]) -> None:
     out.print("Medians. of copy: bytes moved per second, as a share of a plain copy's.")
 
 
-def print_run(run: Run) -> None:
+def _print_ops(run: Run) -> None:
     """One line for each op: the verdict over all dtypes and targets, and headline figures."""
     numeric = ("outputs", "budget", "ns/element", "speed-up")
     table = _table("op", "verdict", *numeric, "naive variants", numeric=numeric)
@@ -102,9 +102,19 @@ def print_run(run: Run) -> None:
         )
     out.print(table)
     out.print("Speed: float32, large input, one thread, against the fastest naive variant.")
-    if reason := run.info["cuda"]["not_run_because"]:
+
+
+def print_run(run: Run) -> None:
+    if any(result["is_external"] for result in run.held) or not figures.naive_results(run):
+        print_accuracy(run.held)
+    else:
+        _print_ops(run)
+    if not_done := figures.work_not_done(run.info):
+        out.print(f"Time ran out before {not_done}, so this is no pass.", soft_wrap=True)
+    if (reason := run.info["cuda"]["not_run_because"]) and run.info["cuda"]["kernels"]:
         out.print(f"CUDA did not run: {reason}.")
-    if libraries := figures.external_subjects(run):
+    held = {result["subject"] for result in run.held}
+    if libraries := [name for name in figures.external_subjects(run) if name not in held]:
         out.print(f"Graded beside them in the report: {', '.join(libraries)}.", soft_wrap=True)
     for reason in run.accuracy["unavailable"].values():
         out.print(reason[0].upper() + reason[1:], soft_wrap=True)

@@ -1,0 +1,83 @@
+"""Grades two builds of one subject on the same inputs, and says where the second is worse."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from lastbit._subjects.client import DEFAULT_TIMEOUT
+from lastbit._suite import Profile, accuracy, offers
+from lastbit._suite.budgets import Policy
+from lastbit._suite.workers import Workers
+from lastbit_reports import formatting
+from lastbit_reports.results import AccuracyResult, Figures
+
+
+@dataclass(frozen=True)
+class Settings:
+    ops: Sequence[str]
+    dtypes: Sequence[str]
+    policy: Policy
+    tolerance: float
+    """In percent."""
+    seed: int
+
+
+@dataclass(frozen=True)
+class Comparison:
+    op: str
+    dtype: str
+    verdict: Literal["better", "same", "worse", "inconclusive", "added"]
+    base_ulps: float | None
+    head_ulps: float | None
+    reasons: list[str]
+
+
+def _losses(before: Figures, after: Figures, tolerance: float) -> Iterator[str]:
+    for fault, count in after["faults"].items():
+        if fault != "undecided" and count > (earlier := before["faults"].get(fault, 0)):
+            yield f"{count:,} {formatting.words(fault)}, from {earlier:,}"
+    # Below half an ULP a result is correctly rounded, and its error is only luck.
+    old, new = before["ulps_needed"], after["ulps_needed"]
+    if new > max(old, 0.5) * (1 + tolerance / 100):
+        yield f"{formatting.ulps(new)} ULP, from {formatting.ulps(old)}"
+
+
+def _losses_by_family(before: AccuracyResult, after: AccuracyResult, tolerance: float) -> list[str]:
+    """By family, since one family's large error would hide the growth of another's."""
+    return [
+        f"{family}: {loss}"
+        for family, figures in after["families"].items()
+        for loss in _losses(before["families"][family], figures, tolerance)
+    ]
+
+
+def judge(
+    op: str, dtype: str, base: AccuracyResult | None, head: AccuracyResult | None, tolerance: float
+) -> Comparison:
+    ulps = [result["total"]["ulps_needed"] if result else None for result in (base, head)]
+    if base is None:
+        return Comparison(op, dtype, "added", None, ulps[1], [])
+    if head is None:
+        return Comparison(op, dtype, "worse", ulps[0], None, ["it is no longer offered"])
+    if losses := _losses_by_family(base, head, tolerance):
+        return Comparison(op, dtype, "worse", ulps[0], ulps[1], losses)
+    if count := head["total"]["faults"].get("undecided"):
+        return Comparison(op, dtype, "inconclusive", ulps[0], ulps[1], [f"{count:,} undecided"])
+    gains = _losses_by_family(head, base, tolerance)
+    return Comparison(op, dtype, "better" if gains else "same", ulps[0], ulps[1], [])
+
+
+def compare(base: str | None, head: str, settings: Settings, workers: Workers) -> list[Comparison]:
+    subjects = [base, head] if base else [head]
+    offered = offers.find(settings.ops, settings.dtypes, subjects, DEFAULT_TIMEOUT, workers)
+    offered.require_some()
+    cases = list(accuracy.cut(list(offered.subjects), (), Profile.QUICK, settings.seed))
+    shards = accuracy.plan(cases, offered.subjects, settings.policy, DEFAULT_TIMEOUT)
+    results: dict[tuple[str, str, str | None], AccuracyResult] = {
+        (each.result["op"], each.result["dtype"], each.result["subject"]): each.result
+        for each in accuracy.check(shards, settings.policy, workers)
+    }
+    return [
+        judge(*pair, results.get((*pair, base)), results.get((*pair, head)), settings.tolerance)
+        for pair in offered.subjects
+    ]

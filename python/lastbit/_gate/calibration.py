@@ -1,0 +1,100 @@
+"""Measures how often the gate is wrong on this machine, beside Google Benchmark's own method."""
+
+import random
+import statistics
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from lastbit import _core
+from lastbit._gate import rounds
+from lastbit._suite import Progress
+from lastbit._suite.programs import BenchmarkError, Program, nanoseconds
+
+PROGRAM = Program(Path(_core.__file__).with_name("lastbit-calibration"))
+
+_REPETITIONS = 10
+_SIGNIFICANCE = 0.05
+# Google Benchmark aims this far past the least time that it is given.
+_OVERSHOOT = 1.4
+
+Verdicts = dict[str, rounds.Verdict]
+
+
+@dataclass
+class Rates:
+    """Counts of comparisons. Each trial has one with no change, and one with a planted slowdown."""
+
+    false_alarms: int = 0
+    inconclusive_unchanged: int = 0
+    caught: int = 0
+    inconclusive_planted: int = 0
+    missed: int = 0
+    mean_seconds: float = 0
+
+    def add(self, unchanged: Verdicts, planted: rounds.Verdict) -> None:
+        has_alarm = "slower" in unchanged.values()
+        self.false_alarms += has_alarm
+        self.inconclusive_unchanged += not has_alarm and "inconclusive" in unchanged.values()
+        self.caught += planted == "slower"
+        self.inconclusive_planted += planted == "inconclusive"
+        self.missed += planted in ("same", "faster")
+
+
+def _paired(head: Program, settings: rounds.Settings) -> Verdicts:
+    found = rounds.compare(
+        rounds.timers(PROGRAM, ".", settings), rounds.timers(head, ".", settings), settings
+    )
+    if errors := [each.message for each in found if each.verdict == "errored"]:
+        raise BenchmarkError(errors[0])
+    return {each.name: each.verdict for each in found}
+
+
+def _in_one_go(program: Program, seconds: float, clock: str) -> dict[str, list[float]]:
+    names = program.names()
+    each_takes = seconds / (len(names) * _REPETITIONS * _OVERSHOOT)
+    return {
+        name: [nanoseconds(record, clock) for record in records]
+        for name, records in program.measure(names, _REPETITIONS, each_takes).items()
+    }
+
+
+def by_mann_whitney(base: list[float], head: list[float], limit: float) -> rounds.Verdict:
+    """Its p-value alone would flag any difference, so it is given the gate's threshold too."""
+    is_significant = _core.mann_whitney(base, head) < _SIGNIFICANCE
+    is_large = statistics.median(head) > limit * statistics.median(base)
+    return "slower" if is_significant and is_large else "same"
+
+
+def measure(
+    trials: int, slowdown: float, settings: rounds.Settings, progress: Progress
+) -> tuple[Rates, Rates]:
+    """The gate's rates, and those of one run after the other, given the same time."""
+    names = PROGRAM.names()
+    generator = random.Random(settings.seed)
+    paired, sequential = Rates(), Rates()
+    for trial in range(trials):
+        victim = names[trial % len(names)]
+        slowed = replace(PROGRAM, arguments=(victim, str(slowdown)))
+
+        started = time.monotonic()
+        unchanged, planted = (
+            _paired(head, replace(settings, seed=generator.getrandbits(64)))
+            for head in (PROGRAM, slowed)
+        )
+        paired.add(unchanged, planted[victim])
+        seconds = (time.monotonic() - started) / 2
+        paired.mean_seconds += seconds / trials
+
+        # The run in the middle is the base of both comparisons.
+        started = time.monotonic()
+        same, base, slow = (
+            _in_one_go(each, seconds / 2, settings.clock) for each in (PROGRAM, PROGRAM, slowed)
+        )
+        sequential.add(
+            {name: by_mann_whitney(base[name], same[name], settings.limit) for name in names},
+            by_mann_whitney(base[victim], slow[victim], settings.limit),
+        )
+        sequential.mean_seconds += (time.monotonic() - started) * 2 / 3 / trials
+        progress(trial + 1, trials)
+    return paired, sequential

@@ -1,0 +1,110 @@
+"""Turns BASE and HEAD, which are programs or revisions, into things to time and grade."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from lastbit._gate import revisions, rounds
+from lastbit._suite.programs import BenchmarkError, Program
+
+
+@dataclass(frozen=True)
+class Side:
+    title: str
+    programs: Mapping[str, Program]
+    """By what their benchmarks' names are prefixed with."""
+    pattern: str
+    subject: str | None = None
+    is_lastbit: bool = False
+
+    def timers(self, settings: rounds.Settings, timeout: float) -> dict[str, rounds.Timer]:
+        try:
+            return {
+                prefix + name: timer
+                for prefix, program in self.programs.items()
+                for name, timer in rounds.timers(
+                    replace(program, timeout=timeout), self.pattern, settings
+                ).items()
+            }
+        except BenchmarkError as error:
+            raise BenchmarkError(f"cannot list the benchmarks of {self.title}: {error}") from None
+
+
+def _is_program(name: str) -> bool:
+    return Path(name).is_file() and os.access(name, os.X_OK)
+
+
+def commits_of(names: Sequence[str]) -> list[str] | None:
+    """None if both are programs."""
+    commits = [revisions.commit_of(name) for name in names]
+    if all(map(_is_program, names)):
+        if all(commits):
+            raise ValueError(
+                f"{' and '.join(names)} are both programs and revisions; write ./{names[0]} for "
+                f"the program, or {names[0]}^0 for the revision"
+            )
+        return None
+    for name, commit in zip(names, commits, strict=True):
+        if not commit and not _is_program(name):
+            what = "is not executable" if Path(name).is_file() else "is no program"
+            raise ValueError(f"{name} {what}, and no revision of a git repository here")
+    if not all(commits):
+        raise ValueError("BASE and HEAD must be two programs or two revisions, not one of each")
+    return [commit for commit in commits if commit]
+
+
+def _project(tree: Path, given: Mapping[str, Any]) -> revisions.Project:
+    default = revisions.default_project(tree)
+    if default is None and "build" not in given:
+        raise ValueError("there is no CMakeLists.txt; give the command that builds with --build")
+    project = replace(default or revisions.Project(""), **given)
+    for path in [*project.programs, (project.subject or "").rpartition(":")[0]]:
+        if not (tree / path).resolve().is_relative_to(tree.resolve()):
+            raise ValueError(f"{path} is not in the worktree; give it from the repository's root")
+    return project
+
+
+def _subject_in(tree: Path, subject: str | None, is_required: bool) -> str | None:
+    file = (subject or "").rpartition(":")[0]
+    if subject and (tree / file).is_file():
+        return f"{tree}/{subject}"
+    if subject and is_required:
+        raise ValueError(
+            f"HEAD has no file for {subject}; it is a file.py or library.so, and a name"
+        )
+    return None
+
+
+@contextmanager
+def built(
+    names: Sequence[str], commits: Sequence[str], given: Mapping[str, Any]
+) -> Iterator[list[Side]]:
+    """`given` has the fields of a Project that the user chose."""
+    with ExitStack() as stack:
+        trees = [stack.enter_context(revisions.worktree(commit)) for commit in commits]
+        project = _project(trees[1], given)
+        titles = [f"{name} ({commit[:10]})" for name, commit in zip(names, commits, strict=True)]
+        for tree, title in zip(trees, titles, strict=True):
+            print(f"Building {title}", file=sys.stderr)
+            revisions.build(tree, project.build, title)
+
+        found = [revisions.programs_in(tree, project.programs) for tree in trees]
+        if missing := [each for each in project.programs if each not in found[0] + found[1]]:
+            raise ValueError(f"neither build made {missing[0]}")
+        if not any(found):
+            raise ValueError("the builds made no Google Benchmark program; see --build, --program")
+        has_several = max(map(len, found)) > 1
+        yield [
+            Side(
+                title,
+                {f"{p}: " * has_several: Program(tree / p, folder=tree) for p in programs},
+                project.pattern,
+                _subject_in(tree, project.subject, tree is trees[1]),
+                project.subject == revisions.LASTBIT.subject,
+            )
+            for title, tree, programs in zip(titles, trees, found, strict=True)
+        ]

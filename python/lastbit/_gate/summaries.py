@@ -1,0 +1,77 @@
+"""A gate's outcome as Markdown for a pull request, and as JUnit XML."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from xml.etree import ElementTree
+
+from lastbit._gate.outcome import Outcome, Row, Table
+from lastbit_reports.formatting import printable
+
+_TITLES = {"passed": "✓ passed", "failed": "✗ failed", "undecided": "? could not decide"}
+# A JUnit reader counts a skip as harmless, so what is undecided is an error.
+_ELEMENTS = {"failed": "failure", "undecided": "error", None: "skipped"}
+
+
+def _code(text: str) -> str:
+    """A code span is the one place where Markdown makes no link, mention or markup of text."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {printable(text)} {fence}" if text else ""
+
+
+def _line(cells: Iterable[str]) -> str:
+    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+
+
+def _table(table: Table, rows: Sequence[Row]) -> Iterator[str]:
+    name, *figures = table.headers
+    notes = ["note"] if any(row.remark for row in rows) else []
+    yield _line([name, "verdict", *figures, *notes])
+    yield _line(["---", "---", *["--:"] * len(figures), *["---"] * len(notes)])
+    for row in rows:
+        verdict = f"**{row.verdict}**" if row.effect in ("failed", "undecided") else row.verdict
+        yield _line([_code(row.name), verdict, *row.figures, *[_code(row.remark)] * len(notes)])
+    yield ""
+
+
+def markdown(outcome: Outcome) -> str:
+    lines = [f"## lastbit gate: {_TITLES[outcome.verdict]}", ""]
+    lines += [f"BASE is {_code(outcome.base)}, and HEAD is {_code(outcome.head)}.", ""]
+    lines += [outcome.tally, ""]
+    for table in outcome.tables:
+        same = [row for row in table.rows if row.verdict == "same"]
+        lines += [f"### {table.title}", ""]
+        if len(same) < len(table.rows):
+            lines += _table(table, table.rows[: len(table.rows) - len(same)])
+        if same:
+            lines += [f"<details><summary>{len(same)} the same</summary>", ""]
+            lines += [*_table(table, same), "</details>", ""]
+    return "\n".join([*lines, outcome.method, ""])
+
+
+def _add_suite(root: ElementTree.Element, table: Table) -> None:
+    name = f"lastbit.gate.{table.title.lower()}"
+    suite = ElementTree.SubElement(root, "testsuite", name=name)
+    for row in table.rows:
+        case = ElementTree.SubElement(suite, "testcase", classname=name, name=printable(row.name))
+        figures = (f"{a} {b}" for a, b in zip(table.headers[1:], row.figures, strict=True))
+        message = printable(f"{row.verdict}: {row.remark or ', '.join(figures)}")
+        if row.effect == "passed":
+            ElementTree.SubElement(case, "system-out").text = message
+        else:
+            element = "error" if row.verdict == "errored" else _ELEMENTS[row.effect]
+            ElementTree.SubElement(case, element, message=message)
+
+
+def junit(outcome: Outcome) -> str:
+    root = ElementTree.Element("testsuites", name="lastbit gate")
+    for table in outcome.tables:
+        _add_suite(root, table)
+    if outcome.has_no_pair:
+        row = Row("any benchmark in both", "inconclusive", "undecided", (), "there is none")
+        _add_suite(root, Table("Coverage", ("check",), [row]))
+    counted = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+    for element in (root, *root):
+        for attribute, tag in counted.items():
+            element.set(attribute, str(len(list(element.iter(tag)))))
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, "unicode") + "\n"

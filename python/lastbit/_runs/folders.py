@@ -1,0 +1,93 @@
+"""Finds the folder that a run works in: one that it left unfinished, or a new one."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from lastbit._runs import identity
+from lastbit._runs.journal import Busy, Journal, plan_in
+from lastbit._runs.plan import Plan, Setup
+from lastbit_reports import history, store
+
+Wanted = tuple[Setup, tuple[int, int] | None, str]
+"""A setup, a share and a machine."""
+
+
+def difference(plan: Plan, wanted: Wanted) -> str:
+    """Why the plan is not for this, or nothing if it is."""
+    setup, share, machine = wanted
+    if (plan.setup.request, plan.share) != (setup.request, share):
+        return "it was given other options"
+    ours = {**setup.identity, "commit": setup.commit, "machine": machine}
+    theirs = {**plan.setup.identity, "commit": plan.setup.commit, "machine": plan.machine}
+    return identity.differences(ours, theirs) or (
+        "" if plan.setup.entries == setup.entries else "its subjects offered other ops"
+    )
+
+
+def _resuming(journal: Journal, plan: Plan) -> tuple[Journal, Plan]:
+    print(f"Resuming the run in {journal.folder}", file=sys.stderr)
+    return journal, plan
+
+
+def _begun(journal: Journal, plan: Plan) -> tuple[Journal, Plan]:
+    journal.begin(plan)
+    return journal, plan
+
+
+def require_usable(folder: Path) -> None:
+    """Raises ValueError unless it is new, empty or an unfinished run."""
+    has_only_a_journal = folder.is_dir() and [p.name for p in folder.iterdir()] == [store.JOURNAL]
+    has_begun = has_only_a_journal and (folder / store.JOURNAL / "lock").exists()
+    if not (has_begun or (folder.is_dir() and plan_in(folder))):
+        store.prepare(folder)
+
+
+def named(folder: Path, wanted: Wanted, make: Callable[[], Plan]) -> tuple[Journal, Plan]:
+    fresh = None if plan_in(folder) else make()
+    require_usable(folder)
+    journal = Journal(folder)
+    plan = plan_in(folder)
+    if plan is None:
+        return _begun(journal, fresh or make())
+    if why := difference(plan, wanted):
+        raise ValueError(f"{folder} holds an unfinished run that this one cannot resume: {why}")
+    return _resuming(journal, plan)
+
+
+def _readable_plan(folder: Path) -> Plan | None:
+    """A journal is for the build that wrote it, so one that this cannot read is not its own."""
+    try:
+        return plan_in(folder)
+    except ValueError:
+        return None
+
+
+def in_history(folder: Path, wanted: Wanted, make: Callable[[], Plan]) -> tuple[Journal, Plan]:
+    for run in history.run_folders(folder) if folder.exists() else ():
+        if (plan := _readable_plan(run)) and not difference(plan, wanted):
+            try:
+                journal = Journal(run)
+            except Busy:
+                continue
+            if plan_in(run):
+                return _resuming(journal, plan)
+            # It ended while this was looking.
+            journal.end()
+    plan = make()
+    return _begun(Journal(folder / plan.name), plan)
+
+
+def require_readable(folder: Path) -> None:
+    """Makes the history, or raises ValueError if it is a run or has one of a newer format."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if (folder / store.LAST_FILE).exists() or (folder / store.JOURNAL).exists():
+        raise ValueError(f"{folder} is a run, not a folder of runs")
+    for path in folder.glob(f"*/{store.LAST_FILE}"):
+        try:
+            store.read(path, dict)
+        except store.NewerFormat:
+            raise
+        except (ValueError, OSError):
+            # The site will name it.
+            continue

@@ -1,0 +1,82 @@
+"""The work that a run has done so far, kept in its folder until it has ended.
+
+Each piece is one file under a fixed name, and appears whole or not at all. So nothing is counted
+twice, however often the run is killed and resumed. A lock that dies with its process keeps a second
+process out.
+"""
+
+import fcntl
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import TypeAdapter
+from typing_extensions import TypedDict
+
+from lastbit._runs.plan import Plan
+from lastbit_reports import store
+
+VERSION = 1
+
+_Content = TypeVar("_Content")
+
+
+class _PlanFile(TypedDict):
+    plan: Plan
+
+
+class Busy(ValueError):
+    """Another process has the journal."""
+
+
+def plan_in(folder: Path) -> Plan | None:
+    """None unless the folder has a run that has begun and not ended."""
+    try:
+        return store.read(folder / store.JOURNAL / "plan.json", _PlanFile, VERSION)["plan"]
+    except FileNotFoundError:
+        return None
+
+
+class Journal:
+    def __init__(self, folder: Path) -> None:
+        """Holds the run's folder until it is closed. Raises Busy."""
+        self.folder = folder
+        self._files = folder / store.JOURNAL
+        self._files.mkdir(parents=True, exist_ok=True)
+        self._lock = (self._files / "lock").open("a")
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            self._lock.close()
+            raise Busy(f"another process is running in {folder}") from None
+        for place in (folder, self._files, folder / "cases"):
+            for partial in place.glob("*.json.*.partial"):
+                partial.unlink()
+
+    def begin(self, plan: Plan) -> None:
+        self.put("plan", {"plan": TypeAdapter(Plan).dump_python(plan, mode="json")})
+
+    def has(self, name: str) -> bool:
+        return (self._files / f"{name}.json").exists()
+
+    def put(self, name: str, content: Mapping[str, object]) -> None:
+        store.write(self._files / f"{name}.json", content, VERSION)
+
+    def get(self, name: str, kind: type[_Content]) -> _Content | None:
+        return store.read(self._files / f"{name}.json", kind, VERSION) if self.has(name) else None
+
+    def take_from(self, other: Path) -> None:
+        """Copies the pieces of another process that followed the same plan."""
+        for piece in (other / store.JOURNAL).glob("*-*.json"):
+            if not self.has(piece.stem):
+                store.replace(self._files / piece.name, piece.read_bytes(), sync=False)
+
+    def close(self) -> None:
+        self._lock.close()
+
+    def end(self) -> None:
+        """The plan goes first, since the rest is ignored without it."""
+        (self._files / "plan.json").unlink(missing_ok=True)
+        shutil.rmtree(self._files, ignore_errors=True)
+        self.close()

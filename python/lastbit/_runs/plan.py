@@ -1,0 +1,160 @@
+"""Settles, before any work, everything that a run's shards depend on."""
+
+import secrets
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from lastbit._names import KERNELS, SIGNATURES, dtypes_of, is_function, unique
+from lastbit._runs import identity
+from lastbit._subjects.names import LIBRARIES, is_naive, is_own, own_subjects, subjects_of
+from lastbit._suite import Profile, cases, environment, offers
+from lastbit._suite.budgets import BudgetFile, Policy
+from lastbit._suite.workers import Workers
+from lastbit_reports import history, store
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked for. An empty list stands for the default."""
+
+    profile: Profile
+    ops: list[str]
+    dtypes: list[str]
+    families: list[str]
+    subjects: list[str]
+    beside: list[str]
+    ulps: float | None
+    budget: BudgetFile | None
+    points: int
+    timeout: float
+    seed: int | None
+
+
+@dataclass(frozen=True)
+class Entry:
+    op: str
+    dtype: str
+    held: list[str]
+    baselines: list[str]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The same in every process that works on one run."""
+
+    request: Request
+    entries: list[Entry]
+    identity: dict[str, str]
+    commit: str
+    offered: offers.Offers
+
+
+@dataclass(frozen=True)
+class Plan:
+    setup: Setup
+    seed: int
+    replays: list[dict[str, Any]]
+    """The calls of the cases that earlier runs saved."""
+    share: tuple[int, int] | None
+    """Which of how many parts this process does, counting from 1."""
+    machine: str
+    started: str
+    name: str
+    environment: dict[str, str]
+
+    @property
+    def policy(self) -> Policy:
+        request = self.setup.request
+        baselines = frozenset(name for entry in self.setup.entries for name in entry.baselines)
+        inputs = f"--profile {request.profile} --seed {self.seed}"
+        return Policy(request.ulps, request.budget, inputs, baselines)
+
+
+def _ops(request: Request) -> list[str]:
+    if request.ops:
+        return request.ops
+    for subject in request.subjects + request.beside:
+        if ":" in subject and not is_own(subject) and subject not in LIBRARIES:
+            raise ValueError(f"name the op that {subject} computes, as in `lastbit run OP ...`")
+    # A derivative's references are too dear to compute for the libraries alone.
+    is_nightly = request.profile == Profile.NIGHTLY
+    return unique([*KERNELS, *(op for op in SIGNATURES if is_nightly or is_function(op))])
+
+
+def _baselines(request: Request, ops: Sequence[str], workers: Workers) -> offers.Offers:
+    is_default = not request.subjects and not request.beside
+    names = list(LIBRARIES) if is_default else request.beside
+    is_narrowed = request.profile == Profile.QUICK and not request.dtypes
+    dtypes = ("float32", "complex64") if is_narrowed else request.dtypes
+    return offers.find(ops, dtypes, names, request.timeout, workers, are_optional=is_default)
+
+
+def set_up(request: Request, commit: str | None, workers: Workers) -> Setup:
+    """By default lastbit's kernels count, beside their naive variants and the libraries."""
+    ops = _ops(request)
+    if request.dtypes and not request.ops:
+        ops = [op for op in ops if any(map(SIGNATURES[op].accepts, request.dtypes))]
+    named = offers.find(ops, request.dtypes, request.subjects, request.timeout, workers)
+    others = _baselines(request, ops, workers)
+    entries = []
+    pairs = [(op, dtype) for op in ops for dtype in dtypes_of(op, request.dtypes)]
+    for op, dtype in pairs:
+        own = [] if request.subjects else list(own_subjects(op))
+        held = [name for name in own if not is_naive(name)] + named.subjects.get((op, dtype), [])
+        baselines = unique([*filter(is_naive, own), *others.subjects.get((op, dtype), [])])
+        if held or baselines:
+            entries.append(Entry(op, dtype, held, [s for s in baselines if s not in held]))
+    if not any(entry.held for entry in entries):
+        offers.find(
+            ops, request.dtypes, request.subjects or ["lastbit"], request.timeout, workers
+        ).require_some()
+
+    offered = offers.Offers(
+        {},
+        {**others.descriptions, **named.descriptions},
+        # Which ops lastbit has no kernel for is no news.
+        [each for each in named.not_offered + others.not_offered if not is_own(each["subject"])],
+        others.unavailable,
+    )
+    is_theirs = not all(is_own(name) for op in ops for name in subjects_of(op, request.subjects))
+    commit = commit or environment.commit(is_theirs)
+    return Setup(request, entries, identity.of(offered.descriptions), commit, offered)
+
+
+def _earlier_calls(folder: Path, entries: Sequence[Entry]) -> list[dict[str, Any]]:
+    """Each once. They are run on this run's subjects, never on the one that a file names."""
+    prefixes = tuple(f"{entry.op}-{entry.dtype}-" for entry in entries if entry.held)
+    complete = (run for run in history.run_folders(folder) if (run / store.LAST_FILE).exists())
+    calls, seen = {}, set()
+    for path in (path for run in complete for path in sorted(run.glob("cases/*.json"))):
+        if path.name in seen or not path.name.startswith(prefixes):
+            continue
+        try:
+            call = cases.load(path)["call"]
+        except store.NewerFormat:
+            raise
+        except (ValueError, OSError) as error:
+            print(f"lastbit: a case cannot be replayed: {error}", file=sys.stderr)
+        else:
+            seen.add(path.name)
+            calls[cases.digest(call)] = call
+    return [calls[digest] for digest in sorted(calls)]
+
+
+def make(setup: Setup, share: tuple[int, int] | None, machine: str, earlier: Path | None) -> Plan:
+    request, started = setup.request, datetime.now(UTC)
+    default_seed = secrets.randbits(64) if request.profile == Profile.NIGHTLY else 0
+    return Plan(
+        setup,
+        default_seed if request.seed is None else request.seed,
+        _earlier_calls(earlier, setup.entries) if earlier else [],
+        share,
+        machine,
+        started.isoformat(timespec="milliseconds"),
+        f"{started:%Y-%m-%d-%H%M%S}-{secrets.token_hex(3)}",
+        environment.describe(),
+    )

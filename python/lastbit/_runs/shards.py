@@ -1,0 +1,141 @@
+"""A run's grading, as a list of shards that depends on its plan alone."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from typing_extensions import TypedDict
+
+from lastbit import _core
+from lastbit._names import choose, dtypes_of, unique
+from lastbit._runs.plan import Entry, Plan
+from lastbit._subjects.client import host_of
+from lastbit._subjects.names import ON_GPU, is_own
+from lastbit._suite import Profile, accuracy, hunts
+from lastbit._suite.budgets import Allowance, Where, to_core
+
+Stage = Literal["replays", "checks", "sweeps", "searches"]
+
+REPLAY = "replay"
+_REPLAYS_PER_SHARD = 32
+_SEARCHES = 2
+# JAX compiles anew for each of these families' hundreds of shapes.
+_NOT_QUICK = ("tails", "strided", "long_rows", "tall_and_wide")
+
+
+class Found(TypedDict):
+    summaries: list[str]
+    """One for each subject."""
+    calls: dict[str, str]
+    """A search's, by the key of their witness."""
+
+
+@dataclass(frozen=True)
+class Shard:
+    stage: Stage
+    cases: accuracy.Cases
+    """Its range counts replays, a family's cases, a sweep's blocks, or searches."""
+    allowances: dict[str, Allowance]
+    timeout: float
+    depth: float
+    """From 0 to 1. The shallow ones go first, so that a run that is cut short is still broad."""
+    calls: Sequence[dict[str, Any]] = ()
+    points: int = 0
+
+
+def is_hunted(subject: str) -> bool:
+    """lastbit's forced targets and its emulator are not worth minutes each."""
+    return not is_own(subject) or subject in ("lastbit", ON_GPU) or subject.startswith("naive:")
+
+
+def _sweep_blocks(entry: Entry) -> int:
+    try:
+        return _core.sweep_blocks(entry.op, entry.dtype)
+    except ValueError:
+        return 0
+
+
+def _of_entry(plan: Plan, entry: Entry, families: Sequence[str]) -> Iterator[Shard]:
+    request, policy = plan.setup.request, plan.policy
+    op, dtype = entry.op, entry.dtype
+
+    def shard(
+        stage: Stage, cases: accuracy.Cases, subjects: Sequence[str], depth: float, **more: Any
+    ) -> Shard:
+        allowances = {s: policy.allowance(Where(op, dtype, s, cases.family)) for s in subjects}
+        return Shard(stage, cases, allowances, request.timeout, depth, **more)
+
+    def span(family: str, first: int, end: int) -> accuracy.Cases:
+        return accuracy.Cases(op, dtype, family, plan.seed, first, end)
+
+    is_nightly = request.profile == Profile.NIGHTLY
+    counts = {family.name: family.nightly_cases for family in _core.families(op, dtype)}
+    for cases in accuracy.cut([(op, dtype)], (), request.profile, plan.seed):
+        # Other people's baselines get the quick cases only, and under that profile not all.
+        is_for_all = cases.first == 0 and (is_nightly or cases.family not in _NOT_QUICK)
+        subjects = entry.held + [s for s in entry.baselines if is_own(s) or is_for_all]
+        if subjects and (cases.family in families or not families):
+            yield shard("checks", cases, subjects, cases.first / counts[cases.family])
+
+    own = [i for i, call in enumerate(plan.replays) if (call["op"], call["dtype"]) == (op, dtype)]
+    for first in range(0, len(own), _REPLAYS_PER_SHARD):
+        calls = [plan.replays[index] for index in own[first : first + _REPLAYS_PER_SHARD]]
+        yield shard("replays", span(REPLAY, first, first + len(calls)), entry.held, -1, calls=calls)
+
+    blocks = _sweep_blocks(entry)
+    for subject in entry.held if is_nightly else ():
+        is_wanted = is_hunted(subject) or blocks <= hunts.BLOCKS_PER_SHARD
+        for some in hunts.block_ranges(blocks if is_wanted else 0):
+            sweep = span("sweep", some.start, some.stop)
+            yield shard("sweeps", sweep, [subject], some.start / blocks)
+        for number in range(_SEARCHES if is_hunted(subject) else 0):
+            search, points = span("search", number, number + 1), request.points // _SEARCHES
+            yield shard("searches", search, [subject], (number + 0.1) / _SEARCHES, points=points)
+
+
+def of_plan(plan: Plan) -> list[Shard]:
+    """In the order in which their summaries merge."""
+    entries, named = plan.setup.entries, plan.setup.request.families
+    ops = unique(entry.op for entry in entries)
+    known = unique(f.name for op in ops for d in dtypes_of(op) for f in _core.families(op, d))
+    families = [choose("family", name, known) for name in named]
+    found = [shard for entry in entries for shard in _of_entry(plan, entry, families)]
+    if not any(shard.stage == "checks" for shard in found):
+        raise ValueError(f"{', '.join(named)} has no inputs in these dtypes")
+    return found
+
+
+def _numbered(summary: str, family: str, index: int) -> str:
+    parsed = json.loads(summary)
+    for witness in parsed["witnesses"].values():
+        witness.update(family=family, case_index=index)
+    return json.dumps(parsed)
+
+
+def _replay(shard: Shard, subject: str) -> str:
+    budget = to_core(shard.allowances[subject], shard.cases.dtype)
+    entrant = host_of(subject).entrant(subject, budget, shard.timeout, (subject, *shard.cases[:2]))
+    summaries = [
+        _numbered(_core.replay(json.dumps(call), entrant), REPLAY, index)
+        for index, call in enumerate(shard.calls, shard.cases.first)
+    ]
+    return _core.merge(summaries, [])
+
+
+def perform(shard: Shard) -> Found:
+    cases = shard.cases
+    if shard.stage == "checks":
+        whole = accuracy.Shard(cases, shard.allowances, shard.timeout)
+        return {"summaries": accuracy.run_shard(whole), "calls": {}}
+    if shard.stage == "replays":
+        return {"summaries": [_replay(shard, subject) for subject in shard.allowances], "calls": {}}
+    ((subject, allowance),) = shard.allowances.items()
+    quarry = hunts.Quarry(cases.op, cases.dtype, subject, shard.timeout)
+    if shard.stage == "sweeps":
+        summary = hunts.sweep_blocks((quarry, allowance, range(cases.first, cases.end)))
+        return {"summaries": [summary], "calls": {}}
+    # Limited by points and not by time, so that it finds the same on any machine.
+    effort = hunts.Effort.of_points(max(shard.points, 1))
+    _, summary, calls = hunts.search_alone((quarry, allowance, cases.seed, cases.first, effort))
+    return {"summaries": [summary], "calls": calls}

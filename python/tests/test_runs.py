@@ -1,0 +1,252 @@
+"""Nightly runs that are killed, run out of room or time, share a history, or are split up."""
+
+import json
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pytest
+
+from lastbit_reports import history, store
+
+LASTBIT = str(Path(sys.executable).with_name("lastbit"))
+FRESH = ("run", "expm1", "--subject", "kernel.py:f", "--dtype", "float16", "--dtype", "float64")
+FRESH += ("--profile", "nightly", "--points", "4000", "--ulps", "2")
+FRESH += ("--family", "any_binade", "--family", "special_values")
+NIGHTLY = (*FRESH, "--seed", "7")
+
+KERNEL = """
+import os, pathlib, time
+import numpy as np
+
+def f(x):
+    if marker := os.environ.get("STALL"):
+        pathlib.Path(marker).touch()
+        time.sleep(600)
+    y = np.expm1(x.astype(np.float64)).astype(x.dtype)
+    return np.where(x == WRONG_AT, -y, y)
+
+WRONG_AT = np.float64("nan")
+"""
+KILLER = """
+import os, re, signal, sys
+
+def kill_before_the_file_appears(event, arguments):
+    if event == "os.rename" and re.search(os.environ["KILL_AT"], str(arguments[1])):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+sys.addaudithook(kill_before_the_file_appears)
+"""
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "kernel.py").write_text(KERNEL)
+    return tmp_path
+
+
+def findings(folder):
+    """All but the files of the cases, whose names depend on where the subject is."""
+    results = store.load(Path(folder)).accuracy["results"]
+    for result in results:
+        for witness in result["total"]["witnesses"].values():
+            witness.pop("case", None)
+        result["findings"] = [finding["witness"] for finding in result["findings"]]
+    return results
+
+
+@pytest.fixture(scope="module")
+def undisturbed(as_json, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    (folder / "kernel.py").write_text(KERNEL)
+    return Path(as_json(0, *NIGHTLY, "--jobs", 1, "--out", "run", cwd=folder)["run"])
+
+
+def test_a_nightly_run_checks_sweeps_searches_and_times(undisturbed):
+    run = store.load(undisturbed)
+    half, double = run.accuracy["results"]
+    assert half["families"]["sweep"]["outputs"] == 2**16
+    assert double["families"]["search"]["outputs"] > 1000
+    assert all(done == planned > 0 for done, planned in run.info["work"].values())
+    assert {timing["subject"] for timing in run.timings} == {"kernel.py:f", "copy"}
+    assert not (undisturbed / store.JOURNAL).exists()
+
+
+def test_killed_at_each_stage_it_resumes_to_the_same_results(command, project, undisturbed):
+    (project / "sitecustomize.py").write_text(KILLER)
+    arguments = (*NIGHTLY, "--history", "history")
+    kept = {}
+    for stage in ("plan", "shard-5", "timing-1", "cases/.*", "/run", "index.html"):
+        killing = {**os.environ, "PYTHONPATH": str(project), "KILL_AT": rf"{stage}(\.json)?$"}
+        assert command(*arguments, cwd=project, env=killing).returncode == -signal.SIGKILL
+        pieces = {p: p.stat().st_mtime_ns for p in project.glob("history/*/journal/*-*.json")}
+        assert kept.items() <= pieces.items()
+        kept = pieces
+        if stage == "/run":
+            refused = command("report", "history", cwd=project)
+            assert (refused.returncode, "unfinished" in refused.stderr) == (2, True)
+
+    done = command(*arguments, cwd=project)
+    assert (done.returncode, "Resuming" in done.stderr) == (0, True)
+    past = history.load(project / "history")
+    assert (len(past.nights), past.left_out) == (1, {})
+    assert findings(past.latest_folder) == findings(undisturbed)
+    assert not list(project.rglob("*.partial"))
+
+
+def test_on_a_full_disk_it_is_undecided_and_then_resumes(project, undisturbed):
+    nightly = shlex.join([LASTBIT, *NIGHTLY, "--history", "disk"])
+    script = f"""mkdir disk && mount -t tmpfs -o size=64k none disk || exit
+        {nightly}; echo "full $?"
+        mount -o remount,size=64m disk
+        {nightly} >/dev/null; echo "roomy $?"
+        cp -r disk copy"""
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script]
+    done = subprocess.run(command, cwd=project, capture_output=True, text=True, check=False)
+    if not done.stdout:
+        pytest.skip(f"a small disk needs user namespaces: {done.stderr}")
+    assert done.stdout.splitlines() == ["full 3", "roomy 0"]
+    assert "unfinished: No space left on device" in done.stderr
+    assert "Resuming" in done.stderr
+    assert findings(history.load(project / "copy").latest_folder) == findings(undisturbed)
+
+
+def test_another_run_cannot_resume_an_unfinished_one(command, project):
+    assert command(*NIGHTLY, "--shard", "2/9", "--out", "run", cwd=project).returncode == 0
+    (project / "kernel.py").write_text(KERNEL + "# changed")
+    done = command(*NIGHTLY, "--shard", "2/9", "--out", "run", cwd=project)
+    assert done.returncode == 2
+    assert "cannot resume: subject kernel.py:f" in done.stderr
+
+
+def test_out_of_time_is_no_pass(as_json, project):
+    found = as_json(3, *NIGHTLY, "--seconds", 0.01, "--history", "history", cwd=project)
+    assert found["work"]["timings"][0] == 0
+    assert "The run is incomplete" in Path(found["report"]).read_text()
+
+
+def test_two_runs_share_a_history_and_each_has_a_fresh_seed(project):
+    command = [LASTBIT, *FRESH, "--history", "history"]
+    both = [subprocess.Popen(command, cwd=project, stdout=subprocess.DEVNULL) for _ in range(2)]
+    assert [process.wait() for process in both] == [0, 0]
+    nights = history.load(project / "history").nights
+    assert len({night.info["seed"] for night in nights}) == 2
+    assert "2 complete runs" in (project / "history/report/runs.html").read_text()
+
+
+def test_only_a_new_failure_fails_and_earlier_cases_are_replayed(as_json, command, project):
+    arguments = (*FRESH, "--history", "history")
+    first = Path(as_json(0, *arguments, cwd=project)["run"])
+    saved = max(first.glob("cases/expm1-float64-*"))
+    (worst,) = json.loads(saved.read_text())["call"]["inputs"]
+
+    # No seed will meet this one float64 input again.
+    (project / "kernel.py").write_text(
+        f"{KERNEL}WRONG_AT = np.float64.fromhex({worst['real'][0]!r})"
+    )
+    second = as_json(1, *arguments, cwd=project)
+    assert {"op": "expm1", "dtype": "float64", "subject": "kernel.py:f"} in second["new_failures"]
+    double = store.load(Path(second["run"])).accuracy["results"][1]
+    assert double["families"]["replay"]["verdict"] == "failed"
+    case = Path(second["run"], "cases", double["total"]["witnesses"]["worst"]["case"])
+    assert command("replay", case).returncode == 1
+
+    third = as_json(0, *arguments, cwd=project)
+    assert (third["verdict"], third["new_failures"]) == ("failed", [])
+
+
+def test_parts_merge_to_the_same_results(as_json, command, project, undisturbed):
+    for part in (1, 2, 3):
+        found = as_json(0, *NIGHTLY, "--shard", f"{part}/3", "--out", part, cwd=project)
+        assert found["passed"] is False
+    as_json(0, *FRESH, "--seed", 8, "--shard", "3/3", "--out", "other", cwd=project)
+    for parts, status, message in [
+        ((1, 3), 3, "part 2/3 is missing"),
+        ((1, 2, 2, 3), 2, "part 2/3 is given twice"),
+        ((1, 2, "other"), 2, "other is no part of the same run"),
+    ]:
+        done = command("merge", *parts, cwd=project)
+        assert (done.returncode, message in done.stderr) == (status, True)
+
+    merged = as_json(0, "merge", 3, 1, 2, "--history", "history", cwd=project)
+    assert findings(merged["run"]) == findings(undisturbed)
+    again = command("merge", 1, 2, 3, "--history", "history", cwd=project)
+    assert (again.returncode, "already merged" in again.stderr) == (2, True)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@contextmanager
+def started(command, folder, **environment):
+    with subprocess.Popen(
+        command, cwd=folder, env=os.environ | environment, process_group=0
+    ) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+class Cluster:
+    def __init__(self, stack, folder):
+        self._stack, file = stack, folder / "scheduler.json"
+        self._start("scheduler", folder, "--port", "0", "--scheduler-file", file)
+        wait_for(lambda: file.exists() and file.read_text().endswith("}"))
+        self.address = json.loads(file.read_text())["address"]
+
+    def _start(self, role, folder, *arguments, **environment):
+        loopback = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+        command = [Path(LASTBIT).with_name("dask"), role, *loopback, *arguments]
+        return self._stack.enter_context(started(command, folder, **environment))
+
+    def add_worker(self, folder, *arguments, **environment):
+        alone = ("--nthreads", "1", "--no-nanny", *arguments)
+        return self._start("worker", folder, self.address, *alone, **environment)
+
+
+@pytest.fixture
+def cluster(project):
+    with ExitStack() as stack:
+        yield Cluster(stack, project)
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_results(cluster, project, undisturbed):
+    doomed = cluster.add_worker(project, STALL=str(project / "stalled"))
+    command = [LASTBIT, *NIGHTLY, "--scheduler", cluster.address, "--out", "run"]
+    with started(command, project) as run:
+        wait_for((project / "stalled").exists)
+        cluster.add_worker(project)
+        wait_for(lambda: any(project.glob("run/journal/shard-*.json")))
+        os.killpg(doomed.pid, signal.SIGKILL)
+        assert run.wait() == 0
+    assert findings(project / "run") == findings(undisturbed)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("open('kernel.py', 'a').write('# older')", "subject kernel.py:f"),
+        ("import lastbit; lastbit._core.build_info = lambda: {'compiler': 'old'}", "compiler: old"),
+    ],
+)
+def test_a_worker_with_a_different_build_is_refused(cluster, command, project, change, message):
+    (elsewhere := project / "elsewhere").mkdir()
+    (elsewhere / "kernel.py").write_text(KERNEL)
+    (elsewhere / "change.py").write_text(change)
+    cluster.add_worker(elsewhere, "--preload", "change.py")
+    done = command(*NIGHTLY, "--scheduler", cluster.address, "--out", "run", cwd=project)
+    assert done.returncode == 3
+    assert "has a different build" in done.stderr
+    assert message in done.stderr
+    assert not list(project.glob("run/journal/shard-*"))
