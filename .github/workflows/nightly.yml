@@ -1,0 +1,63 @@
+name: Nightly
+
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+concurrency: nightly
+
+env:
+  # In a container, the checkout belongs to another user.
+  GIT_CONFIG_COUNT: 1
+  GIT_CONFIG_KEY_0: safe.directory
+  GIT_CONFIG_VALUE_0: "*"
+
+jobs:
+  run:
+    runs-on: ubuntu-latest
+    container: buildpack-deps:bookworm
+    permissions:
+      contents: write
+    outputs:
+      site: ${{ steps.site.outputs.artifact_id }}
+    steps:
+      - uses: actions/checkout@v5
+      # For PyTorch, JAX and SciPy, which the run grades too.
+      - run: ci/setup test
+      - run: ci/history pull
+      - run: ci/nightly
+      # A run that failed or was cancelled is kept as well.
+      - run: ci/history push
+        if: always()
+      - uses: actions/upload-pages-artifact@v4
+        id: site
+        if: ${{ !cancelled() && hashFiles('lastbit-history/report/index.html') != '' }}
+        with:
+          path: lastbit-history/report
+
+  publish:
+    needs: run
+    if: ${{ !cancelled() && needs.run.outputs.site != '' }}
+    runs-on: ubuntu-latest
+    permissions:
+      id-token: write
+      pages: write
+    environment:
+      name: github-pages
+      url: ${{ steps.pages.outputs.page_url }}
+    steps:
+      - uses: actions/deploy-pages@v4
+        id: pages
+
+  slow-checks:
+    runs-on: ubuntu-latest
+    container: buildpack-deps:bookworm
+    steps:
+      - uses: actions/checkout@v5
+      - run: ci/setup test
+      - run: ci/test --slow
+      - run: ci/check-libm
