@@ -54,6 +54,12 @@ def test_only_what_is_unclear_is_sampled_further():
     assert machine.now == pytest.approx(10, abs=0.1)
 
 
+def test_a_gain_that_stays_unclear_does_not_use_up_the_time():
+    machine = Machine(0)
+    assert machine.gate({"one": 1 / 1.03})["one"].verdict == "same"
+    assert machine.now < 3
+
+
 def test_rounds_are_paired_and_in_random_order():
     machine = Machine(0)
     machine.gate({"one": 1.03}, seconds=4)

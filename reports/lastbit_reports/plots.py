@@ -14,9 +14,9 @@ from lastbit_reports.canvas import INK, LEAST_ULPS, SERIES, drawing, log_axis, w
 from lastbit_reports.results import AccuracyResult, Chart
 
 _HISTOGRAM_EDGES = (0.25, 0.5, 0.51, 1, 2, 4, 16, 256, 65536, math.inf)
-_HISTOGRAM_LABELS = ("≤0.25", "≤0.5", "≤0.51", "≤1", "≤2", "≤4", "≤16", "≤256", "≤65536", "more")
+_HISTOGRAM_LABELS = ("≤0.25", "≤0.5", "≤0.51", "≤1", "≤2", "≤4", "≤16", "≤256", "≤2¹⁶", "more")
 _MAP_EDGES = (0.51, 1, 4, 256, 65536)
-_MAP_LABELS = ("≤0.51", "≤1", "≤4", "≤256", "≤65536", "more")
+_MAP_LABELS = ("≤0.51", "≤1", "≤4", "≤256", "≤2¹⁶", "more")
 
 
 def _subjects(results: Sequence[AccuracyResult]) -> list[str]:
@@ -79,7 +79,8 @@ def accuracy_against_speed(points: Mapping[str, tuple[float, float, bool]]) -> b
         axes.set(xlabel="ns per element, in cache", ylabel="largest error, ULP")
         for (time, ulps, has_faults), (colour, marker, _) in zip(points.values(), cycle(SERIES)):
             place = (time, within_axis(ulps))
-            canvas.handles += axes.plot(*place, marker, markersize=7, color=colour)
+            layer = 2 if canvas.handles else 3
+            canvas.handles += axes.plot(*place, marker, markersize=7, color=colour, zorder=layer)
             if has_faults:
                 axes.plot(*place, "o", markersize=14, color=colour, fillstyle="none")
         times = [time for time, _, _ in points.values()]

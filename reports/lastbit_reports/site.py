@@ -52,7 +52,9 @@ def _run_plots(run: Run, sections: Sections) -> Iterator[tuple[str, Callable[[],
             name, shown = partial(_plot_name, op, dtype), figures.distinct(results)
             yield name("input"), partial(plots.error_against_input, shown, axis)
             yield name("histogram"), partial(plots.error_histogram, shown)
-            if points := figures.speed_points(run, results):
+            # In this order, a subject has one marker in all three plots.
+            repeats = [result for result in results if result not in shown]
+            if points := figures.speed_points(run, shown + repeats):
                 yield name("speed"), partial(plots.accuracy_against_speed, points)
             for subject, chart in figures.charts(results, are_maps=True):
                 yield name("map", subject), partial(plots.error_map, chart, conventions)

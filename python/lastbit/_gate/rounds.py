@@ -83,6 +83,7 @@ class _Contest:
         self._timers = {"BASE": base, "HEAD": head}
         self._limit = limit
         self._repetitions = 1
+        self._most_rounds = math.inf
         self.is_settled = base is None or head is None
         if self.is_settled:
             self.found.verdict = "added" if base is None else "removed"
@@ -129,6 +130,10 @@ class _Contest:
             # This stands even if the interval widens again, since the risk covers every round.
             found.verdict = "faster" if series.high < 1 / self._limit else "same"
             self.is_settled = found.verdict == "faster" or series.low > 1 / self._limit
+            # Whether it is faster changes no outcome, and is worth only as many rounds again.
+            self._most_rounds = min(self._most_rounds, 2 * len(series.base_ns))
+        if found.verdict == "same" and len(series.base_ns) >= self._most_rounds:
+            self.is_settled = True
 
 
 def _next_round(contests: Sequence[_Contest], share_spent: float) -> list[_Contest]:
