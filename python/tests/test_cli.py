@@ -11,13 +11,19 @@ from lastbit_reports import store
 SMALL = ("--dtype", "float32", "--family", "dominant_logit")
 
 
+@pytest.fixture(scope="module", params=["narrow", pytest.param("whole", marks=pytest.mark.slow)])
+def dtypes(request):
+    return ["float32"] if request.param == "narrow" else _core.dtypes()
+
+
 @pytest.fixture(scope="module")
-def finished_run(command, tmp_path_factory, without_jax):
+def finished_run(command, tmp_path_factory, without_jax, dtypes):
     folder = tmp_path_factory.mktemp("café runs") / "first run"
-    return folder, command("run", "--out", folder, env=without_jax)
+    narrowing = ("--dtype", "float32", "--family", "edge_cases") if len(dtypes) == 1 else ()
+    return folder, command("run", *narrowing, "--out", folder, env=without_jax)
 
 
-def test_run_grades_and_times_everything_and_prints_its_report(finished_run):
+def test_run_grades_and_times_everything_and_prints_its_report(finished_run, dtypes):
     folder, done = finished_run
     assert done.returncode == 0, done.stdout
     assert done.stdout.splitlines()[-1] == f"Report: {folder}/report/index.html"
@@ -27,7 +33,7 @@ def test_run_grades_and_times_everything_and_prints_its_report(finished_run):
     everything = {
         (op.name, dtype, subject)
         for op in _core.signatures()
-        for dtype in filter(op.accepts, _core.dtypes())
+        for dtype in filter(op.accepts, dtypes)
         for subject in own_subjects_of(op.name)
     }
     own = [result for result in run.accuracy["results"] if not result["is_external"]]
@@ -79,8 +85,8 @@ def test_run_never_replaces_a_run(command, finished_run):
 
 def test_report_rebuilds_the_same_pages_from_the_files_alone(command, finished_run, tmp_path):
     folder, _ = finished_run
-    shutil.copytree(folder, tmp_path / "runs/one", ignore=shutil.ignore_patterns("report"))
-    done = command("report", "runs", "--out", "site", "--json", cwd=tmp_path)
+    shutil.copytree(folder, tmp_path / folder.name, ignore=shutil.ignore_patterns("report"))
+    done = command("report", folder.name, "--out", "site", "--json", cwd=tmp_path)
     assert json.loads(done.stdout)["report"] == str(tmp_path / "site/index.html")
     for page in (folder / "report").glob("*.html"):
         assert (tmp_path / "site" / page.name).read_bytes() == page.read_bytes()

@@ -84,8 +84,8 @@ def test_labels_claim_only_what_was_shown(monkeypatch, verdicts, recorded_hash, 
     monkeypatch.setattr(_core, "cuda_is_built", lambda: True)
     monkeypatch.setattr(_core, "cuda_device_name", lambda: "This GPU")
     results = [
-        {"op": "op", "subject": f"lastbit:{subject}", "total": {"verdict": verdict}}
-        for subject, verdict in {"scalar": "passed", **verdicts}.items()
+        {"op": "op", "subject": f"lastbit:{name}", "is_external": False, "total": {"verdict": word}}
+        for name, word in {"scalar": "passed", **verdicts}.items()
     ]
     kernel = cuda_status.describe(results, date(2030, 2, 2))["kernels"]["op"]
     assert kernel["label"] == label

@@ -33,11 +33,12 @@ def test_gives_the_correctly_rounded_result(case, target):
         name: tensor(value, dtype) if isinstance(value, dict) else value
         for name, value in case["args"].items()
     }
+    out = None
     if strides := arguments.pop("out_strides", None):
         in_bytes = [stride * dtype.itemsize for stride in strides]
-        arguments["out"] = np.ndarray(expected.shape, dtype, np.zeros(64, dtype), 0, in_bytes)
+        out = np.ndarray(expected.shape, dtype, np.zeros(64, dtype), 0, in_bytes)
 
-    got = getattr(lastbit.ops, case["op"])(**arguments)
+    got = getattr(lastbit.ops, case["op"])(**arguments, out=out)
 
     np.testing.assert_array_equal(got, expected, strict=True)
     graded = lastbit.grade(case["op"], expected, **arguments, contract=True)

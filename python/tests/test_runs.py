@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from lastbit._runs import plan, shards
+from lastbit._suite import Profile, workers
 from lastbit_reports import history, store
 
 LASTBIT = str(Path(sys.executable).with_name("lastbit"))
@@ -128,6 +130,19 @@ def test_out_of_time_is_no_pass(as_json, project):
     found = as_json(3, *NIGHTLY, "--seconds", 0.01, "--history", "history", cwd=project)
     assert found["work"]["timings"][0] == 0
     assert "The run is incomplete" in Path(found["report"]).read_text()
+
+
+def test_a_run_that_is_cut_short_has_begun_every_op_and_dtype():
+    request = plan.Request(Profile.NIGHTLY, [], [], [], ["lastbit"], ["libm"], None, None, 9, 9, 7)
+    with workers.local(1) as pool:
+        planned = plan.make(plan.set_up(request, "commit", pool), None, "machine", None)
+    every = dict(enumerate(shards.of_plan(planned)))
+    order = [every[index] for index in shards.by_urgency(planned, every)]
+    held = {(entry.op, entry.dtype) for entry in planned.setup.entries if entry.held}
+    assert {shard.cases[:2] for shard in order[: len(held)]} == held
+    counts = ["lastbit" in shard.allowances for shard in order]
+    assert counts == sorted(counts, reverse=True)
+    assert not counts[-1]
 
 
 def test_two_runs_share_a_history_and_each_has_a_fresh_seed(project):

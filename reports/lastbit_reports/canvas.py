@@ -138,7 +138,8 @@ def log_axis(axes: Axes, which: str, low: float, high: float) -> None:
     labels = [f"{t:,.4g}" if 1e-3 <= t < 1e4 else f"1e{math.log10(t):.0f}" for t in ticks]
     if high / low <= 300:
         labels = [f"{tick:.3g}".replace("e+0", "e").replace("e+", "e") for tick in ticks]
-    axes.set(**{f"{which}scale": "log", f"{which}lim": (low, high)})
+    # Limits first, or the scale would be fitted to data that may all be zero.
+    axes.set(**{f"{which}lim": (low, high), f"{which}scale": "log"})
     axis = getattr(axes, f"{which}axis")
     axis.set_minor_locator(NullLocator())
     axis.set_ticks(ticks, labels)

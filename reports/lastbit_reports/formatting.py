@@ -42,7 +42,8 @@ def budget_share(share: float) -> str:
 
 
 def budget_used(summary: Summary) -> str:
-    return budget_share(summary["max_budget_share"]) if summary["budget"] else MISSING
+    is_used = summary["budget"] and summary["outputs"]
+    return budget_share(summary["max_budget_share"]) if is_used else MISSING
 
 
 def correctly_rounded(figures: Figures) -> str:

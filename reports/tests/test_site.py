@@ -7,7 +7,7 @@ import pytest
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
-from lastbit_reports import folder, history, site, store
+from lastbit_reports import folder, history, plots, site, store
 
 HOSTILE = '<img src=x onerror="window.injected=1"> $\\bad{ ../&amp;'
 
@@ -77,6 +77,14 @@ def test_undecided_or_empty_is_not_shown_as_a_pass(show, run):
     assert "could not be decided" in find(show(run), "#verdict").text
     run.accuracy["results"].clear()
     assert "Nothing was checked" in find(show(run), "#verdict").text
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_check_with_no_outputs_is_plotted_without_a_warning(run):
+    result = run.accuracy["results"][0]
+    result["total"].update(by_input=[], histogram=[])
+    assert b"<svg" in plots.error_histogram([result])
+    assert b"<svg" in plots.error_against_input([result], "x")
 
 
 def test_an_op_page_has_its_plots_tables_and_worst_cases(visit, overview, run):

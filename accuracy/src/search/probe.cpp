@@ -110,7 +110,7 @@ const std::vector<double>& Probe::score(const Batch& batch) {
   if (mishap_ && !result_.summary.witnesses.contains(std::string(name(mishap_->fault)))) {
     const Scenario scenario = evidence(batch).scenario;
     Summary summary = Summary::of_call(entrant_.budget);
-    add_call_fault(summary, *mishap_, scenario.op, scenario.inputs, scenario.options);
+    add_call_fault(summary, mishap_.value(), scenario.op, scenario.inputs, scenario.options);
     keep(summary, scenario);
   }
   if (mishap_ && !mishap_->leaves_output()) return scores_;

@@ -41,7 +41,9 @@ Provider from_abi(const std::string& name, const lastbit_subject& subject) {
     throw std::invalid_argument(
         text("its device_type is ", subject.device_type, ", not kDLCPU or kDLCUDA"));
   }
-  if (on_gpu && cuda::unavailable_reason()) throw Unavailable(*cuda::unavailable_reason());
+  if (on_gpu) {
+    if (const auto& reason = cuda::unavailable_reason()) throw Unavailable(*reason);
+  }
   return {{name, "a shared library's lastbit_subject",
            [&subject](const Call& call, const Tensor& out) { call_through(subject, call, out); },
            on_gpu ? &kGpuMemory : nullptr},

@@ -1,7 +1,10 @@
 """Finds the folder that a run works in: one that it left unfinished, or a new one."""
 
+import fcntl
+import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from lastbit._runs import identity
@@ -35,11 +38,16 @@ def _begun(journal: Journal, plan: Plan) -> tuple[Journal, Plan]:
     return journal, plan
 
 
+def _died_before_its_plan(folder: Path) -> bool:
+    journal = folder / store.JOURNAL
+    if list(folder.iterdir()) != [journal] or not journal.is_dir():
+        return False
+    return all(path.match("lock") or path.match("plan.*.partial") for path in journal.iterdir())
+
+
 def require_usable(folder: Path) -> None:
     """Raises ValueError unless it is new, empty or an unfinished run."""
-    has_only_a_journal = folder.is_dir() and [p.name for p in folder.iterdir()] == [store.JOURNAL]
-    has_begun = has_only_a_journal and (folder / store.JOURNAL / "lock").exists()
-    if not (has_begun or (folder.is_dir() and plan_in(folder))):
+    if not (folder.is_dir() and (_died_before_its_plan(folder) or plan_in(folder))):
         store.prepare(folder)
 
 
@@ -63,19 +71,33 @@ def _readable_plan(folder: Path) -> Plan | None:
         return None
 
 
+@contextmanager
+def beginning_in(parent: Path) -> Iterator[None]:
+    """Held while a run makes its folder and its plan, so that no other sees it half begun."""
+    parent.mkdir(parents=True, exist_ok=True)
+    with (parent / ".lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 def in_history(folder: Path, wanted: Wanted, make: Callable[[], Plan]) -> tuple[Journal, Plan]:
-    for run in history.run_folders(folder) if folder.exists() else ():
-        if (plan := _readable_plan(run)) and not difference(plan, wanted):
-            try:
-                journal = Journal(run)
-            except Busy:
-                continue
-            if plan_in(run):
-                return _resuming(journal, plan)
-            # It ended while this was looking.
-            journal.end()
-    plan = make()
-    return _begun(Journal(folder / plan.name), plan)
+    # Bad input shows before the history is made.
+    fresh = None if folder.exists() else make()
+    with beginning_in(folder):
+        for run in history.run_folders(folder):
+            if _died_before_its_plan(run):
+                shutil.rmtree(run)
+            elif (plan := _readable_plan(run)) and not difference(plan, wanted):
+                try:
+                    journal = Journal(run)
+                except Busy:
+                    continue
+                if plan_in(run):
+                    return _resuming(journal, plan)
+                # It ended while this was looking.
+                journal.end()
+        plan = fresh or make()
+        return _begun(Journal(folder / plan.name), plan)
 
 
 def require_readable(folder: Path) -> None:

@@ -1,6 +1,7 @@
 """A run's grading, as a list of shards that depends on its plan alone."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -22,6 +23,7 @@ _REPLAYS_PER_SHARD = 32
 _SEARCHES = 2
 # JAX compiles anew for each of these families' hundreds of shapes.
 _NOT_QUICK = ("tails", "strided", "long_rows", "tall_and_wide")
+_NOT_QUICK_DEPTH = 0.01
 
 
 class Found(TypedDict):
@@ -39,7 +41,7 @@ class Shard:
     allowances: dict[str, Allowance]
     timeout: float
     depth: float
-    """From 0 to 1. The shallow ones go first, so that a run that is cut short is still broad."""
+    """How far into its family, sweep or search it is, from 0 to 1. Replays have -1."""
     calls: Sequence[dict[str, Any]] = ()
     points: int = 0
 
@@ -76,7 +78,8 @@ def _of_entry(plan: Plan, entry: Entry, families: Sequence[str]) -> Iterator[Sha
         is_for_all = cases.first == 0 and (is_nightly or cases.family not in _NOT_QUICK)
         subjects = entry.held + [s for s in entry.baselines if is_own(s) or is_for_all]
         if subjects and (cases.family in families or not families):
-            yield shard("checks", cases, subjects, cases.first / counts[cases.family])
+            least = _NOT_QUICK_DEPTH if cases.family in _NOT_QUICK else 0
+            yield shard("checks", cases, subjects, max(cases.first / counts[cases.family], least))
 
     own = [i for i, call in enumerate(plan.replays) if (call["op"], call["dtype"]) == (op, dtype)]
     for first in range(0, len(own), _REPLAYS_PER_SHARD):
@@ -104,6 +107,21 @@ def of_plan(plan: Plan) -> list[Shard]:
     if not any(shard.stage == "checks" for shard in found):
         raise ValueError(f"{', '.join(named)} has no inputs in these dtypes")
     return found
+
+
+def by_urgency(plan: Plan, shards: dict[int, Shard]) -> list[int]:
+    """Their keys, so ordered that a run that is cut short is still broad.
+
+    Ops and dtypes take turns, from shallow to deep. Those with nothing but baselines come last.
+    """
+    held = {(entry.op, entry.dtype) for entry in plan.setup.entries if entry.held}
+    turns: Counter[tuple[object, ...]] = Counter()
+    places = {}
+    for index, shard in shards.items():
+        pair = shard.cases[:2]
+        turns[pair, shard.depth] += 1
+        places[index] = (pair not in held, shard.depth, turns[pair, shard.depth])
+    return sorted(places, key=places.__getitem__)
 
 
 def _numbered(summary: str, family: str, index: int) -> str:

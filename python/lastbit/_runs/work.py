@@ -38,7 +38,7 @@ def timing_name(index: int) -> str:
 def grade(plan: Plan, journal: Journal, workers: Workers, is_remote: bool, clock: Clock) -> None:
     every = shards.of_plan(plan)
     part, parts = plan.share or (1, 1)
-    order = sorted(range(len(every)), key=lambda index: every[index].depth)[part - 1 :: parts]
+    order = shards.by_urgency(plan, dict(list(enumerate(every))[part - 1 :: parts]))
     pending = [index for index in order if not journal.has(shard_name(index))]
     setup = plan.setup
     checks = (secrets.token_hex(8), setup.identity, list(setup.offered.descriptions))

@@ -202,8 +202,9 @@ def merge(
             raise ValueError(f"these parts are already merged, in {folder}")
         if begun not in (None, made):
             raise ValueError(f"{folder} holds another run; name a new folder")
-        journal = Journal(folder)
-        journal.begin(made)
+        with folders.beginning_in(history) if history else nullcontext():
+            journal = Journal(folder)
+            journal.begin(made)
         for source in sources:
             journal.take_from(source)
         _conclude(made, journal, history, pool, json)

@@ -95,7 +95,7 @@ def _print_ops(run: Run) -> None:
             line.op,
             verdict(line.verdict),
             f"{line.outputs:,}",
-            formatting.budget_share(line.budget_share),
+            formatting.budget_share(line.budget_share) if line.outputs else formatting.MISSING,
             formatting.number(line.ns_per_element),
             formatting.times(line.speedup),
             f"{line.failing_baselines} of {line.baselines} fail",
