@@ -9,6 +9,7 @@ Exit status: 0 passed, 1 a stage failed, 2 bad usage.
 
 import argparse
 import json
+import signal
 import subprocess
 import sys
 import tarfile
@@ -111,6 +112,8 @@ def main() -> int:
     parser.add_argument("--folder", type=Path, default=ROOT / "build-gpu", help="where to work")
     parser.add_argument("--seconds", type=float, default=570, help="the time limit for all stages")
     options = parser.parse_args()
+    # So that a stage's processes, which are in a group of their own, end too.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     try:
         match options.words:
             case ["pack"]:

@@ -12,6 +12,8 @@ from lastbit import _core
 
 # These tests describe a machine with no GPU, wherever they run. Those in gpu/ need one.
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
+# The tests themselves run in parallel, and each further process would load PyTorch again.
+os.environ["LASTBIT_JOBS"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -69,6 +69,7 @@ def test_a_sweep_reports_a_failed_call(as_json, broken, name, kind):
     assert finding["witness"]["inputs"]["input"] == ["-0x1p+1" if kind == "crash" else "nan"]
 
 
+@pytest.mark.slow
 @needs_that_glibc
 def test_a_search_nears_glibcs_known_worst_case_where_sampling_does_not(as_json):
     arguments = ("search", "log1p", "--subject", "libm", "--points", 40_000_000, "--jobs", 2)
@@ -77,19 +78,9 @@ def test_a_search_nears_glibcs_known_worst_case_where_sampling_does_not(as_json)
     assert -0.3 < float.fromhex(guided["worst_input"]) < -0.29
 
 
+@pytest.mark.slow
 def test_a_search_beats_sampling_on_softmax_and_repeats(as_json):
-    arguments = (
-        "search",
-        "softmax",
-        "--subject",
-        "torch",
-        "--dtype",
-        "f32",
-        "--points",
-        10**7,
-        "--jobs",
-        1,
-    )
+    arguments = ("search", "softmax", "--subject", "torch", "--dtype", "f32", "--points", 10**7)
     guided = as_json(0, *arguments)
     assert guided == as_json(0, *arguments)
     assert guided["max_ulp"] > as_json(0, *arguments, "--random")["max_ulp"]
@@ -99,14 +90,14 @@ def test_a_search_beats_sampling_on_softmax_and_repeats(as_json):
     ("op", "dtype", "points"),
     [
         ("soft_margin_loss", "f64", 10**6),
-        ("logcumsumexp", "f32", 10**6),
+        pytest.param("logcumsumexp", "f32", 10**6, marks=pytest.mark.slow),
         ("logsumexp", "c64", 20_000),
     ],
 )
 def test_a_search_finds_nothing_wrong_with_our_kernels_but_fails_a_naive_one(
     as_json, op, dtype, points
 ):
-    arguments = ("search", op, "--dtype", dtype, "--points", points, "--jobs", 1)
+    arguments = ("search", op, "--dtype", dtype, "--points", points)
     assert as_json(0, *arguments)["results"][0]["total"]["max_budget_share"] > 0.5
     naive = next(each.name for each in _core.subjects(op) if each.name.startswith("naive"))
     assert not as_json(1, *arguments, "--subject", naive)["passed"]

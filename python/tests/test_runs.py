@@ -66,7 +66,7 @@ def findings(folder):
 def undisturbed(as_json, tmp_path_factory):
     folder = tmp_path_factory.mktemp("project")
     (folder / "kernel.py").write_text(KERNEL)
-    return Path(as_json(0, *NIGHTLY, "--jobs", 1, "--out", "run", cwd=folder)["run"])
+    return Path(as_json(0, *NIGHTLY, "--out", "run", cwd=folder)["run"])
 
 
 def test_a_nightly_run_checks_sweeps_searches_and_times(undisturbed):
@@ -81,7 +81,7 @@ def test_a_nightly_run_checks_sweeps_searches_and_times(undisturbed):
 
 def test_killed_at_each_stage_it_resumes_to_the_same_results(command, project, undisturbed):
     (project / "sitecustomize.py").write_text(KILLER)
-    arguments = (*NIGHTLY, "--history", "history")
+    arguments = (*NIGHTLY, "--jobs", 2, "--history", "history")
     kept = {}
     for stage in ("plan", "shard-5", "timing-1", "cases/.*", "/run", "index.html"):
         killing = {**os.environ, "PYTHONPATH": str(project), "KILL_AT": rf"{stage}(\.json)?$"}

@@ -105,7 +105,7 @@ def test_misbehaviour_is_reported_with_its_input_and_the_run_goes_on(
 
 
 def test_a_subject_that_always_hangs_is_given_up_on(as_json, broken):
-    arguments = ("--subject", broken("always_hangs"), *FLOAT32, "--timeout", 0.2, "--jobs", 1)
+    arguments = ("--subject", broken("always_hangs"), *FLOAT32, "--timeout", 0.2)
     (result,) = as_json(1, "check", "expm1", *arguments)["results"]
     assert result["total"]["faults"]["time_out"] == 3
     assert "passed" not in {family["verdict"] for family in result["families"].values()}

@@ -34,6 +34,9 @@ def claim(path: Path) -> Iterator[Folder]:
     listing = path / f"{_MARKER}.json"
     with marker.open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        # Left by a writer that was killed.
+        for partial in path.rglob("*.*.[0-9]*.partial"):
+            partial.unlink()
         earlier = json.loads(listing.read_bytes()) if listing.exists() else []
         written: list[str] = []
         yield Folder(path, written)

@@ -49,6 +49,7 @@ class Host:
         self._shared = np.frombuffer(mmap.mmap(self._memory, SHARED_BYTES), np.uint8)
         self._link: tuple[subprocess.Popen[bytes], Connection] | None = None
         self._loaded: dict[str, Any] = {}
+        self._warm: set[object] = set()
         self._time_outs: Counter[object] = Counter()
 
     def _start(self) -> tuple["subprocess.Popen[bytes]", Connection]:
@@ -93,6 +94,7 @@ class Host:
             connection.close()
         self._link = None
         self._loaded.clear()
+        self._warm.clear()
 
     def close(self) -> None:
         self._stop()
@@ -156,7 +158,11 @@ class Host:
             try:
                 self._load(subject, timeout)
                 seconds = timeout * max(elements / ELEMENTS_PER_TIMEOUT, 1)
+                if subject in LIBRARIES and (subject, series) not in self._warm:
+                    # A library loads much of itself only when an op is first called.
+                    seconds = max(seconds, _LOADING_SECONDS)
                 reply: str = self._ask(seconds, "call", subject, request)
+                self._warm.add((subject, series))
             except _Lost as lost:
                 self._time_outs[series] += lost.fault == "time_out"
                 return json.dumps({"fault": lost.fault, "message": str(lost)})

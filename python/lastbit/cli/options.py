@@ -25,7 +25,10 @@ FreshSeed = Annotated[
     int | None, typer.Option(min=0, max=2**64 - 1, help="Selects what is random. [default: fresh]")
 ]
 Jobs = Annotated[
-    int | None, typer.Option(min=1, max=1024, help="Processes that grade. [default: one per core]")
+    int | None,
+    typer.Option(
+        min=1, max=1024, envvar="LASTBIT_JOBS", help="Processes that grade. [default: one per core]"
+    ),
 ]
 AllByDefault = Annotated[list[str] | None, typer.Option(help="May be repeated. [default: all]")]
 Subject = Annotated[str, typer.Option(help="`lastbit list` shows the kinds.")]
