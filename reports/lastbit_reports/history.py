@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from typing_extensions import TypedDict
 
@@ -44,6 +44,7 @@ class _Op(TypedDict):
 
 
 class _Accuracy(TypedDict):
+    version: Literal[1]
     ops: dict[str, _Op]
     results: list[_Result]
 
@@ -134,7 +135,7 @@ def _read(folder: Path) -> Night | str:
         return "it is unfinished"
     try:
         info = store.read(folder / store.LAST_FILE, RunInfo)
-        accuracy = store.read(folder / "accuracy.json", _Accuracy)
+        accuracy = store.skim(folder / "accuracy.json", _Accuracy)
         timings = store.read(folder / "timings.json", Timings)["timings"]
     except store.NewerFormat:
         raise

@@ -93,6 +93,15 @@ def read(path: Path, kind: type[_Content], newest: int = VERSION) -> _Content:
     return content
 
 
+def skim(path: Path, kind: type[_Content]) -> _Content:
+    """As read(), but several times as fast if `kind` omits most fields. It must fix `version`."""
+    try:
+        content: _Content = _validator(kind).validate_json(path.read_bytes())
+    except ValidationError:
+        return read(path, kind)
+    return content
+
+
 def load(folder: Path) -> Run:
     info = read(folder / LAST_FILE, RunInfo)
     accuracy = read(folder / "accuracy.json", Accuracy)

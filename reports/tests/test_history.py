@@ -116,10 +116,12 @@ def test_damaged_and_unfinished_runs_are_named_and_skipped(nights, visit, tmp_pa
     ]
 
 
-def test_a_newer_format_is_refused(nights, tmp_path):
+@pytest.mark.parametrize("name", ["run.json", "accuracy.json", "timings.json"])
+def test_a_newer_format_is_refused(nights, tmp_path, name):
     runs = nights({}, {})
-    (runs / "01/run.json").write_text(json.dumps({"version": 2}))
-    with pytest.raises(ValueError, match=r"01/run\.json has format version 2.*upgrade"):
+    path = runs / "01" / name
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 2}))
+    with pytest.raises(ValueError, match=rf"01/{name} has format version 2.*upgrade"):
         site.publish(runs, tmp_path / "site")
 
 
