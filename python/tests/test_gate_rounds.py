@@ -54,6 +54,15 @@ def test_only_what_is_unclear_is_sampled_further():
     assert machine.now == pytest.approx(10, abs=0.1)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_benchmarks_too_noisy_to_settle_do_not_starve_a_regression(seed):
+    machine = Machine(seed, noise=0.03)
+    wild = {str(index): lambda: machine.random.lognormvariate(6.9, 0.3) for index in range(9)}
+    found = machine.gate({**wild, "slower": 1.07}, seconds=20)
+    assert found.pop("slower").verdict == "slower"
+    assert "slower" not in {each.verdict for each in found.values()}
+
+
 def test_a_gain_that_stays_unclear_does_not_use_up_the_time():
     machine = Machine(0)
     assert machine.gate({"one": 1 / 1.03})["one"].verdict == "same"

@@ -17,6 +17,9 @@ RISK = 0.01
 
 _MOST_REPETITIONS = 5
 _NANOSECONDS_TO_REPEAT_FOR = 1e7
+_ROUNDS_TO_SUSPECT = 8
+_SUSPECTS_WEIGHT = 3
+"""Their rounds, all together, for each round of the rest."""
 
 Verdict = Literal["faster", "same", "slower", "inconclusive", "added", "removed", "errored"]
 Timer = Callable[[int], float]
@@ -88,6 +91,12 @@ class _Contest:
         if self.is_settled:
             self.found.verdict = "added" if base is None else "removed"
 
+    @property
+    def is_suspect(self) -> bool:
+        series = self.found.series
+        is_slow = len(series.base_ns) >= _ROUNDS_TO_SUSPECT and series.ratio > self._limit
+        return is_slow or self.found.confirmation is not None
+
     def _time(self, order: Sequence[Literal["BASE", "HEAD"]]) -> dict[str, float]:
         """Nothing, if either side errs."""
         times: dict[str, float] = {}
@@ -141,7 +150,12 @@ def _next_round(contests: Sequence[_Contest], share_spent: float) -> list[_Conte
     unsettled = [each for each in contests if not each.is_settled]
     if share_spent >= 1:
         return [each for each in unsettled if each.found.confirmation and share_spent < 1.5]
-    return [each for each in unsettled if each.found.verdict == "inconclusive"] or unsettled
+    unclear = [each for each in unsettled if each.found.verdict == "inconclusive"]
+    suspects = [each for each in unclear if each.is_suspect]
+    others = [each for each in unclear if not each.is_suspect]
+    # On a noisy machine the others may never settle, and must not starve a likely regression.
+    turns = max(_SUSPECTS_WEIGHT * len(others) // max(len(suspects), 1), 1)
+    return others + suspects * turns or unsettled
 
 
 def compare(
@@ -164,6 +178,7 @@ def compare(
     while chosen := _next_round(contests, (now() - started) / seconds):
         generator.shuffle(chosen)
         for contest in chosen:
-            contest.play_round(generator.random() < 0.5, RISK / paired)
+            if not contest.is_settled:
+                contest.play_round(generator.random() < 0.5, RISK / paired)
         progress(sum(each.is_settled for each in contests), len(contests))
     return [each.found for each in contests]
