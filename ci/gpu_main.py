@@ -38,9 +38,18 @@ def verification(state: dict[str, Any], ops: list[str]) -> dict[str, Any] | None
     return {key: state[key] for key in ("version", "gpu", "date", "source_hash")} | {"ops": ops}
 
 
+def _graded_ops(session: Session) -> list[str]:
+    """From the names of the accuracy stage's tests, which end in /<op>_<dtype>."""
+    reports = (json.loads(path.read_bytes()) for path in session.results.glob("accuracy-*.json"))
+    tests = (
+        test for each in reports for suite in each["testsuites"] for test in suite["testsuite"]
+    )
+    return sorted({test["name"].rpartition("/")[2].rpartition("_")[0] for test in tests})
+
+
 def _save(session: Session, state: dict[str, Any]) -> Path:
     """After every stage, so that a later failure or a kill loses nothing."""
-    ops = sorted(path.parent.name for path in ROOT.glob("impl/src/ops/*/formula.h"))
+    ops = _graded_ops(session) if state["stages"].get("accuracy") == "passed" else []
     _write_json(session.results / "state.json", state | {"record": verification(state, ops)})
     partial = session.folder / "results.partial"
     with tarfile.open(partial, "w:gz") as archive:

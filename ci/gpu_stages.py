@@ -192,7 +192,7 @@ def sanitizer(session: Session) -> None:
 
 def bench(session: Session) -> None:
     """A rehearsal takes the same path with small CPU benchmarks."""
-    size = "cache/1/(lastbit|naive:[a-z1]+|copy)/" if session.is_rehearsal else "gpu/"
+    size = "cache/1/(lastbit|naive:[a-z1_]+|copy)/" if session.is_rehearsal else "gpu/"
     timings = session.results / "benchmarks.json"
     session.run(
         session.build / "perf/lastbit-bench",

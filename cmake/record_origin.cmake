@@ -23,7 +23,8 @@ endfunction()
 
 set(source ${root}/impl/src)
 file(GLOB files ${source}/core/* ${source}/cuda/* ${source}/lanes/scalar.h ${source}/lanes/lanes.h
-  ${source}/math/*.h ${source}/ops/*/formula.h ${source}/ops/*/op.cpp)
+  ${source}/math/*.h ${source}/ops/*/formula.h ${source}/ops/*/op.cpp
+  ${source}/ops/pointwise/functions/*)
 hash_of(cuda_hash ${files})
 
 set(patterns "")

@@ -10,12 +10,21 @@ add_library(lastbit_internals INTERFACE)
 target_include_directories(lastbit_internals INTERFACE include src)
 target_compile_definitions(lastbit_internals INTERFACE ${architecture})
 
-# Each folder of src/ops is an op.
+# Each folder of src/ops is an op, or a group of ops that share their code.
 file(GLOB op_sources CONFIGURE_DEPENDS src/ops/*/op.cpp)
 list(TRANSFORM op_sources REPLACE "op\\.cpp$" naive.cpp OUTPUT_VARIABLE naive_sources)
 list(TRANSFORM op_sources REPLACE ".*/([^/]+)/op\\.cpp$" "\\1" OUTPUT_VARIABLE ops)
 
-# Sets `sources` to a copy of the template for each op, named <op>_<suffix>.
+# Each file of src/ops/pointwise/functions is a whole pointwise op.
+file(GLOB functions CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/src src/ops/pointwise/functions/*.h)
+list(TRANSFORM functions REPLACE ".+" "#include \"\\0\"" OUTPUT_VARIABLE includes)
+list(TRANSFORM functions REPLACE ".*/(.+)\\.h" "  visit(\\1_op{}, \"\\1\")" OUTPUT_VARIABLE visits)
+list(JOIN includes "\n" FUNCTION_INCLUDES)
+list(JOIN visits ",\n" FUNCTION_VISITS)
+configure_file(src/ops/pointwise/list.h.in generated/pointwise_list.h @ONLY)
+target_include_directories(lastbit_internals INTERFACE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+# Sets `sources` to a copy of the template for each folder, named <folder>_<suffix>.
 function(for_each_op template suffix sources)
   set(made "")
   foreach(OP IN LISTS ops)
@@ -25,16 +34,12 @@ function(for_each_op template suffix sources)
   set(${sources} ${made} PARENT_SCOPE)
 endfunction()
 
+file(GLOB host_sources CONFIGURE_DEPENDS src/core/*.cpp src/tensor/*.cpp)
 add_library(lastbit_kernels STATIC
-  src/core/call.cpp
-  src/core/geometry.cpp
-  src/core/names.cpp
-  src/core/nest.cpp
-  src/core/overlap.cpp
-  src/core/plan.cpp
-  src/core/tensor.cpp
+  ${host_sources}
   src/cpu/panel.cpp
   src/cpu/parallel.cpp
+  src/cpu/scan_cuts.cpp
   src/cpu/segments.cpp
   src/cpu/targets.cpp
   src/cuda/access.cpp

@@ -12,18 +12,28 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+
+from lastbit._subjects import timing
+from lastbit._subjects.libraries import LIBRARIES, LibraryAdapter
+from lastbit._subjects.timing import Workload
 
 _SAMPLES = 5
 _SLOW_SECONDS = 1.0
 
 
 def _pytorch_call(op: str, dtype: str, label: dict[str, Any], device: str) -> Callable[[], object]:
-    x = torch.randn(label["shape"], dtype=getattr(torch, dtype), device=device)
-    if hasattr(torch, op):
-        return lambda: getattr(torch, op)(x, label["dim"])
-    target = torch.randn_like(x).sign()
-    return lambda: getattr(torch.nn.functional, op)(x, target, reduction=label["reduction"])
+    workload = Workload("", **label)
+    options = workload.options()
+    inputs = []
+    for shape, values in timing.describe_inputs(op, workload.shape, options):
+        array = torch.randn(shape, dtype=getattr(torch, dtype), device=device)
+        if values == "fractions":
+            array = torch.rand_like(array) * 0.8 + 0.1
+        inputs.append(array.sgn() if values == "signs" else array)
+    library = LIBRARIES["torch" if device == "cpu" else "torch:cuda"]
+    return LibraryAdapter(library, np.empty(0)).prepared(op, inputs, options, np.empty(0))
 
 
 def _seconds(call: Callable[[], object], device: str) -> float:

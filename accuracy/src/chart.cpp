@@ -32,7 +32,7 @@ Chart draw(Chart chart, const Grader& grader, const Tensor& output,
     std::string expected;
     std::string got;
     for (const bool is_phase : {false, true}) {
-      place.is_phase = is_phase;
+      place.is_imag = is_phase;
       const Rules rules = grader.rules(place, budget);
       const double value = grader.value(values, place);
       const Grade result = grade(value, grader.reference(place), rules);

@@ -11,8 +11,12 @@ DenseCall::DenseCall(const std::string& op, DType dtype, const Shape& shape, con
     : op_(op),
       options_(options),
       inputs_(arguments(op).inputs.size(), Storage(shape, dtype)),
-      blank_(lay_out(op, shape, options).shape, dtype),
-      output_(blank_) {}
+      blank_(Shape{}, dtype),
+      output_(blank_) {
+  const oracle::Solution layout = lay_out(op, shape, options);
+  if (layout.gradient_shape) inputs_[0] = Storage(layout.gradient_shape.value(), dtype);
+  output_ = blank_ = Storage(layout.shape, dtype);
+}
 
 std::optional<Mishap> DenseCall::run(const Runner& runner) {
   lent_inputs_ = inputs_;

@@ -16,6 +16,7 @@ class DenseCall {
 
   /// Where to put an input's elements before run().
   [[nodiscard]] std::byte* input(std::size_t index) { return inputs_[index].tensor().data(); }
+  [[nodiscard]] Shape input_shape(std::size_t index) { return inputs_[index].tensor().shape(); }
 
   /// Poisons the output first.
   std::optional<Mishap> run(const Runner& runner);

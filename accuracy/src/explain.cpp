@@ -4,8 +4,9 @@
 #include <cmath>
 #include <iomanip>
 
+#include "accuracy/suite.h"
 #include "core/text.h"
-#include "lastbit/tensor.h"
+#include "lastbit/tensors.h"
 
 namespace lastbit::accuracy {
 namespace {
@@ -85,6 +86,14 @@ std::string explain(const Summary& summary, DType dtype) {
                               summary.faults.contains(std::string(name(Fault::gross_error)));
   if (!shows_an_error && summary.witnesses.contains("worst")) section("the largest error", "worst");
   return lines;
+}
+
+std::string show_tensors(const Call& call, const Tensor& output) {
+  std::string lines;
+  for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+    lines += text(arguments(call.op).inputs[i], ":\n", call.inputs[i], '\n');
+  }
+  return text(lines, "output:\n", output);
 }
 
 }  // namespace lastbit::accuracy

@@ -15,7 +15,7 @@ namespace lastbit::accuracy {
 namespace {
 
 // MPFR alone takes some tens of milliseconds for this many.
-constexpr std::int64_t kMostUnscreened = 1 << 13;
+constexpr std::size_t kMostUnscreened = 1 << 13;
 // A block's inputs, outputs and estimates stay in the second-level cache.
 constexpr std::size_t kBlockElements = 1 << 12;
 // Fixed, so that the thread count changes no figure.
@@ -79,9 +79,9 @@ void screen_rows(const Call& call, const Tensor& output, const oracle::Solution&
   const oracle::Rows& rows = layout.rows;
   std::vector<Reader> inputs;
   inputs.reserve(call.inputs.size());
-  for (const Tensor& input : call.inputs) inputs.emplace_back(input, call.inputs[0].shape());
+  for (const Tensor& input : call.inputs) inputs.emplace_back(input, rows.shape());
   Reader results(output, output.shape());
-  RowBlock block = RowBlock::of(call.op, output.dtype(), call.options.reduction);
+  RowBlock block = RowBlock::of(call.op, output.dtype(), call.options.reduction, call.options.beta);
   std::vector<std::size_t> indices;
 
   const std::size_t step = std::max<std::size_t>(kBlockElements / rows.length(), 1);
@@ -105,9 +105,9 @@ void screen_rows(const Call& call, const Tensor& output, const oracle::Solution&
   }
 }
 
-Summary grade_screened(const Call& call, const Tensor& output,
+Summary grade_screened(const Call& call, const Shape& domain, const Tensor& output,
                        const std::optional<Budget>& budget) {
-  const oracle::Solution layout = lay_out(call.op, call.inputs[0].shape(), call.options);
+  const oracle::Solution layout = lay_out(call.op, domain, call.options);
   const std::size_t rows = layout.rows.count();
   const std::size_t tasks = std::min(kTasks, rows);
   std::vector<Screening> parts;
@@ -126,7 +126,7 @@ Summary grade_screened(const Call& call, const Tensor& output,
     const auto row = static_cast<std::size_t>(witness.index[0]);
     witness.index =
         unravel(layout.reduces ? row : layout.rows.index(row, witness.index[1]), layout.shape);
-    witness.call = describe_call(arguments(call.op), call.inputs[0].shape(), call.options);
+    witness.call = describe_call(arguments(call.op), domain, call.options);
   }
   return summary;
 }
@@ -134,14 +134,16 @@ Summary grade_screened(const Call& call, const Tensor& output,
 }  // namespace
 
 Summary grade_output(const Call& call, const Tensor& output, const std::optional<Budget>& budget) {
-  const Shape shape = checked_output_shape(call);
-  const DType dtype = call.inputs[0].dtype();
+  const Outline outline = checked_outline(call);
+  const Shape& domain = outline.domain;
+  const Shape& shape = outline.shape;
+  const DType dtype = outline.dtype;
   Summary summary = Summary::of_call(budget);
   const auto refuse = [&](Fault fault, std::string_view what, std::string_view got,
                           std::string_view expected) {
     summary.count(fault);
     Witness& witness = summary.witnesses[std::string(name(fault))];
-    witness.call = describe_call(arguments(call.op), call.inputs[0].shape(), call.options);
+    witness.call = describe_call(arguments(call.op), domain, call.options);
     witness.message = text("the output has ", what, " ", got, ", not ", expected);
   };
   if (output.shape() != shape) {
@@ -151,8 +153,8 @@ Summary grade_output(const Call& call, const Tensor& output, const std::optional
     refuse(Fault::wrong_dtype, "dtype", name(output.dtype()), name(dtype));
   if (!summary.faults.empty()) return summary;
 
-  if (call.inputs[0].numel() > kMostUnscreened && can_screen(call.op, dtype)) {
-    return grade_screened(call, output, budget);
+  if (oracle::element_count(domain) > kMostUnscreened && can_screen(call.op, dtype)) {
+    return grade_screened(call, domain, output, budget);
   }
   return Grader(call).grade(output, budget);
 }

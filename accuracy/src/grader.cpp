@@ -11,15 +11,7 @@
 namespace lastbit::accuracy {
 namespace {
 
-std::vector<oracle::Array> broadcast_all(std::vector<oracle::Array> inputs) {
-  for (std::size_t index = 1; index < inputs.size(); ++index) {
-    inputs[index] = oracle::broadcast(inputs[index], inputs[0].shape);
-  }
-  return inputs;
-}
-
-std::vector<oracle::Array> checked_inputs(const Call& call) {
-  checked_output_shape(call);
+std::vector<oracle::Array> read_inputs(const Call& call) {
   std::vector<oracle::Array> inputs;
   inputs.reserve(call.inputs.size());
   for (const Tensor& input : call.inputs) inputs.push_back(read_array(input));
@@ -30,17 +22,20 @@ std::vector<double> axis_places(const oracle::Problem& problem, const oracle::So
   const oracle::Rows& rows = solution.rows;
   const Axis& axis = suite(problem.op).axis;
   std::vector<double> places(solution.real.size(), NAN);
-  std::vector<std::vector<double>> values(problem.inputs.size(),
-                                          std::vector<double>(rows.length()));
-  for (std::size_t row = 0; row < rows.count() && rows.length() > 0; ++row) {
+  const std::size_t primary = arguments(problem.op).primary();
+  std::vector<std::vector<double>> values(problem.inputs.size());
+  for (std::size_t row = 0; row < rows.count(); ++row) {
+    if (rows.length(row) == 0) continue;
     for (std::size_t input = 0; input < values.size(); ++input) {
-      for (std::size_t i = 0; i < rows.length(); ++i) {
-        values[input][i] = problem.inputs[input].real[rows.index(row, i)];
+      const oracle::Array& array = problem.inputs[(primary + input) % values.size()];
+      values[input].resize(rows.length(row));
+      for (std::size_t i = 0; i < rows.length(row); ++i) {
+        values[input][i] = array.real[rows.index(row, i)];
       }
     }
     const std::vector<double> along = axis.places(values);
     if (solution.reduces) places[row] = along.back();
-    for (std::size_t i = 0; !solution.reduces && i < rows.length(); ++i) {
+    for (std::size_t i = 0; !solution.reduces && i < rows.length(row); ++i) {
       places[rows.index(row, i)] = along[i];
     }
   }
@@ -53,13 +48,16 @@ Grader::Grader(const std::string& op, DType dtype, std::vector<oracle::Array> in
                const Options& options, std::vector<std::size_t> only)
     : dtype_(dtype),
       options_(options),
-      call_text_(describe_call(arguments(op), inputs[0].shape, options)),
-      problem_(problem_of(op, dtype, broadcast_all(std::move(inputs)), options, std::move(only))),
-      solution_(oracle::solve(problem_)),
-      axis_places_(axis_places(problem_, solution_)) {}
+      call_text_(describe_call(arguments(op), domain_of(op, inputs), options)),
+      problem_(problem_of(op, dtype, std::move(inputs), options, std::move(only))),
+      solution_(oracle::solve(problem_)) {
+  problem_.inputs = oracle::spread(std::move(problem_.inputs), solution_);
+  axis_places_ = axis_places(problem_, solution_);
+}
 
+// The braces order the check before the reading.
 Grader::Grader(const Call& call)
-    : Grader(call.op, call.inputs.at(0).dtype(), checked_inputs(call), call.options) {}
+    : Grader{call.op, checked_outline(call).dtype, read_inputs(call), call.options} {}
 
 Summary Grader::grade(const Tensor& output, const std::optional<Budget>& budget,
                       const std::vector<bool>& unwritten) const {
@@ -87,12 +85,12 @@ void Grader::add_fault(Summary& summary, const Mishap& mishap) const {
 }
 
 std::size_t Grader::number(const Place& place) const {
-  return is_complex(dtype_) ? 2 * output_index(place) + (place.is_phase ? 1 : 0)
+  return is_complex(dtype_) ? 2 * output_index(place) + (place.is_imag ? 1 : 0)
                             : output_index(place);
 }
 
 double Grader::value(const oracle::Array& output, const Place& place) const {
-  return (place.is_phase ? output.imag : output.real)[output_index(place)];
+  return (place.is_imag ? output.imag : output.real)[output_index(place)];
 }
 
 double Grader::axis_place(const Place& place) const { return axis_places_[output_index(place)]; }
@@ -102,18 +100,20 @@ std::size_t Grader::output_index(const Place& place) const {
 }
 
 const oracle::Reference& Grader::reference(const Place& place) const {
-  return (place.is_phase ? solution_.imag : solution_.real)[output_index(place)];
+  return (place.is_imag ? solution_.imag : solution_.real)[output_index(place)];
 }
 
 Rules Grader::rules(const Place& place, const std::optional<Budget>& budget) const {
-  return {problem_.format, budget, solution_.has_signed_zeros, place.is_phase};
+  return {problem_.format, budget, solution_.has_signed_zeros,
+          place.is_imag && solution_.has_phases};
 }
 
 Witness Grader::witness(const Place& place, double got, const std::optional<Budget>& budget) const {
   Witness found;
   found.call = call_text_;
   found.index = unravel(output_index(place), solution_.shape);
-  found.part = !is_complex(dtype_) ? "" : place.is_phase ? "phase" : "real";
+  const char* const second_part = solution_.has_phases ? "phase" : "imag";
+  found.part = !is_complex(dtype_) ? "" : place.is_imag ? second_part : "real";
   found.got = hex(got);
   found.rounded = hex(correctly_rounded(reference(place), problem_.format));
   found.exact = hex(nearly_exact(reference(place)));
@@ -123,9 +123,10 @@ Witness Grader::witness(const Place& place, double got, const std::optional<Budg
   }
 
   const oracle::Rows& rows = solution_.rows;
-  const std::size_t end = std::min(std::max(place.position + 1, kListedInputs), rows.length());
+  const std::size_t length = rows.length(place.row);
+  const std::size_t end = std::min(std::max(place.position + 1, kListedInputs), length);
   const std::size_t start = end - std::min(end, kListedInputs);
-  found.row_length = static_cast<std::int64_t>(rows.length());
+  found.row_length = static_cast<std::int64_t>(length);
   found.row_start = static_cast<std::int64_t>(start);
   for (std::size_t input = 0; input < problem_.inputs.size(); ++input) {
     std::vector<std::string>& listed = found.inputs[arguments(problem_.op).inputs[input]];

@@ -29,12 +29,14 @@ constexpr std::array<std::string_view, 16> kFaultNames = {
     "wrong_dtype",        "changed_input", "exception",         "crash",
     "undecided",          "gross_error",   "time_out",          "changed_mode"};
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kConventions = {{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kConventions = {{
     {"infinite_logit", "a row with +inf gives NaN throughout"},
     {"phases_at_infinity",
      "real parts of +inf with differing phases follow C's complex arithmetic, and stay so"},
     {"infinite_phase", "an infinite phase gives NaN, unless its real part is infinite too"},
     {"unwrapped_phase", "phases lie within [-pi, pi]"},
+    {"zero_gradient", "a gradient of 0 adds nothing, even where its weights are NaN"},
+    {"infinite_gradient", "a complex gradient that is not finite gives NaN in both parts"},
 }};
 
 // got minus the correctly rounded phase, after moving it by whole turns to that one's side of the
@@ -73,7 +75,8 @@ Grade grade_finite(double got, const oracle::Reference& reference, const Rules& 
       budget.scale_factor == 0
           ? 0
           : budget.scale_factor * std::ldexp(reference.scale, -reference.ulp_exponent);
-  const double allowed = budget.ulps + slack;
+  const bool must_be_exact = reference.is_choice && rules.budget && !budget.allows_conventions;
+  const double allowed = must_be_exact ? 0 : budget.ulps + slack;
   const bool beyond = error - reference.radius > allowed;
 
   if (beyond && (std::isinf(got) || std::isinf(expected))) return {Fault::wrong_class};

@@ -1,4 +1,5 @@
 // The two ends of a call to a subject in another process.
+#include <algorithm>
 #include <cstring>
 
 #include "accuracy/runner.h"
@@ -20,6 +21,7 @@ Runner remote(std::span<std::byte> shared, Exchange exchange) {
                               {"dtype", name(call.operands[0].tensor.dtype())}};
     std::vector<std::int64_t> starts;
     std::int64_t used = 0;
+    std::int64_t elements = 0;
     for (const auto& [memory, tensor] : call.operands) {
       if (used + memory.nbytes() > std::ssize(shared)) {
         throw std::invalid_argument(text("a call's arrays may take ", shared.size(), " bytes"));
@@ -31,11 +33,11 @@ Runner remote(std::span<std::byte> shared, Exchange exchange) {
                                      {"shape", tensor.shape()},
                                      {"strides", tensor.strides()}});
       starts.push_back(used);
+      elements = std::max(elements, tensor.numel());
       used += (memory.nbytes() + kAlignment - 1) / kAlignment * kAlignment;
     }
 
-    const auto reply =
-        nlohmann::json::parse(exchange(dump(request), call.operands[0].tensor.numel()));
+    const auto reply = nlohmann::json::parse(exchange(dump(request), elements));
     for (std::size_t i = 0; i < starts.size(); ++i) {
       const Tensor& memory = call.operands[i].memory;
       std::memcpy(memory.data(), &shared[starts[i]], memory.nbytes());

@@ -52,7 +52,9 @@ std::string describe_change(const Mode& before, const Mode& after) {
 // too.
 void call(const Subject& subject, const Invocation& invocation) {
   std::vector<Tensor> copies;
-  Call made{invocation.op, {}, invocation.options};
+  const Options& options = invocation.options;
+  Call made{
+      invocation.op, {}, subject.memory == nullptr ? options : subject.memory->holding(options)};
   for (const Placed& operand : invocation.operands) {
     if (subject.memory != nullptr) copies.push_back(subject.memory->upload(operand.memory));
     made.inputs.push_back(copies.empty() ? operand.tensor : operand.tensor_in(copies.back()));

@@ -3,6 +3,7 @@
 #include <array>
 #include <numeric>
 
+#include "accuracy/options.h"
 #include "accuracy/suite.h"
 #include "core/text.h"
 
@@ -34,8 +35,7 @@ Scenario make_scenario(const std::string& op, DType dtype, std::string_view fami
   Scenario scenario{op, dtype, std::move(made.inputs), made.options, {}, made.label};
   if (!made.is_strided) return scenario;
   Random random(seed, text("layout/", index));
-  const Layout output =
-      random_layout(lay_out(op, scenario.inputs[0].shape, made.options).shape.size(), random);
+  const Layout output = random_layout(checked_output_shape(scenario).size(), random);
   for (const oracle::Array& input : scenario.inputs) {
     scenario.layouts.push_back(random_layout(input.shape.size(), random));
   }
@@ -45,13 +45,35 @@ Scenario make_scenario(const std::string& op, DType dtype, std::string_view fami
 
 oracle::Problem problem_of(const std::string& op, DType dtype, std::vector<oracle::Array> inputs,
                            const Options& options, std::vector<std::size_t> only) {
-  return {op,
-          std::move(inputs),
-          format_of(dtype),
-          options.dim,
-          options.keepdim,
-          std::string(name(options.reduction)),
-          std::move(only)};
+  oracle::Problem problem{op,
+                          std::move(inputs),
+                          format_of(dtype),
+                          options.dim,
+                          options.keepdim,
+                          std::string(name(options.reduction)),
+                          std::move(only),
+                          options.beta,
+                          options.correction};
+  if (!arguments(op).takes("reduce")) return problem;
+  problem.reduce = name(options.reduce);
+  problem.segments = segments_of(options.segments);
+  if (const auto& initial = options.segments.initial) {
+    problem.initial = round_to(*initial, problem.format);
+  }
+  return problem;
+}
+
+Shape checked_output_shape(const Scenario& scenario) {
+  Call call{scenario.op, {}, scenario.options};
+  for (const oracle::Array& input : scenario.inputs) {
+    call.inputs.push_back(Tensor::empty(input.shape, scenario.dtype));
+  }
+  return checked_output_shape(call);
+}
+
+Shape domain_of(const std::string& op, const std::vector<oracle::Array>& inputs) {
+  const std::size_t primary = arguments(op).primary();
+  return primary > 0 ? inputs[primary].shape : oracle::joint_shape(inputs);
 }
 
 oracle::Solution lay_out(const std::string& op, const Shape& shape, const Options& options) {

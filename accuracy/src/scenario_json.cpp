@@ -8,19 +8,7 @@
 #include "core/text.h"
 #include "json.h"
 
-namespace lastbit {
-
-void to_json(nlohmann::json& json, const Options& options) {
-  json = {
-      {"dim", options.dim}, {"keepdim", options.keepdim}, {"reduction", name(options.reduction)}};
-}
-
-void from_json(const nlohmann::json& json, Options& options) {
-  options = {json.at("dim"), json.at("keepdim"),
-             parse_reduction(json.at("reduction").get<std::string>())};
-}
-
-namespace accuracy {
+namespace lastbit::accuracy {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, order, steps, offset)
 
@@ -83,17 +71,16 @@ Scenario read_scenario(const nlohmann::json& json) {
                     {},
                     json.at("options"),
                     json.at("layouts")};
-  Call call{scenario.op, {}, scenario.options};
+  require(!is_integral(scenario.dtype), "the dtype is not a floating-point one");
   for (const nlohmann::json& input : json.at("inputs")) {
     oracle::Array array{input.at("shape"), {}, {}, is_complex(scenario.dtype)};
     check_size(array.shape, {});
     const std::size_t count = oracle::element_count(array.shape);
     array.real = read_values(input.at("real"), count, scenario.dtype);
     if (array.is_complex) array.imag = read_values(input.at("imag"), count, scenario.dtype);
-    call.inputs.push_back(Tensor::empty(array.shape, scenario.dtype));
     scenario.inputs.push_back(std::move(array));
   }
-  const Shape output = checked_output_shape(call);
+  const Shape output = checked_output_shape(scenario);
   const std::size_t inputs = scenario.inputs.size();
   require(scenario.layouts.empty() || scenario.layouts.size() == inputs + 1,
           "there is not one layout for each input and the output");
@@ -126,5 +113,4 @@ Scenario scenario_from_json(const std::string& json) {
   }
 }
 
-}  // namespace accuracy
-}  // namespace lastbit
+}  // namespace lastbit::accuracy

@@ -65,7 +65,7 @@ bool agrees(const Estimate& estimate, const oracle::Reference& reference, const 
 }
 
 Options row_options(const oracle::Problem& problem) {
-  return {.dim = {-1}, .reduction = parse_reduction(problem.reduction)};
+  return {.dim = {-1}, .reduction = parse_reduction(problem.reduction), .beta = problem.beta};
 }
 
 // Whenever MPFR solves a row it audits these positions too, or all of a shorter row.
@@ -99,9 +99,9 @@ bool can_screen(const std::string& op, DType dtype) {
   return !is_complex(dtype) && dtype != DType::float64 && oracle::has_screen(op);
 }
 
-RowBlock RowBlock::of(const std::string& op, DType dtype, Reduction reduction) {
+RowBlock RowBlock::of(const std::string& op, DType dtype, Reduction reduction, double beta) {
   return {problem_of(op, dtype, std::vector<oracle::Array>(arguments(op).inputs.size()),
-                     {.dim = {-1}, .reduction = reduction})};
+                     {.dim = {-1}, .reduction = reduction, .beta = beta})};
 }
 
 void RowBlock::resize(std::int64_t rows, std::int64_t length, bool reduces) {
@@ -118,9 +118,10 @@ RowBlock RowBlock::row(std::size_t index) const {
     const auto first = values.begin() + static_cast<std::ptrdiff_t>(index) * length;
     return std::vector<double>(first, first + length);
   };
-  RowBlock one{{problem.op, {}, problem.format, problem.dim, false, problem.reduction},
-               cut(got),
-               first_row + static_cast<std::int64_t>(index)};
+  RowBlock one{
+      {problem.op, {}, problem.format, problem.dim, false, problem.reduction, {}, problem.beta},
+      cut(got),
+      first_row + static_cast<std::int64_t>(index)};
   for (const oracle::Array& input : problem.inputs) {
     one.problem.inputs.push_back({{1, input.shape[1]}, cut(input.real)});
   }

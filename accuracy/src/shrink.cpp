@@ -6,6 +6,7 @@
 
 #include "accuracy/suite.h"
 #include "core/text.h"
+#include "cuts.h"
 
 namespace lastbit::accuracy {
 namespace {
@@ -17,38 +18,6 @@ constexpr std::int64_t kWorkPerCall = 300;
 constexpr std::int64_t kWorkPerProcess = 20'000;
 // Longer inputs have their values simplified only by halves, quarters and so on.
 constexpr std::size_t kMostPieces = 16;
-
-// The scenario without indices [first, end) of a dim. Its inputs all have one shape.
-Scenario without(Scenario scenario, std::size_t dim, std::int64_t first, std::int64_t end) {
-  for (oracle::Array& input : scenario.inputs) {
-    const std::int64_t size = input.shape[dim];
-    const std::int64_t stride = contiguous_strides(input.shape)[dim];
-    for (std::vector<double>* values : {&input.real, &input.imag}) {
-      std::vector<double> kept;
-      for (std::int64_t i = 0; i < std::ssize(*values); ++i) {
-        const std::int64_t index = i / stride % size;
-        if (index < first || index >= end) kept.push_back((*values)[i]);
-      }
-      *values = std::move(kept);
-    }
-    input.shape[dim] -= end - first;
-  }
-  return scenario;
-}
-
-// The scenario without a dim of size 1, or nothing if the op works along that dim alone.
-std::optional<Scenario> squeezed(Scenario scenario, std::int64_t dim) {
-  const std::int64_t rank = std::ssize(scenario.inputs[0].shape);
-  Shape dims;
-  for (const std::int64_t given : scenario.options.dim) {
-    const std::int64_t own = (given + rank) % rank;
-    if (own != dim) dims.push_back(own > dim ? own - 1 : own);
-  }
-  if (dims.empty() && !scenario.options.dim.empty()) return {};
-  scenario.options.dim = dims;
-  for (oracle::Array& input : scenario.inputs) input.shape.erase(input.shape.begin() + dim);
-  return scenario;
-}
 
 double with_digits(double x, int digits) {
   std::ostringstream stream;
@@ -97,11 +66,10 @@ class Shrinker {
     witness_ = witness_in(summary);
 
     simplify_call();
-    const auto like_the_first = [&](const oracle::Array& input) { return input.shape == shape(); };
-    if (std::ranges::all_of(best_.inputs, like_the_first)) cut_to_witness();
+    cut_to_witness();
     do {
       changed_ = false;
-      if (std::ranges::all_of(best_.inputs, like_the_first)) cut_dims();
+      if (can_cut(best_)) cut_dims();
       simplify_call();
       simplify_values();
     } while (changed_ && work_left_ > 0);
@@ -109,7 +77,11 @@ class Shrinker {
   }
 
  private:
-  [[nodiscard]] const Shape& shape() const { return best_.inputs[0].shape; }
+  [[nodiscard]] Shape shape() const { return domain_of(best_); }
+
+  [[nodiscard]] oracle::Solution layout() const {
+    return lay_out(best_.op, shape(), best_.options);
+  }
 
   [[nodiscard]] double size_in(const Summary& summary) const {
     return key_ == "worst" ? summary.max_ulp : summary.tightness();
@@ -120,9 +92,9 @@ class Shrinker {
   }
 
   bool accepts(const Scenario& candidate) {
-    if (work_left_ <= 0) return false;
+    if (work_left_ <= 0 || !is_valid(candidate)) return false;
     const Summary summary = Trial(candidate).run(entrant_);
-    work_left_ -= kWorkPerCall + std::ssize(candidate.inputs[0].real) +
+    work_left_ -= kWorkPerCall + std::int64_t(oracle::element_count(domain_of(candidate))) +
                   (summary.lost_its_process() ? kWorkPerProcess : 0);
     if (!summary.witnesses.contains(key_) || (is_sized_ && size_in(summary) < least_size_))
       return false;
@@ -148,7 +120,8 @@ class Shrinker {
       if (best_.layouts[i].offset != 0)
         attempt([&](Scenario& each) { each.layouts[i].offset = 0; });
     }
-    for (std::size_t i = 1; i < best_.inputs.size(); ++i) {
+    const bool has_row_gradient = layout().gradient_shape.has_value();
+    for (std::size_t i = has_row_gradient ? 1 : 0; i < best_.inputs.size(); ++i) {
       if (best_.inputs[i].shape == shape()) continue;
       attempt([&](Scenario& each) {
         each.inputs[i] = oracle::broadcast(each.inputs[i], shape());
@@ -158,16 +131,24 @@ class Shrinker {
     // These change the output's rank, which its layout depends on.
     if (!best_.layouts.empty()) return;
     if (best_.options.keepdim) attempt([](Scenario& each) { each.options.keepdim = false; });
-    if (std::ranges::count(arguments(best_.op).options, "reduction") > 0 &&
-        best_.options.reduction != Reduction::none) {
+    if (best_.options.beta != 1) attempt([](Scenario& each) { each.options.beta = 1; });
+    if (best_.options.correction != 1) attempt([](Scenario& each) { each.options.correction = 1; });
+    if (best_.options.segments.initial) {
+      attempt([](Scenario& each) { each.options.segments.initial.reset(); });
+    }
+    if (arguments(best_.op).takes("reduction") && best_.options.reduction != Reduction::none) {
       attempt([](Scenario& each) { each.options.reduction = Reduction::none; });
     }
   }
 
   // The row of the faulty output is mostly all that matters.
   void cut_to_witness() {
-    const oracle::Solution layout = lay_out(best_.op, shape(), best_.options);
-    if (witness_.index.size() != shape().size() || layout.shape != shape()) return;
+    const oracle::Solution all = layout();
+    if (all.gradient_shape || has_segments(best_)) {
+      if (const auto row = row_at(all, witness_.index)) accepts(row_alone(best_, all, *row));
+      return;
+    }
+    if (!can_cut(best_) || witness_.index.size() != shape().size() || all.shape != shape()) return;
     Scenario row = best_;
     const std::int64_t rank = std::ssize(shape());
     for (std::int64_t dim = 0; dim < rank; ++dim) {

@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "core/checks.h"
+#include "core/op.h"
 #include "core/registry.h"
 #include "core/text.h"
 
@@ -21,13 +21,16 @@ const Signature& arguments(std::string_view op) {
   return form ? form->signature : signature(op);
 }
 
-Shape checked_output_shape(const Call& call) {
+Outline checked_outline(const Call& call) {
   const std::optional<Form>& form = suite(call.op).form;
-  return form ? output_shape(form->signature, form->geometry, call) : output_shape(call);
+  return check_call(arguments(call.op), form ? form->geometry : find_op(call.op).geometry, call);
 }
 
+Shape checked_output_shape(const Call& call) { return checked_outline(call).shape; }
+
 bool is_function(std::string_view op) {
-  return arguments(op).inputs.size() == 1 && arguments(op).options.empty();
+  const Signature& own = arguments(op);
+  return own.inputs.size() == 1 && (own.options.empty() || own.takes("beta"));
 }
 
 std::vector<const Family*> families(std::string_view op, DType dtype) {
@@ -57,7 +60,7 @@ Case make_case(std::string_view op, DType dtype, const Family& family, std::uint
                   static_cast<int>(index % owner.variants),
                   Random(seed, text(op, '/', name(dtype), '/', family.name, '/', index))};
   Case made = family.make(context);
-  if (owner.complete != nullptr) owner.complete(context, made);
+  if (owner.complete) owner.complete(context, made);
 
   for (oracle::Array& input : made.inputs) {
     if (context.is_complex && !input.is_complex) {

@@ -112,7 +112,7 @@ std::int64_t sweep_blocks(const std::string& op, DType dtype) {
   const std::size_t partners = suite(op).sweep_partners.size();
   if (!is_function(op) && partners == 0) {
     throw std::invalid_argument(
-        text(op, " is not pointwise, so it cannot be swept; try `lastbit search`"));
+        text(op, " is not pointwise in one number, so it cannot be swept; try `lastbit search`"));
   }
   if (!can_screen(op, dtype)) {
     throw std::invalid_argument(text(name(dtype), " has too many values to sweep; choose float16, ",

@@ -3,7 +3,7 @@
 add_library(lastbit_testing SHARED check.cpp)
 target_link_libraries(lastbit_testing PRIVATE lastbit::accuracy)
 target_compile_features(lastbit_testing INTERFACE cxx_std_20)
-set_target_properties(lastbit_testing PROPERTIES EXPORT_NAME testing SOVERSION 1)
+set_target_properties(lastbit_testing PROPERTIES EXPORT_NAME testing SOVERSION 2)
 
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)

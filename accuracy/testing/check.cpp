@@ -21,12 +21,24 @@ Tensor to_tensor(const Array& array) {
 
 Outcome check(const std::string& op, const Array& output, const std::vector<Array>& inputs,
               double ulps, const Arguments& arguments) {
-  Call call{op, {}, {arguments.dim, arguments.keepdim, parse_reduction(arguments.reduction)}};
+  Call call{op,
+            {},
+            {arguments.dim,
+             arguments.keepdim,
+             parse_reduction(arguments.reduction),
+             arguments.beta,
+             arguments.correction,
+             parse_reduce(arguments.reduce),
+             {.axis = arguments.axis, .unsafe = arguments.unsafe, .initial = arguments.initial}}};
+  if (arguments.lengths) call.options.segments.lengths = to_tensor(*arguments.lengths);
+  if (arguments.offsets) call.options.segments.offsets = to_tensor(*arguments.offsets);
   for (const Array& input : inputs) call.inputs.push_back(to_tensor(input));
   const accuracy::Summary summary =
       grade_output(call, to_tensor(output), accuracy::ulp_budget(ulps, output.dtype));
-  return {summary.verdict() == accuracy::Verdict::passed, summary.max_ulp,
-          explain(summary, output.dtype)};
+  const bool passed = summary.verdict() == accuracy::Verdict::passed;
+  std::string explanation = explain(summary, output.dtype);
+  if (!passed) explanation += "\n" + accuracy::show_tensors(call, to_tensor(output));
+  return {passed, summary.max_ulp, explanation};
 }
 
 }  // namespace lastbit::testing

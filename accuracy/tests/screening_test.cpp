@@ -23,13 +23,14 @@ double spoiled(double right, const Format& format, Random& random) {
 
 // The case's first rows, with outputs for them.
 std::optional<RowBlock> block_of(const Scenario& scenario, Random& random) {
-  const Shape& shape = scenario.inputs[0].shape;
+  const Shape shape = domain_of(scenario.op, scenario.inputs);
   const oracle::Solution layout = lay_out(scenario.op, shape, scenario.options);
   const oracle::Rows& rows = layout.rows;
   if (rows.count() == 0 || rows.length() == 0 || rows.length() > 5000) return {};
   const std::size_t count =
       std::min(rows.count(), (is_function(scenario.op) ? 300 : 1500) / rows.length() + 1);
-  RowBlock block = RowBlock::of(scenario.op, scenario.dtype, scenario.options.reduction);
+  RowBlock block =
+      RowBlock::of(scenario.op, scenario.dtype, scenario.options.reduction, scenario.options.beta);
   block.resize(std::int64_t(count), std::int64_t(rows.length()), layout.reduces);
   for (std::size_t input = 0; input < scenario.inputs.size(); ++input) {
     const oracle::Array values = oracle::broadcast(scenario.inputs[input], shape);
@@ -78,7 +79,8 @@ TEST_P(Screen, ChangesNoFinding) {
       const std::optional<RowBlock> block = block_of(scenario, random);
       if (!block) continue;
       const Reduction reduction = scenario.options.reduction;
-      const Grader grader(op, dtype, block->problem.inputs, {.dim = {-1}, .reduction = reduction});
+      const Grader grader(op, dtype, block->problem.inputs,
+                          {.dim = {-1}, .reduction = reduction, .beta = scenario.options.beta});
       Storage output(oracle::Array{grader.output_shape(), block->got}, dtype);
       for (const auto& budget :
            {std::optional<Budget>(), {ulp_budget(2.1, dtype)}, {contract_budget(dtype)}}) {

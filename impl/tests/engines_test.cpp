@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cmath>
 #include <future>
 
@@ -23,11 +24,11 @@ struct Workload {
 // Enough to reach every strategy of every engine, with several tasks in each.
 const std::vector<Workload> kWorkloads = {
     {{150'001}, {.dim = {0}, .reduction = Reduction::none}},
-    {{3, 70'001}, {.dim = {1}, .reduction = Reduction::sum}},
-    {{70, 1'000}, {.dim = {1}, .reduction = Reduction::mean}},
+    {{3, 70'001}, {.dim = {1}, .reduction = Reduction::sum, .reduce = Reduce::max}},
+    {{70, 1'000}, {.dim = {1}, .reduction = Reduction::mean, .reduce = Reduce::prod}},
     {{2'100, 40}, {.dim = {0}, .reduction = Reduction::none}},
-    {{9'000, 7}, {.dim = {1}, .reduction = Reduction::mean}},
-    {{30, 50, 33}, {.dim = {1}, .reduction = Reduction::sum}}};
+    {{9'000, 7}, {.dim = {1}, .reduction = Reduction::mean, .reduce = Reduce::mean}},
+    {{30, 50, 33}, {.dim = {1}, .reduction = Reduction::sum, .reduce = Reduce::min}}};
 
 class EveryOp : public ::testing::TestWithParam<Signature> {
  protected:
@@ -66,11 +67,19 @@ TEST_P(EveryOp, GivesTheSameBitsOnEveryTarget) {
   });
 }
 
-TEST_P(EveryOp, CanOverwriteItsInput) {
+TEST_P(EveryOp, CanOverwriteAnyInputUnlessItHasSegments) {
   for_each_call([](const Call& call) {
     const Tensor expected = run(call);
-    if (expected.shape() != call.inputs[0].shape()) return;
-    ASSERT_TRUE(bits_of(run(call, call.inputs[0])) == bits_of(expected));
+    for (const Tensor& input : call.inputs) {
+      if (expected.shape() != input.shape()) continue;
+      if (GetParam().takes("reduce")) {
+        ASSERT_THROW(run(call, input), std::invalid_argument);
+        continue;
+      }
+      const auto before = bits_of(input);
+      ASSERT_TRUE(bits_of(run(call, input)) == bits_of(expected));
+      std::ranges::copy(before, input.data());
+    }
   });
 }
 

@@ -30,13 +30,33 @@ inline std::vector<std::byte> bits_of(const Tensor& tensor) {
   return {tensor.data(), tensor.data() + tensor.numel() * item_size(tensor.dtype())};
 }
 
-/// A call of any op, with random values in every input.
+/// Lengths along a dim: some empty, some short, and some with a large share of the row.
+inline Segmentation random_segments(const Shape& shape, std::int64_t axis) {
+  Shape sizes(shape.begin(), shape.begin() + axis);
+  const std::int64_t count = sizes.emplace_back(shape[axis] / 50 + 2);
+  const Tensor lengths = Tensor::empty(sizes, DType::int32);
+  auto* values = reinterpret_cast<std::int32_t*>(lengths.data());
+  std::mt19937 generator(7);
+  for (std::int64_t i = 0, left = 0; i < lengths.numel(); ++i) {
+    left = i % count == 0 ? shape[axis] : left;
+    const std::int64_t most = generator() % 8 == 0 ? left / 2 : std::min<std::int64_t>(left, 40);
+    values[i] = static_cast<std::int32_t>(i % count == count - 1 ? left : generator() % (most + 1));
+    left -= values[i];
+  }
+  return {.lengths = lengths, .axis = axis};
+}
+
+/// A call of any op, with random values in every input. Segments cut the first of `options.dim`.
 inline Call random_call(const Signature& op, DType dtype, const Shape& shape,
                         const Options& options, bool specials = false) {
   Call call{op.name, {}, options};
-  for (unsigned input = 0; input < op.inputs.size(); ++input) {
+  if (op.takes("reduce")) call.options.segments = random_segments(shape, options.dim[0]);
+  for (unsigned input = op.primary(); input < op.inputs.size(); ++input) {
     call.inputs.push_back(random_tensor(shape, dtype, input + 1, specials));
   }
+  if (op.primary() == 0) return call;
+  const Call forward{op.name.substr(0, op.name.rfind('_')), call.inputs, call.options};
+  call.inputs.insert(call.inputs.begin(), random_tensor(output_shape(forward), dtype, 1, specials));
   return call;
 }
 

@@ -8,16 +8,6 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
-// Each branch is valid modulo 2 pi wherever its divisor has the sign that it assumes. A divisor
-// that may be zero gives an interval too wide to count.
-Interval angle(const Interval& re, const Interval& im) {
-  const double x = re.approximate();
-  const double y = im.approximate();
-  const double side = y < 0 ? -1 : 1;
-  if (std::fabs(y) > std::fabs(x)) return Interval::pi() * (side / 2) - atan(re / im);
-  return x < 0 ? atan(im / re) + Interval::pi() * side : atan(im / re);
-}
-
 int sign_of(const Interval& x) { return x.approximate() < 0 ? -1 : 1; }
 
 }  // namespace

@@ -5,6 +5,16 @@
 #include <numeric>
 
 namespace lastbit::oracle {
+namespace {
+
+Rows one_row(const Problem& problem) {
+  const Sizes shape = joint_shape(problem.inputs);
+  Sizes every_dim(shape.size());
+  std::iota(every_dim.begin(), every_dim.end(), 0);
+  return {shape, every_dim};
+}
+
+}  // namespace
 
 bool Row::is_decided(std::size_t position) const {
   const std::size_t index = output_index(position);
@@ -25,9 +35,13 @@ void Row::put(std::size_t position, const Reference& real) {
   solution_.real[output_index(position)] = real;
 }
 
-void Row::put(std::size_t position, const Reference& real, const Reference& phase) {
+void Row::put(std::size_t position, const Reference& real, const Reference& imag) {
   put(position, real);
-  solution_.imag[output_index(position)] = phase;
+  solution_.imag[output_index(position)] = imag;
+}
+
+Reference Row::exactly(double value) const {
+  return std::isfinite(value) && value != 0 ? enclose(value) : special(value, problem_.format);
 }
 
 Reference non_finite(double value) {
@@ -43,26 +57,36 @@ Reference special(double value, const Format& format) {
 }
 
 Solution pointwise(const Problem& problem) {
-  const Sizes& shape = problem.inputs[0].shape;
+  const Sizes shape = joint_shape(problem.inputs);
   return {shape, Rows(shape, {}), false, true};
 }
 
 Solution along_dim(const Problem& problem) {
-  const Sizes& shape = problem.inputs[0].shape;
+  const Sizes shape = joint_shape(problem.inputs);
   return {shape, Rows(shape, problem.dim), false, false};
 }
 
 Solution reduce_dims(const Problem& problem) {
-  const Rows rows(problem.inputs[0].shape, problem.dim);
+  const Rows rows(joint_shape(problem.inputs), problem.dim);
   return {rows.reduced_shape(problem.keepdim), rows, true, false};
+}
+
+Solution reduce_any_dims(const Problem& problem) {
+  if (!problem.dim.empty()) return reduce_dims(problem);
+  const Rows rows = one_row(problem);
+  return {rows.reduced_shape(problem.keepdim), rows, true, false};
+}
+
+Solution reduce_dims_backward(const Problem& problem) {
+  const Sizes& shape = problem.inputs.back().shape;
+  Solution solution{shape, Rows(shape, problem.dim), false, false};
+  solution.gradient_shape = solution.rows.reduced_shape(problem.keepdim);
+  return solution;
 }
 
 Solution loss_reduction(const Problem& problem) {
   if (problem.reduction == "none") return pointwise(problem);
-  const Sizes& shape = problem.inputs[0].shape;
-  Sizes every_dim(shape.size());
-  std::iota(every_dim.begin(), every_dim.end(), 0);
-  return {{}, Rows(shape, every_dim), true, false};
+  return {{}, one_row(problem), true, false};
 }
 
 }  // namespace lastbit::oracle

@@ -1,6 +1,7 @@
 // How an op is added to the oracle: a Definition in a file of its own under ops/.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <functional>
 #include <span>
@@ -19,20 +20,25 @@ class Row {
       : problem_(problem), solution_(solution), row_(row) {}
 
   [[nodiscard]] const Problem& problem() const { return problem_; }
-  [[nodiscard]] std::size_t length() const { return solution_.rows.length(); }
+  [[nodiscard]] std::size_t length() const { return solution_.rows.length(row_); }
+  [[nodiscard]] bool is_gap() const { return solution_.rows.is_gap(row_); }
   [[nodiscard]] bool is_complex() const { return problem_.inputs[0].is_complex; }
 
   [[nodiscard]] double real(std::size_t position, std::size_t input = 0) const {
     return problem_.inputs[input].real[solution_.rows.index(row_, position)];
   }
 
-  [[nodiscard]] double imag(std::size_t position) const {
-    return problem_.inputs[0].imag[solution_.rows.index(row_, position)];
+  [[nodiscard]] double imag(std::size_t position, std::size_t input = 0) const {
+    return problem_.inputs[input].imag[solution_.rows.index(row_, position)];
   }
 
-  [[nodiscard]] Reference enclose(const Interval& value, double scale = 0) const {
-    return value.to_reference(problem_.format, scale);
+  [[nodiscard]] Reference enclose(const Interval& value, long double scale = 0) const {
+    const long double largest = std::numeric_limits<double>::max();
+    return value.to_reference(problem_.format, static_cast<double>(std::fmin(scale, largest)));
   }
+
+  /// Any double, with its class and the sign of a zero.
+  [[nodiscard]] Reference exactly(double value) const;
 
   /// Whether a sum may be taken in bulk: only a few narrow results of a long row are wanted, and
   /// that has not been tried yet.
@@ -48,7 +54,7 @@ class Row {
   [[nodiscard]] bool is_decided() const;
 
   void put(std::size_t position, const Reference& real);
-  void put(std::size_t position, const Reference& real, const Reference& phase);
+  void put(std::size_t position, const Reference& real, const Reference& imag);
 
  private:
   [[nodiscard]] std::size_t output_index(std::size_t position) const {
@@ -106,6 +112,7 @@ struct Definition {
   /// Encloses a row's results at the working precision.
   std::function<void(Row&)> evaluate;
   Screens screens{};
+  bool has_phases = false;
 };
 
 /// Each element is a row of its own, and a zero result has a definite sign.
@@ -114,6 +121,10 @@ Solution pointwise(const Problem& problem);
 Solution along_dim(const Problem& problem);
 /// A result for each row over the dims in `dim`.
 Solution reduce_dims(const Problem& problem);
+/// Likewise, but no dims at all stand for every dim.
+Solution reduce_any_dims(const Problem& problem);
+/// A result for each element, from those rows and a gradient for each.
+Solution reduce_dims_backward(const Problem& problem);
 /// Pointwise, or one result for the whole input, as `reduction` says.
 Solution loss_reduction(const Problem& problem);
 

@@ -110,6 +110,22 @@ Interval erfc(const Interval& x) {
 Interval log1p(const Interval& x) { return Interval::of(mpfi_log1p, x); }
 Interval atan(const Interval& x) { return Interval::of(mpfi_atan, x); }
 
+// Each branch is valid modulo 2 pi wherever its divisor has the sign that it assumes. A divisor
+// that may be zero gives an interval too wide to count.
+Interval angle(const Interval& re, const Interval& im) {
+  const double x = re.approximate();
+  const double y = im.approximate();
+  const double side = y < 0 ? -1 : 1;
+  if (std::fabs(y) > std::fabs(x)) return Interval::pi() * (side / 2) - atan(re / im);
+  return x < 0 ? atan(im / re) + Interval::pi() * side : atan(im / re);
+}
+
+Interval logistic(const Interval& x) {
+  if (x.approximate() >= 0) return Interval(1) / (exp(-x) + 1);
+  const Interval power = exp(x);
+  return power / (power + 1);
+}
+
 Reference Interval::to_reference(const Format& format, double scale) const {
   if (is_vast(&value_->left) && mpfr_sgn(&value_->left) > 0) return non_finite(INFINITY);
   if (is_vast(&value_->right) && mpfr_sgn(&value_->right) < 0) return non_finite(-INFINITY);

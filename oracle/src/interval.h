@@ -62,6 +62,7 @@ class Interval {
   friend Interval square(const Interval& x) { return of(mpfi_sqr, x); }
   friend Interval abs(const Interval& x) { return of(mpfi_abs, x); }
   friend Interval sqrt(const Interval& x) { return of(mpfi_sqrt, x); }
+  friend Interval log(const Interval& x) { return of(mpfi_log, x); }
   friend Interval erfc(const Interval& x);
   friend Interval exp(const Interval& x);
   friend Interval log1p(const Interval& x);
@@ -79,5 +80,11 @@ class Interval {
 
   mpfi_t value_;
 };
+
+/// The argument of re + i im, modulo 2 pi.
+Interval angle(const Interval& re, const Interval& im);
+
+/// 1 / (1 + exp(-x))
+Interval logistic(const Interval& x);
 
 }  // namespace lastbit::oracle

@@ -26,6 +26,20 @@ long first_precision(const Format& format, std::size_t length) {
   return needed / 64 * 64 + 63;
 }
 
+// Every element takes its row's value, and those in gaps take 0.
+Array along_rows(const Array& per_row, const Rows& rows) {
+  const std::vector<double> zeros(element_count(rows.shape()));
+  Array all{rows.shape(), zeros, per_row.is_complex ? zeros : std::vector<double>(),
+            per_row.is_complex};
+  for (std::size_t row = 0; row < per_row.real.size(); ++row) {
+    for (std::size_t i = 0; i < rows.length(row); ++i) {
+      all.real[rows.index(row, i)] = per_row.real[row];
+      if (all.is_complex) all.imag[rows.index(row, i)] = per_row.imag[row];
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 Define::Define(Definition definition) {
@@ -49,13 +63,28 @@ void screen(const Problem& rows, std::vector<Estimate<long double>>& estimates) 
   definition_of(rows.op).screens.in_long_double(rows, estimates);
 }
 
-Solution lay_out(const Problem& problem) { return definition_of(problem.op).lay_out(problem); }
+Solution lay_out(const Problem& problem) {
+  const Definition& definition = definition_of(problem.op);
+  Solution layout = definition.lay_out(problem);
+  layout.has_phases = definition.has_phases;
+  return layout;
+}
+
+std::vector<Array> spread(std::vector<Array> inputs, const Solution& layout) {
+  if (layout.gradient_shape) {
+    inputs[0] = along_rows(broadcast(inputs[0], layout.gradient_shape.value()), layout.rows);
+  }
+  for (Array& input : inputs) {
+    if (input.shape != layout.rows.shape()) input = broadcast(input, layout.rows.shape());
+  }
+  return inputs;
+}
 
 Solution solve(const Problem& problem, long precision_cap) {
   const Definition& definition = definition_of(problem.op);
+  Solution solution = lay_out(problem);
   Problem expanded = problem;
-  for (Array& input : expanded.inputs) input = broadcast(input, problem.inputs[0].shape);
-  Solution solution = definition.lay_out(expanded);
+  expanded.inputs = spread(std::move(expanded.inputs), solution);
   solution.real.resize(element_count(solution.shape));
   if (expanded.inputs[0].is_complex) solution.imag.resize(solution.real.size());
 

@@ -1,58 +1,17 @@
-// A second opinion: the textbook formulas at 1000 bits, in a library that shares nothing with MPFR.
+// The oracle against the textbook formulas.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <boost/math/special_functions/erf.hpp>
 #include <boost/math/special_functions/gamma.hpp>
-#include <boost/multiprecision/cpp_bin_float.hpp>
 #include <map>
-#include <random>
 
-#include "support.h"
+#include "second_opinion.h"
 
 namespace lastbit::oracle {
 namespace {
 
-namespace mp = boost::multiprecision;
-using Exact = mp::number<mp::cpp_bin_float<300>, mp::et_off>;
-
-class AgainstBoost : public ::testing::TestWithParam<Format> {
- protected:
-  std::vector<double> random_values(std::size_t count, double spread) {
-    std::vector<double> values(count);
-    for (double& x : values) x = std::normal_distribution<double>(0, spread)(generator_);
-    return values;
-  }
-
-  /// Rows at several spreads, with some that cancel or have a dominant element.
-  std::vector<std::vector<double>> rows() {
-    std::vector<std::vector<double>> all = {
-        {0, -200}, {-200, 0, -190}, {-std::log(2.0), -std::log(2.0)}, {1e-30, -70}, {300, 299}};
-    for (const double spread : {1e-3, 1.0, 30.0}) {
-      for (std::size_t length = 2; length <= 9; ++length)
-        all.push_back(random_values(length, spread));
-    }
-    return all;
-  }
-
-  // Containment alone would pass an infinitely wide enclosure, so the width is checked too.
-  static void expect_encloses(const Reference& reference, const Exact& exact) {
-    ASSERT_EQ(reference.kind, Reference::Kind::finite);
-    EXPECT_LT(reference.radius, kTightness);
-    const Exact miss =
-        abs(ldexp(exact, -reference.ulp_exponent) - reference.nearest - reference.offset);
-    // `offset` is itself rounded to a double.
-    EXPECT_LE(static_cast<double>(miss), reference.radius + 0x1p-53) << exact;
-
-    const double size = std::fabs(reference.nearest + reference.offset);
-    const Format format = GetParam();
-    const bool is_subnormal = reference.ulp_exponent == format.min_exponent - format.precision + 1;
-    EXPECT_LE(size, std::ldexp(1, format.precision));
-    EXPECT_TRUE(is_subnormal || size >= std::ldexp(1, format.precision - 1));
-  }
-
- private:
-  std::mt19937_64 generator_{2};
-};
+class AgainstBoost : public SecondOpinion {};
 
 TEST_P(AgainstBoost, RealRowOps) {
   for (const std::vector<double>& x : rows()) {
@@ -138,6 +97,8 @@ TEST_P(AgainstBoost, FunctionsOfOneNumber) {
       {"rsqrt", [](const Exact& x) { return 1 / sqrt(x); }},
       {"cbrt", [](const Exact& x) { return exp(log(abs(x)) / 3) * (x < 0 ? -1 : 1); }},
       {"sigmoid", [](const Exact& x) { return 1 / (1 + exp(-x)); }},
+      {"softplus", [](const Exact& x) { return log(1 + exp(x)); }},
+      {"logsigmoid", [](const Exact& x) { return -log(1 + exp(-x)); }},
       {"silu", [](const Exact& x) { return x / (1 + exp(-x)); }},
       {"gelu", [](const Exact& x) { return x * kErfc(-x / sqrt(Exact(2))) / 2; }},
       {"gelu_tanh", [](const Exact& x) {
@@ -158,34 +119,46 @@ TEST_P(AgainstBoost, FunctionsOfOneNumber) {
   }
 }
 
-// By central differences, which at 1000 bits are good to 600.
-TEST_P(AgainstBoost, SoftmaxDerivatives) {
-  const Exact step = ldexp(Exact(1), -330);
-  for (const std::vector<double>& x : {random_values(4, 1), random_values(3, 30), {0.0, -60}}) {
-    const std::vector<double> g = random_values(x.size(), 1);
-    for (const std::string op : {"softmax", "log_softmax"}) {
-      const auto output = [&](std::size_t i, std::size_t moved, const Exact& by) {
-        const auto power = [&](std::size_t k) { return exp(x[k] + (k == moved ? by : Exact(0))); };
-        Exact sum = 0;
-        for (std::size_t k = 0; k < x.size(); ++k) sum += power(k);
-        return op == "softmax" ? power(i) / sum : log(power(i) / sum);
-      };
-      const auto slope = [&](std::size_t i, std::size_t j) {
-        return (output(i, j, step) - output(i, j, -step)) / (2 * step);
-      };
-      const Solution backward =
-          solve({op + "_backward", {real_row(g), real_row(x)}, GetParam(), {0}});
-      const Solution forward = solve({op + "_jvp", {real_row(x), real_row(g)}, GetParam(), {0}});
-      for (std::size_t i = 0; i < x.size(); ++i) {
-        Exact pulled = 0;
-        Exact pushed = 0;
-        for (std::size_t j = 0; j < x.size(); ++j) {
-          pulled += g[j] * slope(j, i);
-          pushed += g[j] * slope(i, j);
-        }
-        expect_encloses(backward.real[i], pulled);
-        expect_encloses(forward.real[i], pushed);
-      }
+TEST_P(AgainstBoost, Totals) {
+  for (const std::vector<double>& x : rows()) {
+    const Solution scan = along("cumsum", real_row(x), GetParam());
+    Exact sum = 0;
+    Exact squares = 0;
+    Exact product = 1;
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      expect_encloses(scan.real[i], sum += x[i]);
+      squares += Exact(x[i]) * x[i];
+      product *= x[i];
+    }
+    const Exact variance = (squares - sum * sum / x.size()) / (x.size() - 1);
+    const std::map<std::string, Exact> exact = {{"sum", sum},
+                                                {"mean", sum / x.size()},
+                                                {"prod", product},
+                                                {"var", variance},
+                                                {"std", sqrt(variance)},
+                                                {"amax", std::ranges::max(x)},
+                                                {"amin", std::ranges::min(x)}};
+    for (const auto& [op, value] : exact) {
+      SCOPED_TRACE(op);
+      expect_encloses(along(op, real_row(x), GetParam()).real[0], value);
+    }
+  }
+}
+
+TEST_P(AgainstBoost, FunctionsOfTwoNumbers) {
+  for (const std::vector<double>& x : rows()) {
+    const std::vector<double> y = random_values(x.size(), 2);
+    const Solution sums = solve({"logaddexp", {real_row(x), real_row(y)}, GetParam()});
+    const Solution logs = along("log1p", {{std::ssize(x)}, x, y, true}, GetParam());
+    Problem scaled{"softplus", {real_row(x)}, GetParam()};
+    scaled.beta = y[0] / 8;
+    const Solution smoothed = solve(scaled);
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      expect_encloses(sums.real[i], log(exp(Exact(x[i])) + exp(Exact(y[i]))));
+      const Exact moved = Exact(x[i]) + 1;
+      expect_encloses(logs.real[i], log(moved * moved + Exact(y[i]) * y[i]) / 2);
+      expect_encloses(logs.imag[i], atan2(Exact(y[i]), moved));
+      expect_encloses(smoothed.real[i], log(1 + exp(Exact(x[i]) * scaled.beta)) / scaled.beta);
     }
   }
 }

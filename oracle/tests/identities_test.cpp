@@ -80,5 +80,40 @@ RC_GTEST_PROP(Identities, OppositeTargetsDifferByTheInput, ()) {
   }
 }
 
+Array like(const Sizes& shape, bool is_complex) {
+  const auto numbers = [&] {
+    const auto element =
+        rc::gen::map(rc::gen::inRange(-40'000, 40'000), [](int n) { return n / 1024.0; });
+    return *rc::gen::container<std::vector<double>>(element_count(shape), element);
+  };
+  return {shape, numbers(), is_complex ? numbers() : std::vector<double>(), is_complex};
+}
+
+// The real inner product, and the sum of the sizes of its terms.
+std::pair<long double, long double> inner(const Array& array, const Solution& solution) {
+  std::pair<long double, long double> sums{0, 0};
+  const auto add = [&](long double term) {
+    sums = {sums.first + term, sums.second + std::fabs(term)};
+  };
+  for (std::size_t i = 0; i < array.real.size(); ++i) add(array.real[i] * value(solution.real[i]));
+  for (std::size_t i = 0; i < array.imag.size(); ++i) add(array.imag[i] * value(solution.imag[i]));
+  return sums;
+}
+
+RC_GTEST_PROP(Identities, BackwardIsTheAdjointOfForwardMode, ()) {
+  const std::string op = *rc::gen::element("softmax", "log_softmax", "logsumexp", "logcumsumexp");
+  const bool is_complex = op.ends_with("exp") && *rc::gen::arbitrary<bool>();
+  const Sizes shape = {*rc::gen::inRange(0, 6), *rc::gen::inRange(0, 6)};
+  const Sizes dim = {*rc::gen::inRange(0, 2)};
+  const Array x = like(shape, is_complex);
+  const Array tangent = like(shape, is_complex);
+  const Solution pushed = solve({op + "_jvp", {x, tangent}, kFloat64, dim});
+  const Array gradient = like(pushed.shape, is_complex);
+  const auto [forward, forward_size] = inner(gradient, pushed);
+  const auto [reverse, reverse_size] =
+      inner(tangent, solve({op + "_backward", {gradient, x}, kFloat64, dim}));
+  RC_ASSERT(agree(forward, reverse, (forward_size + reverse_size) / 4096));
+}
+
 }  // namespace
 }  // namespace lastbit::oracle

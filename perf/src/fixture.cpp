@@ -10,7 +10,7 @@ namespace lastbit::perf {
 namespace {
 
 void copy(const Call& call, const Tensor& out) {
-  const std::byte* from = call.inputs[0].data();
+  const std::byte* from = primary_of(call).data();
   if (out.device().is_cuda()) return cuda::copy(out.device(), out.data(), from, out.nbytes());
   constexpr std::int64_t kBlock = 1 << 18;
   cpu::parallel_for(divide_up(out.nbytes(), kBlock), kBlock, [&](std::int64_t block) {
@@ -24,7 +24,8 @@ Fixture make_fixture(const Workload& workload, DType dtype, const Size& size) {
   for (Tensor& input : call.inputs) {
     if (size.memory != nullptr) input = size.memory->upload(input);
   }
-  const Tensor space = Tensor::empty(call.inputs[0].shape(), dtype, call.inputs[0].device());
+  if (size.memory != nullptr) call.options = size.memory->holding(call.options);
+  const Tensor space = Tensor::empty(primary_of(call).shape(), dtype, primary_of(call).device());
   // Touches every page, so that no subject pays for that.
   copy(call, space);
   return {call, space};

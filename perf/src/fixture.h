@@ -16,7 +16,7 @@ struct Size {
 
 struct Fixture {
   Call call;
-  /// As large as the first input.
+  /// As large as the primary input.
   Tensor space;
 
   /// The call's output, at the start of the space.
@@ -29,7 +29,7 @@ const Fixture& fixture(const Workload& workload, DType dtype, const Size& size);
 
 inline constexpr std::string_view kCopy = "copy";
 
-/// Moves the first input to an output of its size.
+/// Moves the primary input to an output of its size.
 Subject copy_subject(const Memory* memory);
 
 }  // namespace lastbit::perf

@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "cuda/runtime.h"
 #include "fixture.h"
+#include "lastbit/tensors.h"
 
 namespace lastbit::perf {
 namespace {
@@ -18,11 +19,19 @@ constexpr Size kGpu{"gpu", 1 << 28, 1 << 26, &kGpuMemory};
 // The call as JSON, so that a peer can make the same one.
 std::string label(const Call& call) {
   std::string shape;
-  for (const std::int64_t size : call.inputs[0].shape())
+  for (const std::int64_t size : primary_of(call).shape())
     shape += text(shape.empty() ? "" : ",", size);
+  std::string segments;
+  if (const std::optional<Tensor>& lengths = call.options.segments.lengths) {
+    const auto length = [&](std::int64_t at) {
+      return std::get<std::int64_t>(item(narrow(*lengths, 0, at, 1)));
+    };
+    segments = text(R"(,"reduce":")", name(call.options.reduce), R"(","first_length":)", length(0),
+                    R"(,"length":)", length(-1));
+  }
   return text(R"({"shape":[)", shape, R"(],"dim":)",
               call.options.dim.empty() ? 0 : call.options.dim[0], R"(,"reduction":")",
-              name(call.options.reduction), R"("})");
+              name(call.options.reduction), '"', segments, '}');
 }
 
 void measure(benchmark::State& state, const Fixture& fixture, const Subject& subject) {
@@ -41,9 +50,8 @@ void measure(benchmark::State& state, const Fixture& fixture, const Subject& sub
     }
   }
   std::int64_t moved = out.nbytes();
-  for (std::size_t i = 0; i < (is_copy ? 1 : call.inputs.size()); ++i)
-    moved += call.inputs[i].nbytes();
-  state.counters["elements"] = static_cast<double>(call.inputs[0].numel());
+  for (const Tensor& input : is_copy ? std::vector{out} : call.inputs) moved += input.nbytes();
+  state.counters["elements"] = static_cast<double>(primary_of(call).numel());
   state.counters["bytes"] = static_cast<double>(moved);
   state.SetLabel(label(call));
 }

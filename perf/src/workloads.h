@@ -18,4 +18,7 @@ struct Workload {
 
 std::vector<Workload> workloads();
 
+/// The input whose size is the call's.
+const Tensor& primary_of(const Call& call);
+
 }  // namespace lastbit::perf

@@ -20,7 +20,7 @@ TEST(Workloads, MakeValidCallsOfTheSizeAskedFor) {
   for (const Workload& workload : workloads()) {
     const Call call = workload.make(DType::float32, 4096);
     EXPECT_EQ(call.op, workload.op);
-    EXPECT_EQ(call.inputs[0].numel(), 4096) << workload.name;
+    EXPECT_EQ(primary_of(call).numel(), 4096) << workload.name;
     EXPECT_TRUE(std::isfinite(*reinterpret_cast<const float*>(run(call).data()))) << workload.name;
   }
 }

@@ -1,5 +1,8 @@
 """Accurate tensor kernels, and a grader that measures anybody's against MPFR."""
 
+import importlib
+from types import ModuleType
+
 from lastbit import _core, ops, testing
 from lastbit._core import Unavailable
 from lastbit._grading import Grade, Witness, grade
@@ -22,3 +25,10 @@ __all__ = [
     "subject",
     "testing",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`lastbit.torch` loads on first use, since it needs PyTorch."""
+    if name == "torch":
+        return importlib.import_module("lastbit.torch")
+    raise AttributeError(f"module 'lastbit' has no attribute {name!r}")

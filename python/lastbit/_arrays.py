@@ -72,19 +72,46 @@ def borrow_output(out: Any, stream: int) -> _core.Tensor:
     return _borrow(out, "out", True, stream)
 
 
-def run_like(call: _core.Call, model: Any, dtype: str, stream: int) -> Any:
+def run_like(call: _core.Call, model: Any, stream: int) -> Any:
     """Runs the call into a new array of the model's kind, or NumPy's if it names no namespace."""
-    if torch_of(model):
-        out = model.new_empty(call.output_shape())
+    if torch := torch_of(model):
+        out = model.new_empty(call.output_shape(), dtype=getattr(torch, call.output_dtype()))
     elif cupy := cupy_of(model):
         with model.device:
-            out = cupy.empty(call.output_shape(), model.dtype)
+            out = cupy.empty(call.output_shape(), numpy_dtype(call.output_dtype()))
     elif _cuda_arrays.is_cuda(model):
         return _cuda_arrays.run_into_namespace(call, model)
     elif _is_numpy_like(model) or not hasattr(model, "__array_namespace__"):
-        out = np.empty(call.output_shape(), numpy_dtype(dtype))
+        out = np.empty(call.output_shape(), numpy_dtype(call.output_dtype()))
     else:
         result = call.run(None)
         return model.__array_namespace__().from_dlpack(result.share(result))
     call.run(borrow_output(out, stream))
     return out
+
+
+class _Exported:
+    """A tensor's memory for NumPy, as opaque items, since DLPack cannot bring it bfloat16."""
+
+    def __init__(self, tensor: _core.Tensor, size: int, is_read_only: bool) -> None:
+        self._tensor = tensor if 0 not in tensor.shape else _core.zeros([1], tensor.dtype)
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (self._tensor.address, is_read_only),
+            "typestr": f"|V{size}",
+            "shape": tuple(tensor.shape),
+            "strides": tuple(stride * size for stride in tensor.strides),
+        }
+
+
+def wrap_like(tensor: _core.Tensor, model: Any = None, is_view: bool = False) -> Any:
+    """The tensor as an array of the model's kind, or as NumPy's. Nothing is copied."""
+    if library := torch_of(model) or cupy_of(model):
+        return library.from_dlpack(tensor.share(tensor))
+    if not _is_numpy_like(model) and hasattr(model, "__array_namespace__"):
+        return model.__array_namespace__().from_dlpack(tensor.share(tensor))
+    if _cuda_arrays.is_cuda(model):
+        return tensor.share(tensor)
+    dtype = numpy_dtype(tensor.dtype)
+    is_writable = isinstance(model, np.ndarray) and model.flags.writeable
+    return np.asarray(_Exported(tensor, dtype.itemsize, is_view and not is_writable)).view(dtype)

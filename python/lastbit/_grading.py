@@ -9,9 +9,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from lastbit import _arrays, _core
+from lastbit import _arrays, _core, ops
 from lastbit._calls import make_call
-from lastbit._names import SIGNATURES, choose
+from lastbit._names import KERNELS, SIGNATURES, choose
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Witness:
 
     index: tuple[int, ...]
     part: str
-    """Either "real" or "phase" for a complex output, and otherwise empty."""
+    """For a complex output "real", "imag" or "phase", and otherwise empty."""
     inputs: dict[str, list[str]]
     """Up to eight values of each input from the output's row, beginning at `row_start`."""
     row_start: int
@@ -52,7 +52,7 @@ class Grade:
     screened: int
     """The outputs that were graded in float64, without MPFR. `worst` never is."""
     explanation: str
-    """Each kind of fault, or the worst output, in decimal and hex."""
+    """Each kind of fault, or the worst output, in decimal and hex. After a failure, the arrays too."""
 
 
 def _witness(record: dict[str, Any]) -> Witness:
@@ -60,18 +60,27 @@ def _witness(record: dict[str, Any]) -> Witness:
     return Witness(**{**fields, "index": tuple(record["index"])})
 
 
+def default_of(op: str, argument: str) -> Any:
+    """As in lastbit.ops, or Parameter.empty."""
+    if op not in KERNELS:
+        return Parameter.empty
+    return inspect.signature(getattr(ops, op)).parameters[argument].default
+
+
 def _bind(op: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
-    defaults = {"keepdim": False, "reduction": "mean"}
     parameters = [
-        Parameter(
-            name, Parameter.POSITIONAL_OR_KEYWORD, default=defaults.get(name, Parameter.empty)
-        )
+        Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=default_of(op, name))
         for name in (*SIGNATURES[op].inputs, *SIGNATURES[op].options)
     ]
     try:
-        return inspect.Signature(parameters).bind(*arguments, **keywords).arguments
+        bound = inspect.Signature(parameters).bind(*arguments, **keywords).arguments
     except TypeError as error:
         raise TypeError(f"grading {op}: {error}") from None
+    return {
+        name: _arrays.on_host(value)
+        for name, value in bound.items()
+        if value is not None or default_of(op, name) is not None
+    }
 
 
 def _judge(
@@ -102,17 +111,24 @@ def summarise(
     arguments: tuple[Any, ...],
     keywords: dict[str, Any],
     limits: dict[str, Any],
-) -> tuple[str, str]:
-    """Returns the summary as JSON, and the dtype. `limits` are grade()'s, with None for unset."""
+) -> tuple[str, str, str]:
+    """Returns the summary as JSON, the dtype, and all that failed in words.
+
+    `limits` are grade()'s, with None for unset.
+    """
     if choose("op", op, SIGNATURES) == "gelu" and "approximate" in keywords:
         keywords = dict(keywords)
         form = choose("approximate", keywords.pop("approximate"), ("none", "tanh"))
         op = "gelu_tanh" if form == "tanh" else op
     bound = _bind(op, arguments, keywords)
-    inputs = [_arrays.on_host(bound.pop(name)) for name in SIGNATURES[op].inputs]
-    call, dtype = make_call(op, inputs, **bound)
+    call = make_call(op, [bound.pop(name) for name in SIGNATURES[op].inputs], **bound)
+    dtype = _core.graded_dtype(call)
     got = _arrays.borrow_input(_arrays.on_host(output), "output")
-    return _judge(op, call, dtype, got, limits), dtype
+    summary = _judge(op, call, dtype, got, limits)
+    explanation = _core.explain(summary, dtype)
+    if json.loads(summary)["verdict"] != "passed":
+        explanation += f"\n{_core.show_tensors(call, got)}"
+    return summary, dtype, explanation
 
 
 def grade(
@@ -132,7 +148,7 @@ def grade(
     or dtype fails.
     """
     limits = {"ulps": ulps, "contract": contract or None, "budget": budget}
-    text, dtype = summarise(op, output, arguments, keywords, limits)
+    text, _, explanation = summarise(op, output, arguments, keywords, limits)
     summary = json.loads(text)
     witnesses = {key: _witness(record) for key, record in summary["witnesses"].items()}
     return Grade(
@@ -147,5 +163,5 @@ def grade(
         first_faults={fault: witnesses[fault] for fault in summary["faults"]},
         conventions=summary["conventions"],
         screened=summary["screened"],
-        explanation=_core.explain(text, dtype),
+        explanation=explanation,
     )

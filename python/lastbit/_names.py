@@ -10,6 +10,8 @@ SIGNATURES = {signature.name: signature for signature in _core.gradable_ops()}
 KERNELS = [signature.name for signature in _core.signatures()]
 """The ops for which lastbit has a kernel of its own."""
 
+INTEGRAL_DTYPES = ("bool", "uint8", "int8", "int16", "int32", "int64")
+
 _DTYPE_SPELLINGS = {
     "float16": ("half", "fp16", "f16"),
     "bfloat16": ("bf16",),
@@ -44,9 +46,10 @@ def is_function(op: str) -> bool:
     return len(SIGNATURES[op].inputs) == 1 and not SIGNATURES[op].options
 
 
-def dtype_name(spelling: str) -> str:
+def dtype_name(spelling: str, others: Collection[str] = ()) -> str:
+    """A floating-point dtype, or one of the others."""
     name = spelling.lower().removeprefix("torch.").removeprefix("numpy.").removeprefix("np.")
-    return choose("dtype", _DTYPE_ALIASES.get(name, name), _core.dtypes())
+    return choose("dtype", _DTYPE_ALIASES.get(name, name), [*_core.dtypes(), *others])
 
 
 def dtypes_of(op: str, spellings: Iterable[str] = ()) -> list[str]:

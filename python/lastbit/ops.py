@@ -1,19 +1,56 @@
-"""The kernels, under PyTorch's names.
+"""The kernels, under PyTorch's names, and a few functions for making and testing arrays.
 
-Each takes NumPy, PyTorch or any other DLPack arrays with any strides, and returns an array of the
-first one's kind and dtype. `out` may be an input itself, but may not overlap one in any other way.
+Each kernel takes NumPy, PyTorch or any other DLPack arrays with any strides, and returns an array
+of the kind and dtype of `input` or `data`. `out` may be an input itself, except for segments, but
+may not overlap one in any other way. Derivatives are taken at the input.
 """
 
-from collections.abc import Sequence
 from typing import Any, Literal
 
 from lastbit._calls import apply
+from lastbit._names import KERNELS
+from lastbit._tensors import (
+    Dims,
+    all,
+    any,
+    arange,
+    cat,
+    equal,
+    format_tensor,
+    full,
+    index_select,
+    item,
+    linspace,
+    narrow,
+    slice,
+    squeeze,
+    zeros,
+)
 
-__all__ = ["log_softmax", "logcumsumexp", "logsumexp", "soft_margin_loss", "softmax"]
+__all__ = [
+    "all",
+    "any",
+    "arange",
+    "cat",
+    "equal",
+    "format_tensor",
+    "full",
+    "index_select",
+    "item",
+    "linspace",
+    "narrow",
+    "slice",
+    "squeeze",
+    "zeros",
+]
+__all__ += KERNELS
+
+Reduction = Literal["none", "sum", "mean"]
+Reduce = Literal["sum", "mean", "min", "max", "prod", "amin", "amax"]
 
 
 def soft_margin_loss(
-    input: Any, target: Any, reduction: Literal["none", "sum", "mean"] = "mean", *, out: Any = None
+    input: Any, target: Any, reduction: Reduction = "mean", *, out: Any = None
 ) -> Any:
     """log(1 + exp(-target * input)). The target broadcasts to the input."""
     return apply("soft_margin_loss", (input, target), out, reduction=reduction)
@@ -29,9 +66,7 @@ def log_softmax(input: Any, dim: int, *, out: Any = None) -> Any:
     return apply("log_softmax", (input,), out, dim=dim)
 
 
-def logsumexp(
-    input: Any, dim: int | Sequence[int], keepdim: bool = False, *, out: Any = None
-) -> Any:
+def logsumexp(input: Any, dim: Dims, keepdim: bool = False, *, out: Any = None) -> Any:
     """log(sum(exp(input))) over one dim or several, for real or complex input."""
     return apply("logsumexp", (input,), out, dim=dim, keepdim=keepdim)
 
@@ -39,3 +74,193 @@ def logsumexp(
 def logcumsumexp(input: Any, dim: int, *, out: Any = None) -> Any:
     """log(cumsum(exp(input))) along a dim, for real or complex input."""
     return apply("logcumsumexp", (input,), out, dim=dim)
+
+
+def soft_margin_loss_backward(
+    grad_output: Any, input: Any, target: Any, reduction: Reduction = "mean", *, out: Any = None
+) -> Any:
+    """The input's gradient, from that of soft_margin_loss's result."""
+    return apply(
+        "soft_margin_loss_backward", (grad_output, input, target), out, reduction=reduction
+    )
+
+
+def softmax_backward(grad_output: Any, input: Any, dim: int, *, out: Any = None) -> Any:
+    """The input's gradient, from that of softmax's result."""
+    return apply("softmax_backward", (grad_output, input), out, dim=dim)
+
+
+def softmax_jvp(input: Any, tangent: Any, dim: int, *, out: Any = None) -> Any:
+    """The tangent of softmax's result, from the input's."""
+    return apply("softmax_jvp", (input, tangent), out, dim=dim)
+
+
+def log_softmax_backward(grad_output: Any, input: Any, dim: int, *, out: Any = None) -> Any:
+    """The input's gradient, from that of log_softmax's result."""
+    return apply("log_softmax_backward", (grad_output, input), out, dim=dim)
+
+
+def log_softmax_jvp(input: Any, tangent: Any, dim: int, *, out: Any = None) -> Any:
+    """The tangent of log_softmax's result, from the input's."""
+    return apply("log_softmax_jvp", (input, tangent), out, dim=dim)
+
+
+def logsumexp_backward(
+    grad_output: Any, input: Any, dim: Dims, keepdim: bool = False, *, out: Any = None
+) -> Any:
+    """The input's gradient, from that of logsumexp's result."""
+    return apply("logsumexp_backward", (grad_output, input), out, dim=dim, keepdim=keepdim)
+
+
+def logsumexp_jvp(
+    input: Any, tangent: Any, dim: Dims, keepdim: bool = False, *, out: Any = None
+) -> Any:
+    """The tangent of logsumexp's result, from the input's."""
+    return apply("logsumexp_jvp", (input, tangent), out, dim=dim, keepdim=keepdim)
+
+
+def logcumsumexp_backward(grad_output: Any, input: Any, dim: int, *, out: Any = None) -> Any:
+    """The input's gradient, from that of logcumsumexp's result."""
+    return apply("logcumsumexp_backward", (grad_output, input), out, dim=dim)
+
+
+def logcumsumexp_jvp(input: Any, tangent: Any, dim: int, *, out: Any = None) -> Any:
+    """The tangent of logcumsumexp's result, from the input's."""
+    return apply("logcumsumexp_jvp", (input, tangent), out, dim=dim)
+
+
+def segment_reduce(
+    data: Any,
+    reduce: Reduce,
+    *,
+    lengths: Any = None,
+    indices: None = None,
+    offsets: Any = None,
+    axis: int = 0,
+    unsafe: bool = False,
+    initial: float | None = None,
+    out: Any = None,
+) -> Any:
+    """One result for each segment of the data. Give either `lengths` or `offsets`."""
+    if indices is not None:
+        raise ValueError("segment_reduce: indices are not supported; give lengths or offsets")
+    return apply(
+        "segment_reduce",
+        (data,),
+        out,
+        reduce=reduce,
+        lengths=lengths,
+        offsets=offsets,
+        axis=axis,
+        unsafe=unsafe,
+        initial=initial,
+    )
+
+
+def segment_reduce_backward(
+    grad_output: Any,
+    data: Any,
+    reduce: Reduce,
+    *,
+    lengths: Any = None,
+    offsets: Any = None,
+    axis: int = 0,
+    unsafe: bool = False,
+    initial: float | None = None,
+    out: Any = None,
+) -> Any:
+    """The data's gradient, from that of segment_reduce's result."""
+    return apply(
+        "segment_reduce_backward",
+        (grad_output, data),
+        out,
+        reduce=reduce,
+        lengths=lengths,
+        offsets=offsets,
+        axis=axis,
+        unsafe=unsafe,
+        initial=initial,
+    )
+
+
+def _or_every(dim: Dims | None) -> Dims:
+    return () if dim is None else dim
+
+
+def sum(input: Any, dim: Dims | None = None, keepdim: bool = False, *, out: Any = None) -> Any:
+    """The sum over some dims, or all."""
+    return apply("sum", (input,), out, dim=_or_every(dim), keepdim=keepdim)
+
+
+def mean(input: Any, dim: Dims | None = None, keepdim: bool = False, *, out: Any = None) -> Any:
+    """The mean over some dims, or all."""
+    return apply("mean", (input,), out, dim=_or_every(dim), keepdim=keepdim)
+
+
+def prod(input: Any, dim: Dims | None = None, keepdim: bool = False, *, out: Any = None) -> Any:
+    """The product over some dims, or all."""
+    return apply("prod", (input,), out, dim=_or_every(dim), keepdim=keepdim)
+
+
+def amax(input: Any, dim: Dims | None = None, keepdim: bool = False, *, out: Any = None) -> Any:
+    """The largest element, or NaN, over some dims, or all."""
+    return apply("amax", (input,), out, dim=_or_every(dim), keepdim=keepdim)
+
+
+def amin(input: Any, dim: Dims | None = None, keepdim: bool = False, *, out: Any = None) -> Any:
+    """The least element, or NaN, over some dims, or all."""
+    return apply("amin", (input,), out, dim=_or_every(dim), keepdim=keepdim)
+
+
+def var(
+    input: Any,
+    dim: Dims | None = None,
+    *,
+    correction: float = 1,
+    keepdim: bool = False,
+    out: Any = None,
+) -> Any:
+    """The variance over some dims, or all. Its divisor is max(0, n - correction)."""
+    return apply("var", (input,), out, dim=_or_every(dim), correction=correction, keepdim=keepdim)
+
+
+def std(
+    input: Any,
+    dim: Dims | None = None,
+    *,
+    correction: float = 1,
+    keepdim: bool = False,
+    out: Any = None,
+) -> Any:
+    """The square root of var."""
+    return apply("std", (input,), out, dim=_or_every(dim), correction=correction, keepdim=keepdim)
+
+
+def cumsum(input: Any, dim: int, *, out: Any = None) -> Any:
+    """Running sums along a dim."""
+    return apply("cumsum", (input,), out, dim=dim)
+
+
+def log1p(input: Any, *, out: Any = None) -> Any:
+    """log(1 + input), real or complex."""
+    return apply("log1p", (input,), out)
+
+
+def expm1(input: Any, *, out: Any = None) -> Any:
+    """exp(input) - 1."""
+    return apply("expm1", (input,), out)
+
+
+def softplus(input: Any, beta: float = 1, *, out: Any = None) -> Any:
+    """log(1 + exp(beta * input)) / beta, with no threshold."""
+    return apply("softplus", (input,), out, beta=beta)
+
+
+def logsigmoid(input: Any, *, out: Any = None) -> Any:
+    """-log(1 + exp(-input))."""
+    return apply("logsigmoid", (input,), out)
+
+
+def logaddexp(input: Any, other: Any, *, out: Any = None) -> Any:
+    """log(exp(input) + exp(other)). The two broadcast to each other."""
+    return apply("logaddexp", (input, other), out)

@@ -10,6 +10,7 @@
 #include "accuracy/suite.h"
 #include "accuracy/sweep.h"
 #include "bindings.h"
+#include "lastbit/tensors.h"
 
 namespace lastbit::python {
 namespace {
@@ -67,7 +68,10 @@ void bind_grading(nb::module_& module) {
       .def_static("of_ulps", [](double ulps, std::string_view dtype) {
         return accuracy::ulp_budget(ulps, parse_dtype(dtype));
       });
-  module.def("graded_shape", accuracy::checked_output_shape);
+  module.def("graded_shape", [](const Call& call) { return accuracy::checked_output_shape(call); });
+  module.def("graded_dtype",
+             [](const Call& call) { return name(accuracy::checked_outline(call).dtype); });
+  module.def("show_tensors", accuracy::show_tensors);
   module.def("merge", merge);
   module.def("explain", [](const std::string& summary, std::string_view dtype) {
     return explain(accuracy::summary_from_json(summary), parse_dtype(dtype));
@@ -109,15 +113,23 @@ auto placements(const std::string& json) {
   std::vector<std::tuple<Shape, Shape, std::int64_t, std::int64_t>> found;
   for (std::size_t i = 0; i <= scenario.inputs.size(); ++i) {
     const Shape shape =
-        i < scenario.inputs.size()
-            ? scenario.inputs[i].shape
-            : accuracy::lay_out(scenario.op, scenario.inputs[0].shape, scenario.options).shape;
+        i < scenario.inputs.size() ? scenario.inputs[i].shape : checked_output_shape(scenario);
     accuracy::Storage storage(shape, scenario.dtype, scenario.layout(i));
     const std::int64_t bytes = storage.tensor().data() - storage.memory().data();
     found.emplace_back(shape, storage.tensor().strides(), bytes / item_size(scenario.dtype),
                        storage.memory().numel());
   }
   return found;
+}
+
+std::vector<std::string> printed_inputs(const std::string& json) {
+  const accuracy::Scenario scenario = accuracy::scenario_from_json(json);
+  std::vector<std::string> printed;
+  printed.reserve(scenario.inputs.size());
+  for (const oracle::Array& input : scenario.inputs) {
+    printed.push_back(format_tensor(accuracy::Storage(input, scenario.dtype).tensor()));
+  }
+  return printed;
 }
 
 // These keep the GIL, which an entrant's exchange needs for every call.
@@ -137,6 +149,7 @@ void bind_work(nb::module_& module) {
            });
   module.def("search", search);
   module.def("placements", placements);
+  module.def("printed_inputs", printed_inputs);
   module.def("sweep_blocks", [](const std::string& op, std::string_view dtype) {
     return accuracy::sweep_blocks(op, parse_dtype(dtype));
   });

@@ -13,6 +13,7 @@ namespace lastbit::python {
 namespace nb = nanobind;
 
 void bind_tensor(nb::module_& module);
+void bind_tensor_functions(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_accuracy(nb::module_& module);
 void bind_subjects(nb::module_& module);

@@ -10,6 +10,7 @@ void bind_calls(nb::module_& module) {
       .def_ro("name", &Signature::name)
       .def_ro("inputs", &Signature::inputs)
       .def_ro("options", &Signature::options)
+      .def_prop_ro("primary", &Signature::primary)
       .def("accepts", [](const Signature& self, std::string_view dtype) {
         return self.accepts(parse_dtype(dtype));
       });
@@ -18,11 +19,22 @@ void bind_calls(nb::module_& module) {
   nb::class_<Call>(module, "Call")
       .def("__init__",
            [](Call* self, std::string op, std::vector<Tensor> inputs, std::vector<std::int64_t> dim,
-              bool keepdim, std::string_view reduction) {
-             new (self) Call{std::move(op),
-                             std::move(inputs),
-                             {std::move(dim), keepdim, parse_reduction(reduction)}};
+              bool keepdim, std::string_view reduction, double beta, double correction) {
+             new (self)
+                 Call{std::move(op),
+                      std::move(inputs),
+                      {std::move(dim), keepdim, parse_reduction(reduction), beta, correction}};
            })
+      .def(
+          "set_segments",
+          [](Call& call, std::string_view reduce, std::optional<Tensor> lengths,
+             std::optional<Tensor> offsets, std::int64_t axis, bool unsafe,
+             std::optional<double> initial) {
+            call.options.reduce = parse_reduce(reduce);
+            call.options.segments = {std::move(lengths), std::move(offsets), axis, unsafe, initial};
+          },
+          nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("output_dtype", [](const Call& call) { return name(output_dtype(call)); })
       .def("output_shape", [](const Call& call) { return output_shape(call); })
       .def(
           "run", [](const Call& call, const std::optional<Tensor>& out) { return run(call, out); },

@@ -27,6 +27,7 @@ void bind_module(nb::module_& module) {
   module.attr("VERSION") = LASTBIT_VERSION;
   module.def("build_info", build_info);
   bind_tensor(module);
+  bind_tensor_functions(module);
   bind_kernels(module);
   bind_accuracy(module);
   bind_subjects(module);

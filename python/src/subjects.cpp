@@ -3,6 +3,7 @@
 #include <nanobind/stl/function.h>
 #include <nanobind/stl/pair.h>
 
+#include "accuracy/options.h"
 #include "accuracy/providers.h"
 #include "accuracy/trial.h"
 #include "bindings.h"
@@ -12,10 +13,10 @@ namespace {
 
 using accuracy::Provider;
 using Shared = nb::ndarray<std::uint8_t, nb::ndim<1>, nb::c_contig>;
-/// Takes the op, the inputs, the output, dim, keepdim and reduction. Returns a fault's name and a
+/// Takes the op, the inputs, the output, and the options as JSON. Returns a fault's name and a
 /// message, or nothing.
 using Callback = std::function<std::optional<std::pair<std::string, std::string>>(
-    std::string, std::vector<Tensor>, Tensor, std::vector<std::int64_t>, bool, std::string)>;
+    std::string, std::vector<Tensor>, Tensor, std::string)>;
 
 std::span<std::byte> bytes_of(const Shared& shared) {
   return std::as_writable_bytes(std::span(shared.data(), shared.size()));
@@ -23,9 +24,7 @@ std::span<std::byte> bytes_of(const Shared& shared) {
 
 Provider from_callback(const Callback& callback) {
   const auto run = [callback](const Call& call, const Tensor& out) {
-    const Options& options = call.options;
-    if (const auto fault = callback(call.op, call.inputs, out, options.dim, options.keepdim,
-                                    std::string(name(options.reduction)))) {
+    if (const auto fault = callback(call.op, call.inputs, out, accuracy::to_json(call.options))) {
       throw accuracy::SubjectFault(accuracy::parse_fault(fault->first), fault->second);
     }
   };

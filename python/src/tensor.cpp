@@ -16,16 +16,23 @@ namespace {
 using Readable = nb::ndarray<nb::ro>;
 using Code = nb::dlpack::dtype_code;
 
+Code code_of(DType dtype) {
+  if (dtype == DType::boolean) return Code::Bool;
+  if (is_integral(dtype)) return dtype == DType::uint8 ? Code::UInt : Code::Int;
+  if (is_complex(dtype)) return Code::Complex;
+  return dtype == DType::bfloat16 ? Code::Bfloat : Code::Float;
+}
+
 nb::dlpack::dtype to_dlpack(DType dtype) {
-  const Code code = is_complex(dtype)          ? Code::Complex
-                    : dtype == DType::bfloat16 ? Code::Bfloat
-                                               : Code::Float;
-  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * item_size(dtype)), 1};
+  return {static_cast<std::uint8_t>(code_of(dtype)),
+          static_cast<std::uint8_t>(8 * item_size(dtype)), 1};
 }
 
 std::optional<DType> from_dlpack(nb::dlpack::dtype type) {
-  for (const DType dtype : kDTypes) {
-    if (to_dlpack(dtype) == type) return dtype;
+  for (const auto& list : {kDTypes, kIntegralDTypes}) {
+    for (const DType dtype : list) {
+      if (to_dlpack(dtype) == type) return dtype;
+    }
   }
   return {};
 }
@@ -42,9 +49,10 @@ Tensor borrow(nb::handle array, const std::string& argument, bool is_output, boo
                                    : from_dlpack(source.dtype());
   if (!dtype) {
     const nb::str described(nb::getattr(array, "dtype", nb::str("unknown")));
-    throw TypeError(text(argument, " has dtype ", described.c_str(),
-                         ", but must be a dense array of float16, bfloat16, float32, float64, "
-                         "complex64 or complex128"));
+    throw TypeError(
+        text(argument, " has dtype ", described.c_str(),
+             ", but must be a dense array of float16, bfloat16, float32, float64, "
+             "complex64 or complex128, or where integers serve, of bool, uint8 or int8 to int64"));
   }
   const bool is_cuda = source.device_type() == nb::device::cuda::value ||
                        source.device_type() == nb::device::cuda_managed::value;

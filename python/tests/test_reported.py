@@ -11,12 +11,16 @@ import numpy as np
 import pytest
 
 import lastbit
+from lastbit._libraries import numpy_dtype
+from lastbit._names import KERNELS
 
 CASES = json.loads(Path(__file__).with_name("reported.json").read_text())
 
 
 def number(value):
-    return complex(*map(float.fromhex, value)) if isinstance(value, list) else float.fromhex(value)
+    if isinstance(value, list):
+        return complex(*map(float.fromhex, value))
+    return float.fromhex(value) if isinstance(value, str) else value
 
 
 def tensor(spec, dtype):
@@ -25,14 +29,29 @@ def tensor(spec, dtype):
     return np.array([number(value) for value in spec["values"]], dtype).reshape(spec["shape"])
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
-def test_gives_the_correctly_rounded_result(case, target):
-    dtype = np.dtype(case["dtype"])
-    expected = tensor(case["expect"], dtype)
+def arguments_of(case):
+    dtype = numpy_dtype(case["dtype"])
     arguments = {
-        name: tensor(value, dtype) if isinstance(value, dict) else value
+        name: tensor(value, np.int64 if name == "offsets" else dtype)
+        if isinstance(value, dict)
+        else value
         for name, value in case["args"].items()
     }
+    if case["args"].get("other") == "same-as-input":
+        arguments["other"] = arguments["input"]
+    return arguments
+
+
+def having(condition):
+    return pytest.mark.parametrize(
+        "case", list(filter(condition, CASES)), ids=lambda case: case["id"]
+    )
+
+
+@having(lambda case: case["op"] in KERNELS and "error" not in case["expect"])
+def test_gives_the_correctly_rounded_result(case, target):
+    dtype = numpy_dtype(case["dtype"])
+    expected, arguments = tensor(case["expect"], dtype), arguments_of(case)
     out = None
     if strides := arguments.pop("out_strides", None):
         in_bytes = [stride * dtype.itemsize for stride in strides]
@@ -44,3 +63,16 @@ def test_gives_the_correctly_rounded_result(case, target):
     graded = lastbit.grade(case["op"], expected, **arguments, contract=True)
     assert graded.passed
     assert graded.max_ulp <= 0.5
+
+
+@having(lambda case: case["op"] not in KERNELS)
+def test_gives_the_right_answer_about_a_tensor(case):
+    got = getattr(lastbit.ops, case["op"])(**arguments_of(case))
+    expected = tensor(case["expect"], case["dtype"] if case["op"] == "squeeze" else bool)
+    np.testing.assert_array_equal(got, expected, strict=True)
+
+
+@having(lambda case: "error" in case["expect"])
+def test_is_refused_with_the_reason(case):
+    with pytest.raises(ValueError, match=case["expect"]["error"].rpartition("; ")[2]):
+        getattr(lastbit.ops, case["op"])(**arguments_of(case))

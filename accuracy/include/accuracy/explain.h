@@ -4,6 +4,7 @@
 #include <string>
 
 #include "accuracy/summary.h"
+#include "lastbit/call.h"
 
 namespace lastbit::accuracy {
 
@@ -12,5 +13,8 @@ std::string explain(const Witness& witness, DType dtype);
 
 /// Each kind of fault with its count and a witness, or the worst output if there is none.
 std::string explain(const Summary& summary, DType dtype);
+
+/// Each input and the output, as format_tensor() prints them.
+std::string show_tensors(const Call& call, const Tensor& output);
 
 }  // namespace lastbit::accuracy

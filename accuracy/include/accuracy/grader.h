@@ -16,7 +16,7 @@ class Grader {
   struct Place {
     std::size_t row;
     std::size_t position;
-    bool is_phase = false;
+    bool is_imag = false;
   };
 
   /// The inputs hold values of `dtype`. `only` is as in oracle::Problem.
@@ -43,8 +43,8 @@ class Grader {
   /// Row by row.
   template <class Visit>
   void for_each_place(Visit visit) const {
-    const std::size_t per_row = solution_.reduces ? 1 : solution_.rows.length();
     for (std::size_t row = 0; row < solution_.rows.count(); ++row) {
+      const std::size_t per_row = solution_.reduces ? 1 : solution_.rows.length(row);
       for (std::size_t position = 0; position < per_row; ++position) {
         visit(Place{row, position, false});
         if (is_complex(dtype_)) visit(Place{row, position, true});
@@ -68,6 +68,7 @@ class Grader {
   DType dtype_;
   Options options_;
   std::string call_text_;
+  /// Once it is solved, its inputs are spread.
   oracle::Problem problem_;
   oracle::Solution solution_;
   std::vector<double> axis_places_;

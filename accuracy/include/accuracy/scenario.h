@@ -34,7 +34,13 @@ Scenario make_scenario(const std::string& op, DType dtype, std::string_view fami
 oracle::Problem problem_of(const std::string& op, DType dtype, std::vector<oracle::Array> inputs,
                            const Options& options, std::vector<std::size_t> only = {});
 
-/// The rows and the output's shape of a call whose first input has this shape.
+/// Throws as the op would, if the call is bad.
+Shape checked_output_shape(const Scenario& scenario);
+
+/// The shape of the elements that the op moves over.
+Shape domain_of(const std::string& op, const std::vector<oracle::Array>& inputs);
+
+/// The rows and the output's shape of a call with this domain.
 oracle::Solution lay_out(const std::string& op, const Shape& shape, const Options& options);
 
 /// docs/results.md describes the JSON.

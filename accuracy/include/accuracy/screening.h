@@ -27,7 +27,7 @@ struct RowBlock {
   std::int64_t first_row = 0;
 
   /// With room for the inputs, which are not yet set.
-  static RowBlock of(const std::string& op, DType dtype, Reduction reduction);
+  static RowBlock of(const std::string& op, DType dtype, Reduction reduction, double beta = 1);
   void resize(std::int64_t rows, std::int64_t length, bool reduces);
 
   [[nodiscard]] std::size_t rows() const { return problem.inputs[0].shape[0]; }

@@ -10,7 +10,7 @@
 #include "accuracy/random.h"
 #include "accuracy/storage.h"
 #include "accuracy/summary.h"
-#include "core/plan.h"
+#include "core/checks.h"
 
 namespace lastbit::accuracy {
 
@@ -24,6 +24,8 @@ struct Case {
   std::string label{};
 };
 
+enum class Gradient : std::uint8_t { mixed, extreme, special, nearly_flat, cancelling };
+
 struct Context {
   Format format;
   bool is_complex;
@@ -31,6 +33,8 @@ struct Context {
   std::int64_t index;
   int variant;
   Random random;
+  /// A family may set this, to say what Suite::complete should draw for a gradient.
+  Gradient gradient = Gradient::mixed;
 };
 
 enum class Profile : std::uint8_t { quick, nightly };
@@ -49,7 +53,7 @@ struct Family {
 };
 
 /// Gives each output of a row its place on the horizontal axis of the report's error plot. The
-/// inputs are the row's real parts. A reduction's place is the last one.
+/// inputs are the row's real parts, the primary one's first. A reduction's place is the last one.
 struct Axis {
   std::string label;
   std::vector<double> (*places)(const std::vector<std::vector<double>>& inputs);
@@ -58,7 +62,7 @@ struct Axis {
 /// The arguments of an op that has an oracle but no kernel, and their checks.
 struct Form {
   Signature signature;
-  Geometry (*geometry)(const Call&);
+  GeometryOf geometry;
 };
 
 struct Suite {
@@ -68,7 +72,7 @@ struct Suite {
   std::vector<Family> families;
   Axis axis;
   /// Families make one input and a dim. This adds whatever else the op takes.
-  void (*complete)(Context&, Case&) = nullptr;
+  std::function<void(Context&, Case&)> complete{};
   /// How many ways complete() has of doing so. Each case is run in all of them.
   int variants = 1;
   /// For a pointwise op with two inputs: the values of the second at which the first is swept.
@@ -82,11 +86,12 @@ const Suite& suite(std::string_view op);
 /// Every op that can be graded, sorted by name.
 std::vector<Signature> gradable_ops();
 
-/// As signature() and output_shape(), for every op that can be graded.
+/// As signature(), check_call() and output_shape(), for every op that can be graded.
 const Signature& arguments(std::string_view op);
+Outline checked_outline(const Call& call);
 Shape checked_output_shape(const Call& call);
 
-/// Whether the op is a function of one number, and takes nothing else.
+/// Whether the op is a function of one number, once any `beta` is left at 1.
 bool is_function(std::string_view op);
 
 /// The op's families for this dtype. None if the op does not accept it.

@@ -16,7 +16,7 @@ struct Witness {
   std::int64_t case_index = 0;
   /// The call's shape and options, as text.
   std::string call;
-  /// The output's index, and "real" or "phase" for a complex one.
+  /// The output's index, and "real", "imag" or "phase" for a complex one.
   std::vector<std::int64_t> index;
   std::string part;
   /// Each input's values in the output's row: `row_length` in all, those from `row_start` listed.

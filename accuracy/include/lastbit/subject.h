@@ -18,11 +18,11 @@
 #define LASTBIT_SUBJECT __attribute__((visibility("default"))) const struct lastbit_subject
 #endif
 
-/* Everything here is valid only during the call. All tensors have one dtype. Their strides are
- * always given, count elements and may be negative. Their byte_offset is 0. */
+/* Everything here is valid only during the call. The inputs and the output have one dtype. Strides
+ * are always given, count elements and may be negative. Their byte_offset is 0. */
 struct lastbit_call {
   const char* op;
-  /* In the order of `lastbit list`. Later inputs may need broadcasting to the first. */
+  /* In the order of `lastbit list`. They may need broadcasting, as docs/ops.md says. */
   const DLTensor* inputs;
   /* Allocated, with the result's shape. */
   const DLTensor* output;
@@ -32,6 +32,17 @@ struct lastbit_call {
   int32_t keepdim;
   int32_t input_count;
   int32_t dim_count;
+  /* Read these only for an op that takes them: a lastbit that lacks the op lacks them too. */
+  int32_t unsafe;
+  double beta;
+  double correction;
+  const char* reduce;
+  /* One of the two is NULL, and the other holds int32 or int64 on the inputs' device. */
+  const DLTensor* lengths;
+  const DLTensor* offsets;
+  int64_t axis;
+  /* Or NULL. */
+  const double* initial;
 };
 
 struct lastbit_subject {

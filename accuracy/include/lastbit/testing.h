@@ -21,7 +21,8 @@ struct Array {
   Array(const void* first, DType type, Sizes sizes, Sizes steps = {})
       : data(first), dtype(type), shape(std::move(sizes)), strides(std::move(steps)) {}
 
-  /// Of float, double, or std::complex of either. check() compares the shape with the size.
+  /// Of float, double, std::complex of either, int32_t or int64_t. check() compares the shape with
+  /// the size.
   template <class T>
   Array(const std::vector<T>& values, Sizes sizes)
       : Array(values.data(), dtype_of<T>(), std::move(sizes)) {
@@ -42,7 +43,10 @@ struct Array {
   static constexpr DType dtype_of() {
     if (std::is_same_v<T, float>) return DType::float32;
     if (std::is_same_v<T, double>) return DType::float64;
+    if (std::is_same_v<T, std::int32_t>) return DType::int32;
+    if (std::is_same_v<T, std::int64_t>) return DType::int64;
     static_assert(std::is_same_v<T, float> || std::is_same_v<T, double> ||
+                  std::is_same_v<T, std::int32_t> || std::is_same_v<T, std::int64_t> ||
                   std::is_same_v<T, std::complex<float>> ||
                   std::is_same_v<T, std::complex<double>>);
     return sizeof(T) == 8 ? DType::complex64 : DType::complex128;
@@ -54,6 +58,14 @@ struct Arguments {
   std::vector<std::int64_t> dim{};
   bool keepdim = false;
   std::string reduction = "mean";
+  double beta = 1;
+  double correction = 1;
+  std::string reduce = "sum";
+  std::optional<Array> lengths{};
+  std::optional<Array> offsets{};
+  std::int64_t axis = 0;
+  bool unsafe = false;
+  std::optional<double> initial{};
 };
 
 struct Outcome {

@@ -88,6 +88,15 @@ Family complex_edge_cases(std::vector<EdgeCase> cases) {
   return edge_cases(std::move(cases), true);
 }
 
+std::vector<Family> picked(const std::vector<Family>& list,
+                           std::initializer_list<std::string_view> names) {
+  std::vector<Family> kept;
+  for (const std::string_view wanted : names) {
+    kept.push_back(choose("family", wanted, list, [](const Family& each) { return each.name; }));
+  }
+  return kept;
+}
+
 std::vector<Family> joined(std::initializer_list<std::vector<Family>> lists) {
   std::vector<Family> all;
   for (const std::vector<Family>& list : lists) all.insert(all.end(), list.begin(), list.end());

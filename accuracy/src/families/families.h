@@ -67,10 +67,33 @@ Family complex_edge_cases(std::vector<EdgeCase> cases);
 /// All that applies to an op along a dim, with the edge cases that such ops share.
 std::vector<Family> row_families();
 
+std::vector<Family> function_families();
+std::vector<Family> complex_function_families();
+
+/// For sums, products and extrema: cancellation, long runs of one sign, overflow on the way, ties.
+std::vector<Family> total_families();
+
+/// A gradient or tangent of the context's kind: by default, of mixed signs and sizes, with zeros.
+oracle::Array gradient_like(const Shape& shape, Context& context, bool is_complex = false);
+
+/// Rows whose gradients are extreme, special, nearly equal, or cancel.
+std::vector<Family> gradient_families();
+
+/// Makes some dims of the shape 1, and drops some leading ones.
+Shape broadcast_source(Shape shape, Random& random);
+
+/// For a reduction: chooses keepdim, and gives a strided case further dims.
+void vary_dims(Context& context, Case& made);
+
+/// Those with these names, which must all be there.
+std::vector<Family> picked(const std::vector<Family>& list,
+                           std::initializer_list<std::string_view> names);
+
 std::vector<Family> joined(std::initializer_list<std::vector<Family>> lists);
 
 /// Axes for the error plot.
 Axis gap_below_peak();
 Axis running_peak(std::string label);
+Axis running_sum(std::string label);
 
 }  // namespace lastbit::accuracy

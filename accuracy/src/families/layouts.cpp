@@ -76,6 +76,24 @@ Case empty(Context& context) {
 
 }  // namespace
 
+Shape broadcast_source(Shape shape, Random& random) {
+  for (std::int64_t& size : shape) size = random.one_in(3) ? 1 : size;
+  if (!shape.empty() && random.one_in(3))
+    shape.erase(shape.begin(), shape.begin() + 1 + random.below(std::ssize(shape)));
+  return shape;
+}
+
+void vary_dims(Context& context, Case& made) {
+  if (!made.label.empty()) return;
+  made.options.keepdim = context.random.one_in(2);
+  if (!made.is_strided) return;
+  const std::int64_t rank = std::ssize(made.inputs[0].shape);
+  const std::int64_t taken = (made.options.dim[0] + rank) % rank;
+  for (std::int64_t dim = 0; dim < rank; ++dim) {
+    if (dim != taken && context.random.one_in(3)) made.options.dim.push_back(dim);
+  }
+}
+
 std::vector<Family> layout_families() {
   const std::int64_t empties = std::ssize(empty_calls());
   return {

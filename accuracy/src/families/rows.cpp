@@ -1,6 +1,7 @@
 // What the ops along a dim have in common.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "families/families.h"
 
@@ -63,6 +64,14 @@ std::vector<Family> row_families() {
                  special_value_families(),
                  chart_families(),
                  layout_families()});
+}
+
+Axis running_sum(std::string label) {
+  return {std::move(label), [](const Inputs& inputs) {
+            std::vector<double> sums = inputs[0];
+            std::partial_sum(sums.begin(), sums.end(), sums.begin());
+            return sums;
+          }};
 }
 
 Axis gap_below_peak() { return {"input minus its row's maximum", gaps}; }

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -7,14 +8,6 @@ namespace lastbit::accuracy {
 namespace {
 
 constexpr std::array kReductions = {Reduction::none, Reduction::sum, Reduction::mean};
-
-// Some dims of the shape become 1, and some leading ones are dropped.
-Shape broadcast_source(Shape shape, Random& random) {
-  for (std::int64_t& size : shape) size = random.one_in(3) ? 1 : size;
-  if (random.one_in(3))
-    shape.erase(shape.begin(), shape.begin() + 1 + random.below(std::ssize(shape)));
-  return shape;
-}
 
 void complete(Context& context, Case& made) {
   made.options = {.reduction = kReductions[context.variant]};
@@ -109,16 +102,32 @@ std::vector<double> margins(const std::vector<std::vector<double>>& inputs) {
   return {inputs[0].size() == 1 ? inputs[0][0] * inputs[1][0] : kNaN};
 }
 
-const Registry<Suite> kSuite({"soft_margin_loss",
-                              "log(1 + exp(-target * input)), with its sum and mean",
-                              joined({{real_edge_cases(edge_cases())},
-                                      magnitude_families(),
-                                      own_families(),
-                                      layout_families()}),
-                              Axis{"margin: target times input", margins},
-                              complete,
-                              kReductions.size(),
-                              {1, -1}});
+void complete_backward(Context& context, Case& made) {
+  complete(context, made);
+  const bool is_reduced = made.options.reduction != Reduction::none;
+  oracle::Array gradient = gradient_like(is_reduced ? Shape{} : made.inputs[0].shape, context);
+  if (!made.label.empty()) std::ranges::fill(gradient.real, 1);
+  made.inputs.insert(made.inputs.begin(), std::move(gradient));
+}
+
+std::vector<Family> loss_families() {
+  return joined(
+      {{real_edge_cases(edge_cases())}, magnitude_families(), own_families(), layout_families()});
+}
+
+[[maybe_unused]] const std::array kSuites = {
+    Registry<Suite>({"soft_margin_loss",
+                     "log(1 + exp(-target * input)), with its sum and mean",
+                     loss_families(),
+                     Axis{"margin: target times input", margins},
+                     complete,
+                     kReductions.size(),
+                     {1, -1}}),
+    Registry<Suite>(
+        {"soft_margin_loss_backward", "the derivative of soft_margin_loss, in reverse mode",
+         joined({loss_families(),
+                 picked(gradient_families(), {"extreme_gradients", "special_gradients"})}),
+         Axis{"margin: target times input", margins}, complete_backward, kReductions.size()})};
 
 }  // namespace
 }  // namespace lastbit::accuracy

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "accuracy/options.h"
 #include "accuracy/suite.h"
 #include "core/text.h"
 #include "describe.h"
@@ -26,6 +27,15 @@ void transpose(const std::vector<double>& from, std::size_t rows, std::vector<do
 oracle::Array as_called(const oracle::Array& rows, const Shape& shape, bool is_transposed) {
   oracle::Array array = rows;
   array.shape = shape;
+  if (const std::size_t count = oracle::element_count(shape); count < rows.real.size()) {
+    // A gradient with one value for each row takes the first.
+    for (std::vector<double>* part : {&array.real, &array.imag}) {
+      for (std::size_t i = 0; i < part->size() / rows.shape[1]; ++i)
+        (*part)[i] = (*part)[i * rows.shape[1]];
+      part->resize(part->empty() ? 0 : count);
+    }
+    return array;
+  }
   if (!is_transposed) return array;
   transpose(rows.real, rows.shape[0], array.real);
   transpose(rows.imag, rows.shape[0], array.imag);
@@ -39,6 +49,21 @@ void write_array(const oracle::Array& array, std::byte* to, DType dtype) {
     write_element(array.real[i], to, part_dtype(dtype));
     write_element(array.imag[i], to + size / 2, part_dtype(dtype));
   }
+}
+
+// Makes each row of the shape a row of the op, or a segment.
+Options options_for(const Signature& op, const Batch& batch) {
+  Options options{.dim = {batch.is_transposed ? 0 : -1}, .reduction = Reduction::none};
+  if (!op.takes("reduce")) return options;
+  const auto rows = static_cast<std::int64_t>(batch.rows());
+  const auto length = static_cast<std::int64_t>(batch.length());
+  options.reduce = batch.reduce;
+  options.segments.axis = batch.is_transposed ? 0 : 1;
+  set_segments(options.segments,
+               batch.is_transposed ? oracle::Segments{{1}, {length}}
+                                   : oracle::Segments{{rows, 1}, Shape(rows, length)},
+               DType::int64);
+  return options;
 }
 
 // The metric, roughly and quickly. It only steers.
@@ -130,19 +155,20 @@ const std::vector<double>& Probe::score(const Batch& batch) {
 }
 
 void Probe::call(const Batch& batch) {
-  const std::vector<std::string>& names = arguments(request_.op).options;
-  const bool has_rows = std::ranges::count(names, "dim") > 0;
+  const Signature& op = arguments(request_.op);
+  const bool has_rows = op.takes("dim") || op.takes("reduce");
   Shape shape = has_rows ? batch.inputs[0].shape : Shape{std::int64_t(batch.rows())};
   if (batch.is_transposed) std::swap(shape[0], shape[1]);
-  const Options options{.dim = {batch.is_transposed ? 0 : -1}, .reduction = Reduction::none};
-  if (!call_ || shape != shape_ || options.dim != options_.dim) {
+  const Options options = options_for(op, batch);
+  if (!call_ || shape != shape_ || options.dim != options_.dim ||
+      options.reduce != options_.reduce) {
     shape_ = shape;
     options_ = options;
     call_ = std::make_unique<DenseCall>(request_.op, request_.dtype, shape, options);
   }
   for (std::size_t i = 0; i < batch.inputs.size(); ++i) {
-    write_array(as_called(batch.inputs[i], shape, batch.is_transposed), call_->input(i),
-                request_.dtype);
+    write_array(as_called(batch.inputs[i], call_->input_shape(i), batch.is_transposed),
+                call_->input(i), request_.dtype);
   }
   mishap_ = call_->run(entrant_.runner);
 }
@@ -193,7 +219,8 @@ void Probe::score_by_oracle(const Batch& batch) {
 Probe::Evidence Probe::evidence(const Batch& batch) {
   Evidence found{{request_.op, request_.dtype, {}, options_}, read_array(call_->output())};
   for (const oracle::Array& input : batch.inputs) {
-    found.scenario.inputs.push_back(as_called(input, shape_, batch.is_transposed));
+    std::vector<oracle::Array>& inputs = found.scenario.inputs;
+    inputs.push_back(as_called(input, call_->input_shape(inputs.size()), batch.is_transposed));
   }
   return found;
 }

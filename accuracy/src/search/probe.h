@@ -17,6 +17,8 @@ struct Batch {
   std::vector<oracle::Array> inputs;
   /// Whether the subject gets the rows as columns, along dim 0.
   bool is_transposed = false;
+  /// For a segment op, to which each row is one segment.
+  Reduce reduce = Reduce::sum;
 
   [[nodiscard]] std::size_t rows() const { return inputs[0].shape[0]; }
   [[nodiscard]] std::size_t length() const { return inputs[0].shape[1]; }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <map>
+#include <tuple>
 
 #include "accuracy/suite.h"
 #include "families/families.h"
@@ -25,7 +26,8 @@ struct Row {
   double score;
 };
 
-using IslandKey = std::pair<std::size_t, bool>;
+/// A length, whether the rows are columns, and the reduction of a segment op.
+using IslandKey = std::tuple<std::size_t, bool, Reduce>;
 /// From the worst error down.
 using Island = std::vector<Row>;
 
@@ -39,21 +41,28 @@ auto channels_of(AnyBatch& batch) {
   return channels;
 }
 
-// A case's rows, or nothing if it has none to offer. A loss's elements are rows of their own.
+// A case's rows, or nothing if it has none to offer. A loss's elements are rows of their own, and
+// of segments only those that are as long as the longest are taken.
 std::optional<Batch> rows_of(const Scenario& scenario) {
-  const Shape& shape = scenario.inputs[0].shape;
+  const Shape shape = domain_of(scenario.op, scenario.inputs);
   Options options = scenario.options;
   options.reduction = Reduction::none;
-  const oracle::Rows rows = lay_out(scenario.op, shape, options).rows;
-  if (rows.count() == 0 || rows.length() == 0 || rows.length() > kLongestRow) return {};
+  const oracle::Solution layout = lay_out(scenario.op, shape, options);
+  const oracle::Rows& rows = layout.rows;
+  std::size_t length = 0;
+  for (std::size_t row = 0; row < rows.count(); ++row) length = std::max(length, rows.length(row));
+  if (length == 0 || length > kLongestRow) return {};
 
-  Batch batch{{}, options.dim == Shape{0} && shape.size() == 2};
-  for (const oracle::Array& given : scenario.inputs) {
-    const oracle::Array input = oracle::broadcast(given, shape);
-    oracle::Array& gathered = batch.inputs.emplace_back(oracle::Array{
-        {std::int64_t(rows.count()), std::int64_t(rows.length())}, {}, {}, input.is_complex});
+  const bool is_cut = arguments(scenario.op).takes("reduce");
+  const bool is_along_first = is_cut ? options.segments.axis == 0 : options.dim == Shape{0};
+  Batch batch{{}, is_along_first && shape.size() == 2, options.reduce};
+  for (const oracle::Array& input : oracle::spread(scenario.inputs, layout)) {
+    oracle::Array& gathered = batch.inputs.emplace_back(
+        oracle::Array{{0, std::int64_t(length)}, {}, {}, input.is_complex});
     for (std::size_t row = 0; row < rows.count(); ++row) {
-      for (std::size_t i = 0; i < rows.length(); ++i) {
+      if (rows.length(row) < length) continue;
+      ++gathered.shape[0];
+      for (std::size_t i = 0; i < length; ++i) {
         gathered.real.push_back(input.real[rows.index(row, i)]);
         if (input.is_complex) gathered.imag.push_back(input.imag[rows.index(row, i)]);
       }
@@ -131,12 +140,13 @@ class Evolution {
     std::size_t rank = 0;
     while (rank + 1 < ranking.size() && !random_.one_in(3)) ++rank;
     const auto& [key, island] = *ranking[rank];
+    const auto [length, is_transposed, reduce] = key;
 
     // A kernel may treat a few columns otherwise than many, so there are always some.
-    const std::size_t rows = std::max<std::size_t>(kBatchElements / key.first, key.second ? 32 : 1);
+    const std::size_t rows = std::max<std::size_t>(kBatchElements / length, is_transposed ? 32 : 1);
     const oracle::Array empty{
-        {std::int64_t(rows), std::int64_t(key.first)}, {}, {}, is_complex(request_.dtype)};
-    Batch batch{std::vector(arguments(request_.op).inputs.size(), empty), key.second};
+        {std::int64_t(rows), std::int64_t(length)}, {}, {}, is_complex(request_.dtype)};
+    Batch batch{std::vector(arguments(request_.op).inputs.size(), empty), is_transposed, reduce};
     const std::vector<std::vector<double>*> channels = channels_of(batch);
     for (std::size_t row = 0; row < rows; ++row) {
       const Row& parent = island[random_.below(std::ssize(island))];
@@ -147,7 +157,7 @@ class Evolution {
       const Format format = format_of(request_.dtype);
       do {
         const std::size_t channel = random_.below(std::ssize(channels));
-        const auto values = std::span(*channels[channel]).last(key.first);
+        const auto values = std::span(*channels[channel]).last(length);
         mutate(values, format, random_);
         for (std::size_t i = 0; i < values.size(); ++i) {
           if (values[i] != parent.channels[channel][i]) values[i] = round_to(values[i], format);
@@ -161,7 +171,7 @@ class Evolution {
   void select(const Batch& batch) {
     const std::vector<double>& scores = probe_.score(batch);
     const auto length = static_cast<std::ptrdiff_t>(batch.length());
-    Island& island = islands_[{length, batch.is_transposed}];
+    Island& island = islands_[{length, batch.is_transposed, batch.reduce}];
     for (std::ptrdiff_t row = 0; row < std::ssize(scores); ++row) {
       const double score = scores[row];
       const auto place = std::ranges::lower_bound(island, score, std::greater(), &Row::score);

@@ -15,6 +15,10 @@ void call_through(const lastbit_subject& subject, const Call& call, const Tensor
   for (const Tensor& input : call.inputs) inputs.push_back(to_dlpack(input));
   const DLTensor output = to_dlpack(out);
   const std::string reduction(name(call.options.reduction));
+  const std::string reduce(name(call.options.reduce));
+  const Segmentation& segments = call.options.segments;
+  const std::optional<Tensor>& given = segments.lengths ? segments.lengths : segments.offsets;
+  const DLTensor boundaries = given ? to_dlpack(*given) : DLTensor{};
   const lastbit_call made{call.op.c_str(),
                           inputs.data(),
                           &output,
@@ -22,7 +26,15 @@ void call_through(const lastbit_subject& subject, const Call& call, const Tensor
                           reduction.c_str(),
                           call.options.keepdim ? 1 : 0,
                           static_cast<std::int32_t>(inputs.size()),
-                          static_cast<std::int32_t>(call.options.dim.size())};
+                          static_cast<std::int32_t>(call.options.dim.size()),
+                          segments.unsafe ? 1 : 0,
+                          call.options.beta,
+                          call.options.correction,
+                          reduce.c_str(),
+                          segments.lengths ? &boundaries : nullptr,
+                          segments.offsets ? &boundaries : nullptr,
+                          segments.axis,
+                          segments.initial ? &*segments.initial : nullptr};
   if (const char* message = subject.run(&made)) throw std::runtime_error(message);
 }
 

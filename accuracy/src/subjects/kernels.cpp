@@ -16,13 +16,25 @@ int kernels_offer(const char* op, DLDataType type) {
   return 0;
 }
 
+Options options_of(const lastbit_call& given) {
+  Options options{Shape(given.dim, given.dim + given.dim_count), given.keepdim != 0,
+                  parse_reduction(given.reduction)};
+  const Signature& op = signature(given.op);
+  if (op.takes("beta")) options.beta = given.beta;
+  if (op.takes("correction")) options.correction = given.correction;
+  if (!op.takes("reduce")) return options;
+  options.reduce = parse_reduce(given.reduce);
+  options.segments = {.axis = given.axis, .unsafe = given.unsafe != 0};
+  if (given.lengths != nullptr) options.segments.lengths = from_dlpack(*given.lengths);
+  if (given.offsets != nullptr) options.segments.offsets = from_dlpack(*given.offsets);
+  if (given.initial != nullptr) options.segments.initial = *given.initial;
+  return options;
+}
+
 const char* run_kernel(const lastbit_call* given) {
   thread_local std::string message;
   try {
-    Call call{given->op,
-              {},
-              {Shape(given->dim, given->dim + given->dim_count), given->keepdim != 0,
-               parse_reduction(given->reduction)}};
+    Call call{given->op, {}, options_of(*given)};
     for (int i = 0; i < given->input_count; ++i)
       call.inputs.push_back(from_dlpack(given->inputs[i]));
     run(call, from_dlpack(*given->output));

@@ -44,7 +44,7 @@ Provider from_scalars(std::string name, std::string description,
     apply(function.in_double, call.inputs[0], out);
   };
   const auto offers = [lookup = std::move(lookup)](const std::string& op, DType dtype) {
-    if (!is_function(op)) return false;
+    if (!is_function(op) || arguments(op).takes("beta")) return false;
     return dtype == DType::float32 ? lookup(op).in_float != nullptr
                                    : dtype == DType::float64 && lookup(op).in_double != nullptr;
   };

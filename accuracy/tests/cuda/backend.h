@@ -20,7 +20,8 @@ Backend backend(std::string_view op);
 
 /// The subject's result for a call of dense tensors on the host.
 inline Tensor result_of(const Subject& subject, Call call) {
-  Tensor result = Tensor::empty(output_shape(call), call.inputs[0].dtype());
+  Tensor result = Tensor::empty(output_shape(call), output_dtype(call));
+  call.options = subject.memory->holding(call.options);
   for (Tensor& input : call.inputs) input = subject.memory->upload(input);
   const Tensor out = subject.memory->upload(result);
   subject.run(call, out);

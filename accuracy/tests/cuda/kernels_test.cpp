@@ -52,7 +52,8 @@ class Small : public ::testing::TestWithParam<Kernel> {
     std::vector<Call> made;
     for (const auto& [shape, dim] : shapes) {
       const Options options{.dim = {dim},
-                            .reduction = made.size() % 2 == 0 ? Reduction::none : Reduction::sum};
+                            .reduction = made.size() % 2 == 0 ? Reduction::none : Reduction::sum,
+                            .reduce = static_cast<Reduce>(made.size() % 5)};
       made.push_back(
           testing::random_call(signature(GetParam().first), GetParam().second, shape, options));
     }
@@ -63,7 +64,7 @@ class Small : public ::testing::TestWithParam<Kernel> {
 TEST_P(Small, CasesAreRightAndRepeatToTheBit) {
   const Backend under_test = backend(GetParam().first);
   for (const Call& call : calls()) {
-    SCOPED_TRACE(to_string(call.inputs[0].shape()));
+    SCOPED_TRACE(to_string(call.inputs.back().shape()));
     const Tensor first = result_of(under_test.runs[0], call);
     const Summary summary = Grader(call).grade(first, contract_budget(first.dtype()));
     EXPECT_EQ(summary.verdict(), Verdict::passed) << to_json(summary);
@@ -96,13 +97,21 @@ Tensor encodings(DType dtype, std::uint64_t first, std::uint64_t step, std::int6
 }
 
 void expect_the_cpus_bits(const Tensor& input) {
-  for (float target : {1.0F, -1.0F}) {
-    const Call call{"soft_margin_loss",
-                    {input, Tensor::view(&target, DType::float32, {})},
-                    {.reduction = Reduction::none}};
+  float targets[] = {1, -1};
+  std::vector<Call> calls;
+  for (float& target : targets) {
+    calls.push_back({"soft_margin_loss",
+                     {input, Tensor::view(&target, DType::float32, {})},
+                     {.reduction = Reduction::none}});
+  }
+  for (const Signature& op : signatures()) {
+    if (is_function(op.name)) calls.push_back({op.name, {input}});
+  }
+  for (const Call& call : calls) {
     const Tensor got = result_of(backend(call.op).runs[0], call);
     ASSERT_EQ(std::memcmp(got.data(), run(call).data(), got.nbytes()), 0)
-        << name(input.dtype()) << " from " << hex(read_element(input.data(), input.dtype()));
+        << call.op << " in " << name(input.dtype()) << " from "
+        << hex(read_element(input.data(), input.dtype()));
   }
 }
 

@@ -7,10 +7,30 @@
 namespace lastbit {
 
 /// Element types, under PyTorch's names. New ones are only ever appended.
-enum class DType : std::uint8_t { float16, bfloat16, float32, float64, complex64, complex128 };
+enum class DType : std::uint8_t {
+  float16,
+  bfloat16,
+  float32,
+  float64,
+  complex64,
+  complex128,
+  boolean,
+  uint8,
+  int8,
+  int16,
+  int32,
+  int64,
+};
 
+/// The dtypes that arithmetic takes.
 inline constexpr std::array kDTypes = {DType::float16, DType::bfloat16,  DType::float32,
                                        DType::float64, DType::complex64, DType::complex128};
+
+/// The others, which serve as indices, and for the functions of tensors.h.
+inline constexpr std::array kIntegralDTypes = {DType::boolean, DType::uint8, DType::int8,
+                                               DType::int16,   DType::int32, DType::int64};
+
+constexpr bool is_integral(DType dtype) { return dtype >= DType::boolean; }
 
 constexpr bool is_complex(DType dtype) {
   return dtype == DType::complex64 || dtype == DType::complex128;
@@ -24,6 +44,9 @@ constexpr DType part_dtype(DType dtype) {
 
 /// Bytes per element.
 constexpr std::int64_t item_size(DType dtype) {
+  if (is_integral(dtype)) {
+    return dtype == DType::int64 ? 8 : dtype == DType::int32 ? 4 : dtype == DType::int16 ? 2 : 1;
+  }
   const DType part = part_dtype(dtype);
   const std::int64_t part_size = part == DType::float64 ? 8 : part == DType::float32 ? 4 : 2;
   return is_complex(dtype) ? 2 * part_size : part_size;

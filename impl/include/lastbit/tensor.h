@@ -57,6 +57,9 @@ class Tensor {
   [[nodiscard]] std::int64_t numel() const { return numel_; }
   [[nodiscard]] std::int64_t nbytes() const { return numel_ * item_size(dtype_); }
 
+  /// Whether the elements lie side by side in row-major order, as those of an empty tensor do.
+  [[nodiscard]] bool is_contiguous() const;
+
  private:
   Tensor() = default;
 

@@ -12,13 +12,17 @@ std::vector<Signature> signatures() {
 
 const Signature& signature(std::string_view op) { return find_op(op); }
 
+bool Signature::takes(std::string_view option) const {
+  return std::ranges::count(options, option) > 0;
+}
+
 Tensor run(const Call& call, const std::optional<Tensor>& out, Target target) {
   require(target);
   const Plan plan = make_plan(call, out);
   if (plan.output.numel() == 0) return plan.output;
   if (plan.output.device().is_cuda()) {
     cuda::require();
-    Registry<cuda::OpKernel>::find("op", call.op).run(plan);
+    Registry<cuda::OpKernel>::find("op", find_op(call.op).folder()).run(plan);
   } else {
     find_op(call.op).cpu[static_cast<std::size_t>(target)](plan);
   }

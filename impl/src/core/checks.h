@@ -1,10 +1,27 @@
+// Checking a call's arguments, for an op that need not have a kernel.
 #pragma once
 
-#include "core/plan.h"
+#include "core/geometry.h"
 
 namespace lastbit {
 
-/// As output_shape(call), for an op that need not have a kernel.
-Shape output_shape(const Signature& op, Geometry (*geometry)(const Call&), const Call& call);
+/// What follows from a sound call.
+struct Outline {
+  /// The elements that the op moves over, to which its inputs broadcast.
+  Shape domain;
+  Geometry geometry;
+  /// The result's.
+  Shape shape;
+  DType dtype;
+};
+
+Outline check_call(const Signature& op, GeometryOf geometry, const Call& call);
+void check_output(const Signature& op, const Call& call, const Outline& outline, const Tensor& out);
+
+/// As output_dtype(call).
+DType output_dtype(const Signature& op, const Call& call);
+
+void check_device(std::string_view op, std::string_view first_name, const Tensor& first,
+                  std::string_view other_name, const Tensor& other);
 
 }  // namespace lastbit

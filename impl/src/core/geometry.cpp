@@ -1,51 +1,51 @@
-#include <algorithm>
+#include "core/geometry.h"
 
-#include "core/plan.h"
+#include "core/dims.h"
 #include "core/text.h"
 
 namespace lastbit {
-namespace {
 
-std::vector<bool> mark_dims(const Call& call) {
-  const Tensor& input = call.inputs.front();
-  // A 0-d tensor accepts the dims of a 1-d one.
-  const auto rank = static_cast<std::int64_t>(std::max<std::size_t>(input.rank(), 1));
-  std::vector<bool> marked(rank);
-  for (const std::int64_t dim : call.options.dim) {
-    if (dim < -rank || dim >= rank) {
-      throw std::out_of_range(text(call.op, ": dim ", dim, " is out of range for input of shape ",
-                                   to_string(input.shape()), "; use ", -rank, " to ", rank - 1));
-    }
-    const std::int64_t index = dim < 0 ? dim + rank : dim;
-    if (marked[index]) {
-      throw std::invalid_argument(
-          text(call.op, ": dim ", to_string(call.options.dim), " names dim ", index, " twice"));
-    }
-    marked[index] = true;
-  }
-  marked.resize(input.rank());
-  return marked;
+Geometry pointwise(const Call& /*call*/, const Shape& shape) {
+  return {.in_row = std::vector<bool>(shape.size(), true)};
 }
 
-}  // namespace
-
-Geometry along_dim(const Call& call) {
+Geometry along_dim(const Call& call, const Shape& shape) {
   if (call.options.dim.size() != 1) {
     throw std::invalid_argument(
         text(call.op, ": dim must be one integer, not ", to_string(call.options.dim)));
   }
-  return {.in_row = mark_dims(call)};
+  return {.in_row = mark_dims(call.op, shape, call.options.dim)};
 }
 
-Geometry reduce_dims(const Call& call) {
+Geometry reduce_dims(const Call& call, const Shape& shape) {
   if (call.options.dim.empty()) {
     throw std::invalid_argument(text(call.op, ": dim is (); name at least one dim"));
   }
-  return {.in_row = mark_dims(call), .reduces = true, .keepdim = call.options.keepdim};
+  return reduce_any_dims(call, shape);
 }
 
-Geometry loss_reduction(const Call& call) {
-  return {.in_row = std::vector<bool>(call.inputs.front().rank(), true),
+Geometry reduce_any_dims(const Call& call, const Shape& shape) {
+  const Shape& dims = call.options.dim;
+  return {.in_row = dims.empty() ? std::vector<bool>(shape.size(), true)
+                                 : mark_dims(call.op, shape, dims),
+          .reduces = true,
+          .keepdim = call.options.keepdim};
+}
+
+Geometry reduce_nonempty_dims(const Call& call, const Shape& shape) {
+  Geometry geometry = reduce_any_dims(call, shape);
+  for (std::size_t dim = 0; dim < shape.size(); ++dim) {
+    if (geometry.in_row[dim] && shape[dim] == 0) {
+      throw std::invalid_argument(text(call.op, ": dim ", dim, " of input of shape ",
+                                       to_string(shape),
+                                       " is empty, and no element can be chosen from it"));
+    }
+  }
+  return geometry;
+}
+
+Geometry loss_reduction(const Call& call, const Shape& shape) {
+  return {.in_row = std::vector<bool>(shape.size(), true),
           .reduces = call.options.reduction != Reduction::none};
 }
 

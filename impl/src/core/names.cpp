@@ -8,13 +8,15 @@ namespace lastbit {
 namespace {
 
 constexpr std::array kReductions = {Reduction::none, Reduction::sum, Reduction::mean};
+constexpr std::array kReduces = {Reduce::sum, Reduce::mean, Reduce::min, Reduce::max, Reduce::prod};
 constexpr auto kNameOf = [](auto value) { return name(value); };
 
 }  // namespace
 
 std::string_view name(DType dtype) {
-  constexpr std::array kNames = {"float16", "bfloat16",  "float32",
-                                 "float64", "complex64", "complex128"};
+  constexpr std::array kNames = {"float16",   "bfloat16",   "float32", "float64",
+                                 "complex64", "complex128", "bool",    "uint8",
+                                 "int8",      "int16",      "int32",   "int64"};
   return kNames.at(static_cast<std::size_t>(dtype));
 }
 
@@ -28,7 +30,22 @@ std::string_view name(Reduction reduction) {
   return kNames.at(static_cast<std::size_t>(reduction));
 }
 
-DType parse_dtype(std::string_view text) { return choose("dtype", text, kDTypes, kNameOf); }
+std::string_view name(Reduce reduce) {
+  constexpr std::array kNames = {"sum", "mean", "min", "max", "prod"};
+  return kNames.at(static_cast<std::size_t>(reduce));
+}
+
+Reduce parse_reduce(std::string_view text) {
+  const bool is_alias = text == "amin" || text == "amax";
+  return choose("reduce", is_alias ? text.substr(1) : text, kReduces, kNameOf);
+}
+
+DType parse_dtype(std::string_view text) {
+  for (const DType dtype : kIntegralDTypes) {
+    if (name(dtype) == text) return dtype;
+  }
+  return choose("dtype", text, kDTypes, kNameOf);
+}
 
 Target parse_target(std::string_view text) { return choose("target", text, kTargets, kNameOf); }
 

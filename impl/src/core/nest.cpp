@@ -15,11 +15,21 @@ bool continues(const Loop& outer, const Loop& inner) {
 }  // namespace
 
 Nest::Nest(std::vector<Loop> loops) {
-  std::erase_if(loops, [](const Loop& loop) { return loop.count == 1; });
   std::stable_sort(loops.begin(), loops.end(), [](const Loop& a, const Loop& b) {
     return std::abs(a.stride[0]) > std::abs(b.stride[0]);
   });
+  fuse(loops);
+}
+
+Nest Nest::in_order(const std::vector<Loop>& loops) {
+  Nest nest;
+  nest.fuse(loops);
+  return nest;
+}
+
+void Nest::fuse(const std::vector<Loop>& loops) {
   for (const Loop& loop : loops) {
+    if (loop.count == 1) continue;
     count_ *= loop.count;
     if (!loops_.empty() && continues(loops_.back(), loop)) {
       loops_.back() = {loops_.back().count * loop.count, loop.stride};

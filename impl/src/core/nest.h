@@ -24,6 +24,9 @@ class Nest {
   /// continue one another in every operand are fused.
   explicit Nest(std::vector<Loop> loops);
 
+  /// Keeps the loops in their order, so that the flat index is row-major.
+  static Nest in_order(const std::vector<Loop>& loops);
+
   [[nodiscard]] std::int64_t count() const { return count_; }
 
   /// Outermost first, and never empty.
@@ -47,6 +50,9 @@ class Nest {
   }
 
  private:
+  Nest() = default;
+  void fuse(const std::vector<Loop>& loops);
+
   std::vector<Loop> loops_;
   std::int64_t count_ = 1;
 };

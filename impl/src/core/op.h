@@ -11,15 +11,19 @@ namespace lastbit {
 using Kernel = void (*)(const Plan&);
 
 struct Op : Signature {
-  Geometry (*geometry)(const Call&);
+  GeometryOf geometry;
   /// Indexed by Target; null where the build lacks the target.
   std::array<Kernel, kTargets.size()> cpu;
+  /// Ops that share their code share a folder of src/ops, and have its name here.
+  std::string group{};
+
+  [[nodiscard]] const std::string& folder() const { return group.empty() ? name : group; }
 };
 
 inline const Op& find_op(std::string_view name) { return Registry<Op>::find("op", name); }
 
-/// The build defines this for each op and target, from cpu/kernel.cpp.in. The tag is
-/// `struct <op>_tag`.
+/// The build defines this for each folder and target, from cpu/kernel.cpp.in. The tag is
+/// `struct <folder>_tag`.
 template <class Tag, Target kTarget>
 void cpu_kernel(const Plan& plan);
 

@@ -4,133 +4,137 @@
 
 #include "core/checks.h"
 #include "core/op.h"
-#include "core/overlap.h"
-#include "core/text.h"
-#include "lastbit/errors.h"
+#include "tensor/elements.h"
 
 namespace lastbit {
 namespace {
 
-bool broadcasts_to(const Shape& from, const Shape& to) {
-  return from.size() <= to.size() &&
-         std::equal(from.rbegin(), from.rend(), to.rbegin(),
-                    [](std::int64_t have, std::int64_t want) { return have == want || have == 1; });
+Operand operand_of(const Tensor& tensor) {
+  return {tensor.data(), tensor.dtype(), is_complex(tensor.dtype()) ? 2 : 1};
 }
 
-void check_device(const Signature& op, const Tensor& first, const Tensor& other,
-                  const std::string& argument) {
-  const auto place = [](const Tensor& tensor) {
-    return tensor.device().is_cuda() ? text("cuda:", tensor.device().index) : "cpu";
-  };
-  if (other.device().index == first.device().index) return;
-  throw std::invalid_argument(text(op.name, ": ", argument, " is on ", place(other), ", but ",
-                                   op.inputs.front(), " is on ", place(first)));
-}
-
-void check_inputs(const Signature& op, const Call& call) {
-  if (call.inputs.size() != op.inputs.size()) {
-    throw std::invalid_argument(
-        text(op.name, ": got ", call.inputs.size(), " tensors, but takes ", op.inputs.size()));
-  }
-  const Shape& shape = call.inputs.front().shape();
-  for (std::size_t index = 0; index < call.inputs.size(); ++index) {
-    const Tensor& input = call.inputs[index];
-    check_device(op, call.inputs.front(), input, op.inputs[index]);
-    if (!op.accepts(input.dtype())) {
-      throw TypeError(text(op.name, ": ", op.inputs[index], " has dtype ", name(input.dtype()),
-                           ", but must be real"));
-    }
-    if (!broadcasts_to(input.shape(), shape)) {
-      throw std::invalid_argument(text(op.name, ": ", op.inputs[index], " of shape ",
-                                       to_string(input.shape()), " does not broadcast to ",
-                                       op.inputs.front(), " of shape ", to_string(shape)));
-    }
+// Enters an operand's strides in the loops over the domain's dims. One that is reduced has the
+// shape of the forward result. It is given the strides along `segments`, if there are any.
+void add_strides(const Tensor& tensor, std::size_t operand, bool is_reduced,
+                 const Geometry& geometry, std::vector<Loop>& loops, Loop& segments) {
+  std::size_t own = tensor.rank();
+  for (std::size_t dim = loops.size(); dim-- > 0 && own > 0;) {
+    const bool is_cut = is_reduced && geometry.in_row[dim];
+    if (is_cut && !geometry.keepdim) continue;
+    (is_cut ? segments : loops[dim]).stride[operand] = byte_stride(tensor, --own);
   }
 }
 
-Shape result_shape(const Shape& input, const Geometry& geometry) {
-  Shape shape;
-  for (std::size_t dim = 0; dim < input.size(); ++dim) {
-    if (!geometry.reduces || !geometry.in_row[dim]) {
-      shape.push_back(input[dim]);
-    } else if (geometry.keepdim) {
-      shape.push_back(1);
-    }
+void add_segments(Plan& plan, Boundaries boundaries, std::vector<Loop> loops, Loop segments) {
+  const std::int64_t size = loops[boundaries.axis].count;
+  const std::vector<std::int64_t>& offsets = boundaries.offsets;
+  bool has_gaps = false;
+  for (std::size_t start = 0; start < offsets.size(); start += boundaries.per_batch + 1) {
+    has_gaps = has_gaps || offsets[start] > 0 || offsets[start + boundaries.per_batch] < size;
   }
-  return shape;
-}
-
-void check_output(const Op& op, const Call& call, const Tensor& out, const Shape& shape) {
-  const DType dtype = call.inputs.front().dtype();
-  check_device(op, call.inputs.front(), out, "out");
-  if (out.dtype() != dtype) {
-    throw TypeError(
-        text(op.name, ": out has dtype ", name(out.dtype()), ", but the result has ", name(dtype)));
+  loops[boundaries.axis] = {boundaries.per_batch, segments.stride};
+  plan.rows = Nest::in_order(loops);
+  loops.erase(loops.begin(), loops.begin() + std::int64_t(boundaries.axis) + 1);
+  plan.segments =
+      std::make_shared<Segments>(Segments{std::move(boundaries), Nest(loops), has_gaps});
+  if (std::optional<double>& initial = plan.options.segments.initial) {
+    initial = rounded_to(*initial, plan.dtype());
   }
-  if (out.shape() != shape) {
-    throw std::invalid_argument(text(op.name, ": out has shape ", to_string(out.shape()),
-                                     ", but the result has ", to_string(shape)));
-  }
-  if (may_overlap_itself(out)) {
-    throw std::invalid_argument(text(op.name, ": out with strides ", to_string(out.strides()),
-                                     " may hold two elements at one address; pass a dense tensor"));
-  }
-  for (std::size_t index = 0; index < call.inputs.size(); ++index) {
-    if (!is_same_view(out, call.inputs[index]) && overlaps(out, call.inputs[index])) {
-      throw std::invalid_argument(text(op.name, ": out partly overlaps ", op.inputs[index],
-                                       "; pass the very same view, or separate memory"));
-    }
-  }
-}
-
-// Zero where the tensor is broadcast.
-std::int64_t byte_stride(const Tensor& tensor, std::size_t dim) {
-  return tensor.shape()[dim] < 2 ? 0 : tensor.strides()[dim] * item_size(tensor.dtype());
 }
 
 }  // namespace
 
-Shape output_shape(const Signature& op, Geometry (*geometry)(const Call&), const Call& call) {
-  check_inputs(op, call);
-  return result_shape(call.inputs.front().shape(), geometry(call));
-}
-
 Shape output_shape(const Call& call) {
   const Op& op = find_op(call.op);
-  return output_shape(op, op.geometry, call);
+  return check_call(op, op.geometry, call).shape;
 }
+
+DType output_dtype(const Call& call) { return output_dtype(find_op(call.op), call); }
 
 Plan make_plan(const Call& call, const std::optional<Tensor>& out) {
   const Op& op = find_op(call.op);
-  check_inputs(op, call);
-  const Tensor& first = call.inputs.front();
-  const Geometry geometry = op.geometry(call);
-  Shape shape = result_shape(first.shape(), geometry);
-  if (out) check_output(op, call, *out, shape);
-  Tensor output = out ? out->located_on(first.device())
-                      : Tensor::empty(std::move(shape), first.dtype(), first.device());
+  Outline outline = check_call(op, op.geometry, call);
+  if (out) check_output(op, call, outline, *out);
+  const Device& device = call.inputs[op.primary()].device();
+  Tensor output = out ? out->located_on(device)
+                      : Tensor::empty(std::move(outline.shape), outline.dtype, device);
+
+  Geometry& geometry = outline.geometry;
+  const bool is_backward = op.primary() > 0;
+  std::vector<Loop> loops;
+  loops.reserve(outline.domain.size());
+  for (const std::int64_t size : outline.domain) loops.push_back({size, {}});
+  Loop segments{};
+  std::vector<Operand> operands;
+  operands.reserve(call.inputs.size() + 1);
+  const auto add = [&](const Tensor& tensor, bool is_result) {
+    add_strides(tensor, operands.size(), is_result && geometry.reduces, geometry, loops, segments);
+    operands.push_back(operand_of(tensor));
+  };
+  add(call.inputs[op.primary()], false);
+  for (std::size_t index = 0; index < call.inputs.size(); ++index) {
+    if (index != op.primary()) add(call.inputs[index], index < op.primary());
+  }
+  add(output, !is_backward);
 
   std::vector<Loop> rows;
   std::vector<Loop> steps;
-  std::size_t output_dim = 0;
-  for (std::size_t dim = 0; dim < first.rank(); ++dim) {
-    Loop loop{first.shape()[dim], {}};
-    std::size_t operand = 0;
-    for (const Tensor& input : call.inputs) {
-      const std::size_t missing = first.rank() - input.rank();
-      loop.stride[operand++] = dim < missing ? 0 : byte_stride(input, dim - missing);
-    }
-    const bool dropped = geometry.reduces && geometry.in_row[dim] && !geometry.keepdim;
-    if (!dropped) loop.stride[operand] = byte_stride(output, output_dim++);
-    (geometry.in_row[dim] ? steps : rows).push_back(loop);
+  for (std::size_t dim = 0; dim < loops.size(); ++dim) {
+    (geometry.in_row[dim] ? steps : rows).push_back(loops[dim]);
   }
+  Plan plan{op.name,
+            std::move(output),
+            std::move(operands),
+            Nest(std::move(rows)),
+            Nest(std::move(steps)),
+            geometry.reduces && !is_backward,
+            call.options};
+  if (geometry.boundaries)
+    add_segments(plan, std::move(*geometry.boundaries), std::move(loops), segments);
+  return plan;
+}
 
-  std::vector<Operand> operands;
-  operands.reserve(call.inputs.size() + 1);
-  for (const Tensor& input : call.inputs) operands.push_back({input.data(), input.dtype()});
-  operands.push_back({output.data(), output.dtype()});
-  return {std::move(output),      std::move(operands), Nest(std::move(rows)),
-          Nest(std::move(steps)), geometry.reduces,    call.options};
+Plan over_output(const Plan& plan) {
+  const Operand output = operand_of(plan.output);
+  return {plan.op,
+          plan.output,
+          {output, output},
+          Nest::in_order({}),
+          nest_over(plan.output, plan.output),
+          false,
+          {}};
+}
+
+RoundTrip round_trip(const Plan& plan, double* scratch, int parts) {
+  // The scratch is dense, and laid out as the primary input is.
+  const std::int64_t size = parts * std::int64_t{sizeof(double)};
+  const bool is_interleaved = plan.rows_are_interleaved();
+  const Operand memory{reinterpret_cast<std::byte*>(scratch), DType::float64, parts};
+  const int output = plan.output_operand();
+
+  RoundTrip trip{plan, plan};
+  trip.there.operands = {plan.operands[0], memory};
+  trip.back.operands.insert(trip.back.operands.end() - 1, memory);
+  const auto lay_out = [&](Nest Plan::*nest, std::int64_t stride) {
+    std::vector<Loop> there = (plan.*nest).loops();
+    std::vector<Loop> back = there;
+    for (std::size_t i = there.size(); i-- > 0; stride *= there[i].count) {
+      there[i].stride = {there[i].stride[0], stride};
+      back[i].stride[output + 1] = std::exchange(back[i].stride[output], stride);
+    }
+    trip.there.*nest = Nest::in_order(there);
+    trip.back.*nest = Nest::in_order(back);
+  };
+  lay_out(&Plan::rows, is_interleaved ? size : size * plan.steps.count());
+  lay_out(&Plan::steps, is_interleaved ? size * plan.rows.count() : size);
+
+  Loop along = trip.back.steps.loops().front();
+  for (std::size_t operand = 0; operand < trip.back.operands.size(); ++operand) {
+    trip.back.operands[operand].data += (along.count - 1) * along.stride[operand];
+    along.stride[operand] = -along.stride[operand];
+  }
+  trip.back.steps = Nest::in_order({along});
+  return trip;
 }
 
 }  // namespace lastbit

@@ -3,50 +3,66 @@
 
 #include <cstddef>
 #include <cstdlib>
+#include <memory>
 #include <optional>
 #include <vector>
 
+#include "core/geometry.h"
 #include "core/nest.h"
 #include "lastbit/call.h"
 
 namespace lastbit {
 
-/// How an op moves over its first input. Further inputs broadcast to that one.
-struct Geometry {
-  /// The dims that make up a row: the elements that are computed together.
-  std::vector<bool> in_row;
-  /// Whether a row gives one result, and not one for each element.
-  bool reduces = false;
-  bool keepdim = false;
-};
-
-/// Rows along the one dim in `options.dim`, with a result for each element.
-Geometry along_dim(const Call& call);
-
-/// Rows over all the dims in `options.dim`, with one result each.
-Geometry reduce_dims(const Call& call);
-
-/// The whole input as one row, reduced as `options.reduction` says.
-Geometry loss_reduction(const Call& call);
-
 struct Operand {
   std::byte* data;
   DType dtype;
+  /// The real numbers in an element: 1, 2 if it is complex, or any number in scratch memory.
+  int parts;
+};
+
+/// The rows of a segmented plan are in row-major order of batch, segment and column. Row r has only
+/// the steps of segment r / columns.count().
+struct Segments {
+  Boundaries boundaries;
+  Nest columns;
+  /// Whether some elements are in no segment.
+  bool has_gaps;
+
+  struct Extent {
+    std::int64_t first;
+    std::int64_t length;
+  };
+
+  [[nodiscard]] Extent extent(std::int64_t segment) const {
+    const std::int64_t* ends = &boundaries.offsets[segment + segment / boundaries.per_batch];
+    return {ends[0], ends[1] - ends[0]};
+  }
 };
 
 /// All that an engine needs. Element j of row i lies at rows.offsets(i) + steps.offsets(j).
 struct Plan {
-  /// With the first input's stream.
+  std::string_view op;
+  /// With the primary input's stream.
   Tensor output;
-  /// The inputs, then the output.
+  /// The primary input, the other inputs in order, and the output.
   std::vector<Operand> operands;
   Nest rows;
   Nest steps;
+  /// Whether a row has one result.
   bool reduces;
+  /// With `initial` rounded to the dtype.
   Options options;
+  std::shared_ptr<const Segments> segments{};
 
   [[nodiscard]] DType dtype() const { return output.dtype(); }
   [[nodiscard]] int output_operand() const { return static_cast<int>(operands.size()) - 1; }
+
+  /// Whether any operand has the range and precision of float64.
+  [[nodiscard]] bool is_wide() const {
+    return std::any_of(operands.begin(), operands.end(), [](const Operand& each) {
+      return part_dtype(each.dtype) == DType::float64;
+    });
+  }
 
   /// Whether neighbouring rows lie closer in memory than the neighbouring elements of one row.
   [[nodiscard]] bool rows_are_interleaved() const {
@@ -56,5 +72,19 @@ struct Plan {
 
 /// Checks every argument, and allocates the output unless it is given.
 Plan make_plan(const Call& call, const std::optional<Tensor>& out);
+
+/// All of the plan's output as one row, which is its own input.
+Plan over_output(const Plan& plan);
+
+/// Two passes through scratch memory, which has `parts` doubles for each element of the plan.
+struct RoundTrip {
+  /// From the primary input to the scratch.
+  Plan there;
+  /// Backwards along each row, from the inputs and then the scratch to the output.
+  Plan back;
+};
+
+/// The plan's rows run along one dim.
+RoundTrip round_trip(const Plan& plan, double* scratch, int parts);
 
 }  // namespace lastbit

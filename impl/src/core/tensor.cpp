@@ -76,6 +76,14 @@ Tensor Tensor::empty(Shape shape, DType dtype, const Device& device) {
   return tensor;
 }
 
+bool Tensor::is_contiguous() const {
+  const Shape dense = contiguous_strides(shape_);
+  for (std::size_t dim = 0; dim < rank() && numel_ > 0; ++dim) {
+    if (shape_[dim] > 1 && strides_[dim] != dense[dim]) return false;
+  }
+  return true;
+}
+
 Tensor Tensor::located_on(const Device& device) const {
   Tensor tensor = *this;
   tensor.device_ = device;

@@ -36,7 +36,11 @@ void copy_items(std::int64_t size, const std::byte* from, std::int64_t from_stri
 }  // namespace
 
 Channel input_channel(const Plan& plan, int index) {
-  return is_complex(plan.dtype()) ? Channel{index / 2, index % 2} : Channel{index, 0};
+  Channel channel{0, index};
+  while (channel.part >= plan.operands[channel.operand].parts) {
+    channel.part -= plan.operands[channel.operand++].parts;
+  }
+  return channel;
 }
 
 Channel output_channel(const Plan& plan, int index) { return {plan.output_operand(), index}; }
@@ -68,6 +72,20 @@ void Panel::add_rows(std::int64_t first, std::int64_t count, std::int64_t skippe
       }
     }
   });
+}
+
+void Panel::add_ragged_rows(std::int64_t first, std::int64_t count, std::int64_t skipped,
+                            std::int64_t length) {
+  if (lanes_ == 0) std::fill_n(lengths_, kMostLanes, 0);
+  std::fill_n(lengths_ + lanes_, count, static_cast<double>(length));
+  add_rows(first, count, skipped);
+  is_ragged_ = true;
+  lane_stride_ = {};
+  steps_ = std::max(steps_, length);
+}
+
+std::int64_t Panel::steps_of(int lane, std::int64_t first, int count) const {
+  return std::clamp<std::int64_t>(static_cast<std::int64_t>(lengths_[lane]) - first, 0, count);
 }
 
 std::byte* Panel::address(Channel channel) const {
@@ -110,7 +128,8 @@ void Panel::for_each_stretch(Channel channel, std::int64_t first, int count, Mov
       return;
     }
     for (int lane = 0; lane < lanes_; ++lane) {
-      move(base + start_[lane][operand], stride, done * slots_per_step + lane, slots_per_step, run);
+      move(base + start_[lane][operand], stride, done * slots_per_step + lane, slots_per_step,
+           is_ragged_ ? steps_of(lane, first, count) : run);
     }
   });
 }
@@ -136,7 +155,7 @@ void Panel::load(Channel channel, std::int64_t first, int count, double padding,
   const std::int64_t filled =
       is_one_row_ ? std::min(slots, plan_->steps.count() - first * kStrip) : slots;
   // Spare lanes compute on zeros, and their results are dropped.
-  const std::int64_t first_spare = is_one_row_ || lanes_ == width() ? filled : 0;
+  const std::int64_t first_spare = is_one_row_ || (lanes_ == width() && !is_ragged_) ? filled : 0;
   std::fill(staging.bytes + first_spare * size, staging.bytes + slots * size, std::byte{0});
   for_each_stretch(channel, first, count,
                    [&](const std::byte* from, std::int64_t stride, std::int64_t slot,
@@ -146,6 +165,11 @@ void Panel::load(Channel channel, std::int64_t first, int count, double padding,
                    });
   converter_->widen(type, staging.bytes, slots, tile);
   std::fill(tile + filled, tile + slots, padding);
+  for (int lane = 0; is_ragged_ && lane < lanes_; ++lane) {
+    for (std::int64_t step = steps_of(lane, first, count); step < count; ++step) {
+      tile[step * width() + lane] = padding;
+    }
+  }
 }
 
 void Panel::store(Channel channel, std::int64_t first, int count, const double* tile) const {

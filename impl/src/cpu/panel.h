@@ -13,7 +13,7 @@ namespace lastbit::cpu {
 inline constexpr int kTile = 1024;
 inline constexpr int kMostLanes = 256;
 
-/// A stream of real numbers: a real operand, or one part of a complex one.
+/// A stream of real numbers: a real operand, or one part of any other.
 struct Channel {
   int operand;
   int part;
@@ -35,13 +35,24 @@ class Panel {
   /// skip some elements.
   void add_rows(std::int64_t first, std::int64_t count, std::int64_t skipped = 0);
 
+  /// Likewise for lanes of their own length, along a single dim. Do not mix the two.
+  void add_ragged_rows(std::int64_t first, std::int64_t count, std::int64_t skipped,
+                       std::int64_t length);
+
+  /// Removes all the ragged lanes.
+  void clear() { steps_ = lanes_ = 0; }
+
+  /// An array of width() lengths, or null if every lane has the plan's.
+  [[nodiscard]] const double* ragged_lengths() const { return is_ragged_ ? lengths_ : nullptr; }
+
+  [[nodiscard]] int lanes() const { return lanes_; }
   [[nodiscard]] bool is_one_row() const { return is_one_row_; }
   [[nodiscard]] std::int64_t steps() const { return steps_; }
 
   /// The lanes in a tile: those in use, rounded up to whole strips.
   [[nodiscard]] int width() const { return static_cast<int>(divide_up(lanes_, kStrip)) * kStrip; }
 
-  /// Fills a tile with steps [first, first + count). Slots beyond a dealt row get `padding`.
+  /// Fills a tile with steps [first, first + count). Slots beyond a row get `padding`.
   void load(Channel channel, std::int64_t first, int count, double padding, double* tile) const;
   void store(Channel channel, std::int64_t first, int count, const double* tile) const;
 
@@ -58,6 +69,9 @@ class Panel {
   [[nodiscard]] std::byte* packed_run(Channel channel, std::int64_t first, int count) const;
   [[nodiscard]] bool has_packed_lanes(Channel channel) const;
 
+  // How many of these steps a ragged lane has.
+  [[nodiscard]] std::int64_t steps_of(int lane, std::int64_t first, int count) const;
+
   // Calls move(address, byte stride, first slot, slot stride, count) until all are covered.
   template <class Move>
   void for_each_stretch(Channel channel, std::int64_t first, int count, Move move) const;
@@ -65,11 +79,13 @@ class Panel {
   const Plan* plan_;
   const Converter* converter_;
   bool is_one_row_ = false;
+  bool is_ragged_ = false;
   std::int64_t steps_ = 0;
   int lanes_ = 0;
   // The byte distance between all neighbouring lanes, or 0 if it varies.
   Offsets lane_stride_{};
   Offsets start_[kMostLanes];
+  double lengths_[kMostLanes];
 };
 
 /// How many rows to give a panel with a lane for each.

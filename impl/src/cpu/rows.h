@@ -38,17 +38,19 @@ template <class Op>
 class RowEngine {
  public:
   // Left uninitialised for speed: each pass fills its own array.
-  RowEngine(const Plan& plan, const Panel& panel)
-      : plan_(plan), panel_(panel), tile_(plan, panel) {}
+  RowEngine(const Op& op, const Plan& plan, const Panel& panel)
+      : op_(op), plan_(plan), panel_(panel), tile_(plan, panel) {}
 
   void run() {
     if constexpr (HasGuide<Op>) fold<Guide>(guides_);
     State sums[kMostGroups];
     fold<Op>(sums);
 
-    const Real length = static_cast<double>(plan_.steps.count());
     for (int group = 0; group < tile_.groups(); ++group) {
-      summaries_[group] = Op::finish(guides_[group], sums[group], length);
+      const double* ragged = panel_.ragged_lengths();
+      const Real length =
+          ragged ? load(ragged + group * kLanes) : Real(static_cast<double>(plan_.steps.count()));
+      summaries_[group] = op_.finish(guides_[group], sums[group], length);
     }
     if constexpr (HasOutput<Op>) {
       for_each_chunk([&](Tile<Op>& tile, std::int64_t chunk) { write_chunk(tile, chunk); });
@@ -138,15 +140,20 @@ class RowEngine {
   }
 
   LASTBIT_INLINE void write_steps(Tile<Op>& tile, int group, int count) {
-    const bool kept = kKeepsTerms && is_resident();
+    [[maybe_unused]] const bool kept = kKeepsTerms && is_resident();
     const int stride = tile.slot(1, 0);
     for (int slot = tile.slot(0, group), end = tile.slot(count, 0); slot < end; slot += stride) {
       const auto element = tile.get(slot);
-      const State term = kept ? terms_[slot / kLanes] : term_of<Op>(guides_[group], element);
-      tile.put(slot, Op::output(summaries_[group], element, term));
+      if constexpr (kKeepsTerms) {
+        const State term = kept ? terms_[slot / kLanes] : term_of<Op>(guides_[group], element);
+        tile.put(slot, op_.output(summaries_[group], element, term));
+      } else {
+        tile.put(slot, op_.output(summaries_[group], element));
+      }
     }
   }
 
+  const Op op_;
   const Plan& plan_;
   const Panel& panel_;
   Tile<Op> tile_;
@@ -154,6 +161,11 @@ class RowEngine {
   Summary summaries_[kMostGroups];
   State terms_[kKeepsTerms ? cpu::kTile / kLanes : 1];
 };
+
+template <class Op>
+LASTBIT_OUTLINE void reduce_panel(const Op& op, const Plan& plan, const Panel& panel) {
+  RowEngine<Op>(op, plan, panel).run();
+}
 
 /// Whether to give each row a lane, or deal each row out over all lanes.
 inline bool has_lane_per_row(const Plan& plan) {
@@ -165,20 +177,20 @@ inline bool has_lane_per_row(const Plan& plan) {
 }
 
 template <class Op>
-void reduce_rows(const Plan& plan) {
+void reduce_rows(const Op& op, const Plan& plan) {
   const std::int64_t rows = plan.rows.count();
   const std::int64_t length = plan.steps.count();
   if (!has_lane_per_row(plan)) {
     return cpu::parallel_for(rows, length + kStrip, [&](std::int64_t row) {
       const Panel panel(plan, converter(), row);
-      RowEngine<Op>(plan, panel).run();
+      reduce_panel(op, plan, panel);
     });
   }
   const std::int64_t lanes = cpu::rows_per_panel(plan);
   cpu::parallel_for(divide_up(rows, lanes), lanes * (length + 1), [&](std::int64_t index) {
     Panel panel = Panel::of_rows(plan, converter(), length);
     panel.add_rows(index * lanes, std::min(lanes, rows - index * lanes));
-    RowEngine<Op>(plan, panel).run();
+    reduce_panel(op, plan, panel);
   });
 }
 

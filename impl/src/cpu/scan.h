@@ -2,10 +2,9 @@
 //
 //   State, identity(), merge(earlier, later)   an associative summary of a stretch of elements
 //   push(State, Element) -> State              merge with a single element
-//   result(State) -> Real or Complex
-//   kIsExtended                                optional: on a GPU it needs more registers
+//   output(State, Element)                     from the state that includes the element
 //
-// Each lane scans a segment of a row. Where rows are cut, a first pass finds the segments' totals
+// Each lane scans a piece of a row. Where rows are cut, a first pass finds the pieces' totals
 // and a serial pass turns those into the states that they start from.
 #pragma once
 
@@ -13,7 +12,7 @@
 #include <vector>
 
 #include "cpu/parallel.h"
-#include "cpu/segments.h"
+#include "cpu/scan_cuts.h"
 #include "cpu/tile.h"
 
 LASTBIT_BEGIN_LANES
@@ -21,17 +20,17 @@ LASTBIT_BEGIN_LANES
 template <class Op>
 class ScanEngine {
  public:
-  explicit ScanEngine(const Plan& plan) : plan_(plan), segments_(plan) {}
+  explicit ScanEngine(const Plan& plan) : plan_(plan), cuts_(plan) {}
 
   void run() {
     if (is_cut()) {
-      carries_.resize(segments_.lanes());
-      cpu::parallel_for(segments_.whole_panels(), segments_.panel_elements(),
+      carries_.resize(cuts_.lanes());
+      cpu::parallel_for(cuts_.whole_panels(), cuts_.panel_elements(),
                         [&](std::int64_t panel) { scan_panel<false>(panel); });
-      cpu::parallel_for(plan_.rows.count(), segments_.per_row() * kStrip,
+      cpu::parallel_for(plan_.rows.count(), cuts_.per_row() * kStrip,
                         [&](std::int64_t row) { chain_totals(row); });
     }
-    cpu::parallel_for(segments_.panels(), segments_.panel_elements(),
+    cpu::parallel_for(cuts_.panels(), cuts_.panel_elements(),
                       [&](std::int64_t panel) { scan_panel<true>(panel); });
   }
 
@@ -39,9 +38,10 @@ class ScanEngine {
   using State = typename Op::State;
   /// One lane of a State.
   using Carry = std::array<double, kFields<State>>;
+  using Result = decltype(Op::output(std::declval<State>(), std::declval<typename Op::Element>()));
   using Fields = double[kFields<State>][kLanes];
 
-  [[nodiscard]] bool is_cut() const { return segments_.per_row() > 1; }
+  [[nodiscard]] bool is_cut() const { return cuts_.per_row() > 1; }
 
   /// Lanes from `count` on repeat the last one.
   static State gather(const Carry* carries, int count) {
@@ -68,36 +68,37 @@ class ScanEngine {
 
   LASTBIT_OUTLINE void chain_totals(std::int64_t row) {
     State before = Op::identity();
-    for (std::int64_t index = 0; index <= segments_.per_row(); ++index) {
-      Carry* carry = &carries_[segments_.lane(row, index)];
+    for (std::int64_t index = 0; index <= cuts_.per_row(); ++index) {
+      Carry* carry = &carries_[cuts_.lane(row, index)];
       const State total = gather(carry, 1);
       scatter(before, carry, 1);
-      if (index < segments_.per_row()) before = Op::merge(before, total);
+      if (index < cuts_.per_row()) before = Op::merge(before, total);
     }
   }
 
   /// Writes the results, or else only records each lane's total.
   template <bool kWrites>
   LASTBIT_OUTLINE void scan_panel(std::int64_t index) {
-    const Panel panel = segments_.panel(converter(), index);
-    const int lanes = segments_.lane_count(index);
+    const Panel panel = cuts_.panel(converter(), index);
+    const int lanes = cuts_.lane_count(index);
     const int groups = static_cast<int>(divide_up(lanes, kLanes));
-    Carry* carries = is_cut() ? &carries_[segments_.first_lane(index)] : nullptr;
+    Carry* carries = is_cut() ? &carries_[cuts_.first_lane(index)] : nullptr;
 
     State states[kMostGroups];
     for (int group = 0; group < groups; ++group) {
       const int lane = group * kLanes;
       states[group] = kWrites && is_cut() ? gather(carries + lane, lanes - lane) : Op::identity();
     }
-    Tile<Op> tile(plan_, panel);
+    Tile<Op, kFields<Result>> tile(plan_, panel);
     for (std::int64_t first = 0; first < panel.steps();) {
       const int count = tile.fetch(first, panel.steps());
       for (int group = 0; group < groups; ++group) {
         State state = states[group];
         for (int step = 0; step < count; ++step) {
           const int slot = tile.slot(step, group);
-          state = Op::push(state, tile.get(slot));
-          if constexpr (kWrites) tile.put(slot, Op::result(state));
+          const auto element = tile.get(slot);
+          state = Op::push(state, element);
+          if constexpr (kWrites) tile.put(slot, Op::output(state, element));
         }
         states[group] = state;
       }
@@ -110,7 +111,7 @@ class ScanEngine {
   }
 
   const Plan& plan_;
-  cpu::Segments segments_;
+  cpu::ScanCuts cuts_;
   std::vector<Carry> carries_;
 };
 

@@ -1,60 +1,79 @@
 #include "cpu/segments.h"
 
-#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "cpu/parallel.h"
 
 namespace lastbit::cpu {
 namespace {
 
-// Cutting rows costs a second pass over them, so it is kept for those that need it. The rule sees
-// only the shape, which keeps results apart from the thread count.
-std::int64_t segment_length(std::int64_t rows, std::int64_t length) {
-  // Not a power of two, so that the lanes fall in different cache sets.
-  constexpr std::int64_t kLongest = 2080;
-  const bool idle_lanes = rows <= kStrip / 2 && length >= 64;
-  const bool idle_threads = rows < 8 * kStrip && length >= 32 * kLongest;
-  if (!idle_lanes && !idle_threads) return length;
-  const std::int64_t per_strip = std::max<std::int64_t>(kStrip / rows, 1);
-  const std::int64_t segments = per_strip * divide_up(length, per_strip * kLongest);
-  return std::max<std::int64_t>(length / segments, 16);
+// Class c has the lengths from 2^(c-1) + 1 to 2^c, so at most half of a panel is padding.
+constexpr int kClasses = 8;
+constexpr std::int64_t kLongestShort = 1 << (kClasses - 1);
+// A segment costs about this many elements besides its own.
+constexpr std::int64_t kOverhead = 8;
+
+// Each task's first segment, and then their count.
+std::vector<std::int64_t> cut_into_tasks(const Plan& plan) {
+  const std::int64_t columns = plan.segments->columns.count();
+  const std::int64_t count = plan.rows.count() / columns;
+  std::vector<std::int64_t> starts;
+  std::int64_t work = kTaskElements;
+  for (std::int64_t segment = 0; segment < count; ++segment) {
+    if (work >= kTaskElements) {
+      starts.push_back(segment);
+      work = 0;
+    }
+    work += (plan.segments->extent(segment).length + kOverhead) * columns;
+  }
+  starts.push_back(count);
+  return starts;
+}
+
+// Points `one`, a copy of the plan, at a segment.
+void narrow_to(const Plan& plan, std::int64_t segment, Plan& one) {
+  const auto [first, length] = plan.segments->extent(segment);
+  const Offsets row = plan.rows.offsets(segment * one.rows.count());
+  const Offsets& stride = plan.steps.stride();
+  for (std::size_t i = 0; i < one.operands.size(); ++i) {
+    one.operands[i].data = plan.operands[i].data + row[i] + first * stride[i];
+  }
+  one.steps = Nest::in_order({{length, stride}});
 }
 
 }  // namespace
 
-Segments::Segments(const Plan& plan)
-    : plan_(&plan),
-      rows_(plan.rows.count()),
-      length_(segment_length(rows_, plan.steps.count())),
-      per_row_(plan.steps.count() / length_),
-      remainder_(plan.steps.count() % length_),
-      width_(per_row_ == 1 ? rows_per_panel(plan) : kStrip) {}
-
-std::int64_t Segments::lane(std::int64_t row, std::int64_t index) const {
-  return index * rows_ + row;
-}
-
-std::int64_t Segments::panels() const {
-  return whole_panels() + (remainder_ > 0 ? divide_up(rows_, width_) : 0);
-}
-
-std::int64_t Segments::first_lane(std::int64_t panel) const {
-  if (panel < whole_panels()) return panel * width_;
-  return per_row_ * rows_ + (panel - whole_panels()) * width_;
-}
-
-int Segments::lane_count(std::int64_t panel) const {
-  const std::int64_t end = panel < whole_panels() ? per_row_ * rows_ : lanes();
-  return static_cast<int>(std::min(width_, end - first_lane(panel)));
-}
-
-Panel Segments::panel(const Converter& converter, std::int64_t index) const {
-  Panel panel = Panel::of_rows(*plan_, converter, index < whole_panels() ? length_ : remainder_);
-  const std::int64_t end = first_lane(index) + lane_count(index);
-  for (std::int64_t lane = first_lane(index); lane < end;) {
-    const std::int64_t count = std::min(end - lane, rows_ - lane % rows_);
-    panel.add_rows(lane % rows_, count, lane / rows_ * length_);
-    lane += count;
-  }
-  return panel;
+void for_each_segment(const Plan& plan, const Converter& converter,
+                      const std::function<void(const Panel&)>& on_panel,
+                      const std::function<void(const Plan&)>& on_plan) {
+  if (plan.rows.count() == 0) return;
+  const std::int64_t columns = plan.segments->columns.count();
+  const std::vector<std::int64_t> starts = cut_into_tasks(plan);
+  parallel_for(std::ssize(starts) - 1, kTaskElements, [&](std::int64_t task) {
+    Plan one = plan;
+    one.rows = plan.segments->columns;
+    std::array<std::unique_ptr<Panel>, kClasses> panels;
+    for (std::int64_t segment = starts[task]; segment < starts[task + 1]; ++segment) {
+      const auto [first, length] = plan.segments->extent(segment);
+      if (length > kLongestShort || columns >= kStrip) {
+        narrow_to(plan, segment, one);
+        on_plan(one);
+        continue;
+      }
+      const auto own = static_cast<int>(std::bit_width(std::max<std::uint64_t>(length, 1) - 1));
+      std::unique_ptr<Panel>& panel = panels[own];
+      if (!panel) panel = std::make_unique<Panel>(Panel::of_rows(plan, converter, 0));
+      if (panel->lanes() + columns > std::clamp(kTile >> own, kStrip, kMostLanes)) {
+        on_panel(*panel);
+        panel->clear();
+      }
+      panel->add_ragged_rows(segment * columns, columns, first, length);
+    }
+    for (const std::unique_ptr<Panel>& panel : panels) {
+      if (panel) on_panel(*panel);
+    }
+  });
 }
 
 }  // namespace lastbit::cpu

@@ -1,40 +1,17 @@
-// Cuts the rows of a scan into segments, so that a few long rows still fill every lane and thread.
+// Shares out the segments of a plan so that lanes and threads stay busy, whatever their lengths.
 #pragma once
 
-#include <cstdint>
+#include <functional>
 
 #include "cpu/panel.h"
 
 namespace lastbit::cpu {
 
-/// Each row is `per_row()` whole segments and then a shorter remainder, which may be empty. Lanes
-/// are numbered with all whole segments first and the remainders after them.
-class Segments {
- public:
-  explicit Segments(const Plan& plan);
-
-  /// With 1, a segment is a whole row.
-  [[nodiscard]] std::int64_t per_row() const { return per_row_; }
-  [[nodiscard]] std::int64_t lanes() const { return (per_row_ + 1) * rows_; }
-
-  /// `index` may be per_row(), for the remainder.
-  [[nodiscard]] std::int64_t lane(std::int64_t row, std::int64_t index) const;
-
-  [[nodiscard]] std::int64_t whole_panels() const { return divide_up(per_row_ * rows_, width_); }
-  [[nodiscard]] std::int64_t panels() const;
-  [[nodiscard]] std::int64_t panel_elements() const { return width_ * length_; }
-
-  [[nodiscard]] std::int64_t first_lane(std::int64_t panel) const;
-  [[nodiscard]] int lane_count(std::int64_t panel) const;
-  [[nodiscard]] Panel panel(const Converter& converter, std::int64_t index) const;
-
- private:
-  const Plan* plan_;
-  std::int64_t rows_;
-  std::int64_t length_;
-  std::int64_t per_row_;
-  std::int64_t remainder_;
-  std::int64_t width_;
-};
+/// Short segments of about one length go to `on_panel` together, with a lane for each column. Any
+/// other goes to `on_plan` alone, with its columns as the rows. Both are called on any thread. A
+/// segment's way depends only on its length and columns.
+void for_each_segment(const Plan& plan, const Converter& converter,
+                      const std::function<void(const Panel&)>& on_panel,
+                      const std::function<void(const Plan&)>& on_plan);
 
 }  // namespace lastbit::cpu

@@ -13,18 +13,14 @@ LASTBIT_BEGIN_LANES
 using cpu::kStrip;
 using cpu::Panel;
 
-/// Elements and states are plain structs of Reals (or of Bits, which have the same size).
-template <class Struct>
-inline constexpr int kFields = sizeof(Struct) / sizeof(Real);  // NOLINT(bugprone-sizeof-*)
-
 /// The most Reals across a panel.
 inline constexpr int kMostGroups = cpu::kMostLanes / kLanes;
 
 inline const cpu::Converter& converter() { return cpu::converter<Target::LASTBIT_TARGET>(); }
 
 /// Op::Element has a field for each input channel, and Op::kPadding a value for each that adds
-/// nothing to a row's sums. Results overwrite the inputs.
-template <class Op>
+/// nothing to a row's sums. Results, of up to kResultFields, overwrite the inputs.
+template <class Op, int kResultFields = 1>
 class Tile {
  public:
   using Element = typename Op::Element;
@@ -54,9 +50,12 @@ class Tile {
 
   LASTBIT_INLINE void put(int slot, Real result) { store(result, values_[0] + slot); }
 
-  LASTBIT_INLINE void put(int slot, Complex result) {
-    store(result.re, values_[0] + slot);
-    store(result.im, values_[1] + slot);
+  template <class Result>
+  LASTBIT_INLINE void put(int slot, const Result& result) {
+    Real fields[kFields<Result>];
+    std::memcpy(static_cast<void*>(fields), &result, sizeof result);
+    for (int index = 0; index < kFields<Result>; ++index)
+      store(fields[index], values_[index] + slot);
   }
 
   /// Writes what was put in the current steps to the output.
@@ -76,20 +75,29 @@ class Tile {
   }
 
  private:
+  static constexpr int kChannels = std::max(kFields<Element>, kResultFields);
+
   [[nodiscard]] int output_channels() const {
-    return std::min(is_complex(plan_.dtype()) ? 2 : 1, kFields<Element>);
+    return std::min(plan_.operands.back().parts, kChannels);
   }
 
   template <std::size_t... kIndex>
   [[nodiscard]] LASTBIT_INLINE Element get(int slot, std::index_sequence<kIndex...>) const {
-    return Element{load(values_[kIndex] + slot)...};
+    if constexpr (requires { Element::kParts; }) {
+      const Real fields[] = {load(values_[kIndex] + slot)...};
+      Element element;
+      std::memcpy(static_cast<void*>(&element), fields, sizeof element);
+      return element;
+    } else {
+      return Element{load(values_[kIndex] + slot)...};
+    }
   }
 
   const Plan& plan_;
   const Panel& panel_;
   int width_;
   std::int64_t first_ = -1;
-  alignas(64) double values_[kFields<Element>][cpu::kTile];
+  alignas(64) double values_[kChannels][cpu::kTile];
 };
 
 LASTBIT_END_LANES

@@ -30,7 +30,7 @@ foreach(library lastbit_cuda lastbit_naive_cuda)
 endforeach()
 target_sources(lastbit_kernels PRIVATE $<TARGET_OBJECTS:lastbit_cuda>)
 target_sources(lastbit_naive PRIVATE $<TARGET_OBJECTS:lastbit_naive_cuda>)
-target_link_libraries(lastbit_kernels PRIVATE CUDA::cudart_static)
+target_link_libraries(lastbit_kernels PRIVATE $<LINK_ONLY:CUDA::cudart_static>)
 
 # Keeping the intermediate files gives the tests the very PTX that was assembled.
 set(kept ${CMAKE_CURRENT_BINARY_DIR}/kept)

@@ -119,6 +119,14 @@ struct DeviceLauncher {
   [[nodiscard]] std::shared_ptr<T> scratch(std::int64_t count) const {
     return std::static_pointer_cast<T>(cuda::allocate(device, count * sizeof(T)));
   }
+
+  /// The runtime takes its own copy of pageable memory before it returns.
+  template <class T>
+  [[nodiscard]] std::shared_ptr<T> upload(const std::vector<T>& values) const {
+    const std::shared_ptr<T> memory = scratch<T>(std::ssize(values));
+    cuda::copy(device, memory.get(), values.data(), values.size() * sizeof(T));
+    return memory;
+  }
 };
 
 LASTBIT_END_LANES

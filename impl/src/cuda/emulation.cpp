@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "core/registry.h"
+#include "core/op.h"
 
 namespace lastbit::cuda {
 namespace {
@@ -29,7 +29,7 @@ const Registry<SubjectSource> kSource({"lastbit:cuda-emulated", [](std::string_v
 Subject emulated_subject(Order order, bool is_naive) {
   const auto run = [=](const Call& call, const Tensor& out) {
     const Plan plan = make_plan(call, out);
-    const EmulatedKernel& kernel = Registry<EmulatedKernel>::find("op", call.op);
+    const EmulatedKernel& kernel = Registry<EmulatedKernel>::find("op", find_op(call.op).folder());
     if (out.numel() > 0) (is_naive ? kernel.run_naive : kernel.run)(plan, order);
   };
   return {is_naive ? "naive:cuda-emulated" : "lastbit:cuda-emulated",

@@ -13,7 +13,7 @@ namespace lastbit::cuda {
 /// The order in which a launch's teams, and a team's threads, take their turns.
 enum class Order : std::uint8_t { forward, reverse, shuffled };
 
-/// Each op's emulated.cpp.in registers one.
+/// Each folder's emulated.cpp.in registers one.
 struct EmulatedKernel {
   std::string name;
   void (*run)(const Plan&, Order);

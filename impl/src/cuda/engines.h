@@ -4,6 +4,7 @@
 //
 //   launch<kTeamSize>(items, body)     runs body(team, item) for each item, after earlier launches
 //   scratch<T>(count)                  memory that lasts for the launches made while it is held
+//   upload(vector)                     likewise, with a copy of the values
 #pragma once
 
 #include <algorithm>
@@ -11,15 +12,18 @@
 #include "cuda/map.h"
 #include "cuda/rows.h"
 #include "cuda/scan.h"
+#include "cuda/segments.h"
 
 LASTBIT_BEGIN_LANES
 
-/// With kKeepsRows false, every pass reads its row again, as a naive kernel does.
+/// With kKeepsRows false, every pass reads its row again, and segments are not cut, as in a
+/// naive kernel.
 template <class Launcher, bool kKeepsRows = true>
 class CudaEngines {
  public:
   CudaEngines(const Plan& plan, const Launcher& launcher)
       : launcher_(launcher),
+        segments_(plan.segments),
         access_(cuda::make_access(plan)),
         rows_(plan.rows.count()),
         length_(plan.steps.count()),
@@ -27,40 +31,66 @@ class CudaEngines {
         has_thread_per_row_(plan.rows_are_interleaved() && rows_ >= kWarp) {}
 
   template <class Op>
-  void map(Op /*op*/) const {
-    launch<1>(divide_up(length_, kItems<Op>), MapBody<Op>{access_});
+  void map(Op op) const {
+    launch<1>(divide_up(length_, kItems<Op>), MapBody<Op>{access_, op});
   }
 
   template <class Op>
-  void rows(Op /*op*/) const {
-    if constexpr (kKeepsRows) {
-      // More would spill registers, or gain nothing for an op that makes a single pass.
-      constexpr bool kIsBulky = ReusesTerms<Op> && sizeof(typename Op::State) > sizeof(double);
-      constexpr int kPacks = !HasGuide<Op> ? 1 : kIsBulky ? 2 : 4;
-      if (try_resident<Op, 1, kTinyRow / kItems<Op>>()) return;
+  void rows(Op op) const {
+    if constexpr (kKeepsRows && SuitsBlocks<Op>) {
+      // More would spill registers.
+      constexpr int kPacks = ReusesTerms<Op> && sizeof(typename Op::State) > sizeof(double) ? 2 : 4;
+      if (try_resident<1, kTinyRow / kItems<Op>>(op)) return;
       if (!has_thread_per_row_ &&
-          (try_resident<Op, kWarp, kPacks>() || try_resident<Op, kBlock, kPacks>())) {
+          (try_resident<kWarp, kPacks>(op) || try_resident<kBlock, kPacks>(op))) {
         return;
       }
     }
-    if (has_thread_per_row_ || length_ <= kTinyRow) return stream_rows<Op, 1>();
-    stream_rows<Op, kBlock>();
+    if (has_thread_per_row_ || length_ <= kTinyRow) return stream_rows<1>(op);
+    stream_rows<(SuitsBlocks<Op> || !kKeepsRows ? kBlock : kWarp)>(op);
+  }
+
+  template <class Op>
+  void segments(Op op) const {
+    if (rows_ == 0) return;
+    const auto offsets = launcher_.upload(segments_->boundaries.offsets);
+    const std::int64_t columns = segments_->columns.count();
+    const std::int64_t longest = !kKeepsRows ? length_ : columns >= kWarp ? kColumnSpan : kWarp;
+    const SegmentTable table{offsets.get(), segments_->boundaries.per_batch, columns, longest};
+    launch<1>(rows_, SegmentsBody<Op>{access_, table, op});
+    if constexpr (kKeepsRows) {
+      // With many columns, neighbouring threads take neighbouring ones.
+      columns >= kWarp ? long_segments<1>(op, table, kColumnSpan)
+                       : long_segments<kWarp>(op, table, kWarpSpan);
+    }
   }
 
   template <class Op>
   void scan(Op /*op*/) const {
     if (has_thread_per_row_ || length_ <= kTinyRow) return scan_rows<Op, 1>();
-    if (length_ <= 4 * kWarp * kItems<Op>) return scan_rows<Op, kWarp>();
-    scan_rows<Op, kBlock>();
+    if constexpr (SuitsBlocks<Op>) {
+      if (length_ > 4 * kWarp * kItems<Op>) return scan_rows<Op, kBlock>();
+    }
+    scan_rows<Op, kWarp>();
+  }
+
+  /// The engines for another pass.
+  [[nodiscard]] CudaEngines on(const Plan& pass) const { return {pass, launcher_}; }
+
+  [[nodiscard]] auto scratch(std::int64_t count) const {
+    return launcher_.template scratch<double>(count);
   }
 
  private:
   static constexpr int kTinyRow = 8;
+  /// The most of a segment that a thread, or a warp, takes.
+  static constexpr std::int64_t kColumnSpan = 128;
+  static constexpr std::int64_t kWarpSpan = 4096;
   /// About as many threads as the largest GPUs hold at once.
   static constexpr std::int64_t kEnoughThreads = 1 << 18;
 
   template <class Op>
-  static constexpr int kItems = Pack<typename Op::Element>::kItems;
+  static constexpr int kItems = Pack<Op>::kItems;
 
   template <int kTeamSize, class Body>
   void launch(std::int64_t items, const Body& body) const {
@@ -77,24 +107,25 @@ class CudaEngines {
             tiles * kTile};
   }
 
-  template <class Op, int kTeamSize, int kPacks>
-  [[nodiscard]] bool try_resident() const {
+  template <int kTeamSize, int kPacks, class Op>
+  [[nodiscard]] bool try_resident(const Op& op) const {
     if (length_ > kTeamSize * kPacks * kItems<Op>) return false;
-    launch<kTeamSize>(rows_, ResidentRowsBody<Op, kPacks>{access_});
+    launch<kTeamSize>(rows_, ResidentRowsBody<Op, kPacks>{access_, op});
     return true;
   }
 
-  template <class Op, int kTeamSize>
-  void stream_rows() const {
+  template <int kTeamSize, class Op>
+  void stream_rows(const Op& op) const {
     using Guide = typename GuideOf<Op>::Fold;
     const Spans spans = cut<Op, kTeamSize>();
-    if (spans.per_row == 1) return launch<kTeamSize>(rows_, StreamRowsBody<Op>{access_, spans});
+    if (spans.per_row == 1) return launch<kTeamSize>(rows_, StreamRowsBody<Op>{access_, spans, op});
 
     const std::int64_t items = rows_ * spans.per_row;
     const auto guides = launcher_.template scratch<typename Guide::State>(items);
     const auto sums = launcher_.template scratch<typename Op::State>(items);
     const auto make_pass = [&](RowPass pass, std::int64_t count) {
-      launch<kTeamSize>(count, StreamRowsBody<Op>{access_, spans, pass, guides.get(), sums.get()});
+      launch<kTeamSize>(count,
+                        StreamRowsBody<Op>{access_, spans, op, pass, guides.get(), sums.get()});
     };
     if constexpr (HasGuide<Op>) {
       make_pass(RowPass::guide, items);
@@ -103,6 +134,34 @@ class CudaEngines {
     make_pass(RowPass::sum, items);
     launch<kWarp>(rows_, MergeSpansBody<Op>{spans, sums.get()});
     make_pass(RowPass::output, HasOutput<Op> ? items : rows_);
+  }
+
+  /// Takes the segments that the launch with this table skipped.
+  template <int kTeamSize, class Op>
+  void long_segments(const Op& op, SegmentTable table, std::int64_t span_length) const {
+    std::vector<Piece> pieces;
+    std::vector<std::int64_t> leaders;
+    for (std::int64_t segment = 0; segment < rows_ / table.columns; ++segment) {
+      const std::int64_t length = segments_->extent(segment).length;
+      if (length <= table.span_length) continue;
+      if (length > span_length) leaders.push_back(std::ssize(pieces));
+      for (std::int64_t span = 0; span * span_length < length; ++span)
+        pieces.push_back({segment, span});
+    }
+    if (pieces.empty()) return;
+
+    const auto listed = launcher_.upload(pieces);
+    table.pieces = listed.get();
+    table.span_length = span_length;
+    const std::int64_t items = std::ssize(pieces) * table.columns;
+    if (leaders.empty()) return launch<kTeamSize>(items, SegmentsBody<Op>{access_, table, op});
+
+    const auto firsts = launcher_.upload(leaders);
+    const auto sums = launcher_.template scratch<typename Op::State>(items);
+    launch<kTeamSize>(items, SegmentsBody<Op>{access_, table, op, RowPass::sum, sums.get()});
+    launch<kWarp>(std::ssize(leaders) * table.columns,
+                  MergePiecesBody<Op>{table, firsts.get(), sums.get()});
+    launch<kTeamSize>(items, SegmentsBody<Op>{access_, table, op, RowPass::output, sums.get()});
   }
 
   template <class Op, int kTeamSize>
@@ -118,6 +177,7 @@ class CudaEngines {
   }
 
   Launcher launcher_;
+  std::shared_ptr<const Segments> segments_;
   Access access_;
   std::int64_t rows_;
   std::int64_t length_;

@@ -145,6 +145,13 @@ struct HostLauncher {
     poison(memory.get(), count);
     return memory;
   }
+
+  template <class T>
+  [[nodiscard]] std::unique_ptr<T[]> upload(const std::vector<T>& values) const {
+    auto memory = scratch<T>(std::ssize(values));
+    std::copy(values.begin(), values.end(), memory.get());
+    return memory;
+  }
 };
 
 LASTBIT_END_LANES

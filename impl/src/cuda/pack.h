@@ -2,6 +2,7 @@
 // dtype to doubles, so the arithmetic is instantiated for no dtype in particular.
 #pragma once
 
+#include <bit>
 #include <type_traits>
 #include <utility>
 
@@ -95,7 +96,9 @@ class Stretch {
  private:
   template <class Body>
   LASTBIT_INLINE void with_codec(Body body) const {
-    if (dtype_ == DType::float32) return body(NativeCodec<float>());
+    if constexpr (kParts <= 2) {
+      if (dtype_ == DType::float32) return body(NativeCodec<float>());
+    }
     if constexpr (kParts == 1) {
       if (dtype_ != DType::float64) return body(HalfCodec{dtype_ == DType::float16});
     }
@@ -168,25 +171,47 @@ class Stretch {
   bool is_even_;
 };
 
-/// An Element is one complex input, or a real number from each input. The output comes after them.
+/// The real numbers that an Element takes from an input: Element::kParts, if it has that.
 template <class Element>
+constexpr int parts_of(int input) {
+  if constexpr (requires { Element::kParts; }) {
+    return Element::kParts[input];
+  } else {
+    return std::is_same_v<Element, Complex> ? 2 : 1;
+  }
+}
+
+template <class Element>
+constexpr int input_count() {
+  int inputs = 0;
+  for (int fields = 0; fields < kFields<Element>; ++inputs) fields += parts_of<Element>(inputs);
+  return inputs;
+}
+
+/// Op::kPackItems, or else 16 bytes of the narrowest dtype.
+template <class Op>
+constexpr int pack_items() {
+  if constexpr (requires { Op::kPackItems; }) {
+    return Op::kPackItems;
+  } else {
+    return parts_of<typename Op::Element>(0) == 2 ? 2 : 8;
+  }
+}
+
+/// The output is the operand after the inputs.
+template <class Op>
 class Pack {
-  static constexpr int kParts = std::is_same_v<Element, Complex> ? 2 : 1;
-  static constexpr int kInputs = sizeof(Element) / (kParts * sizeof(double));
+  using Element = typename Op::Element;
+  static constexpr int kInputs = input_count<Element>();
 
  public:
-  /// At least 16 bytes in the narrowest dtype.
-  static constexpr int kItems = kParts == 2 ? 2 : 8;
+  static constexpr int kItems = pack_items<Op>();
 
   /// Takes a row's elements from `first`, but none from `end` on.
   LASTBIT_INLINE void load(const Access& access, std::int64_t row, std::int64_t first,
                            std::int64_t end) {
     count_ = end - first >= kItems ? kItems : end > first ? static_cast<int>(end - first) : 0;
-    if (count_ == 0) return;
-    LASTBIT_UNROLL
-    for (int input = 0; input < kInputs; ++input) {
-      Stretch<kItems, kParts>(access, input, row, first, count_).read(numbers_[input]);
-    }
+    if (count_ > 0) read<0, 0>(access, row, first);
   }
 
   /// Calls visit(item, element) for each element, in order.
@@ -194,7 +219,7 @@ class Pack {
   LASTBIT_INLINE void for_each(Visit visit) const {
     LASTBIT_UNROLL
     for (int item = 0; item < kItems; ++item) {
-      if (item < count_) visit(item, element(item, std::make_index_sequence<kInputs * kParts>()));
+      if (item < count_) visit(item, std::bit_cast<Element>(elements_[item]));
     }
   }
 
@@ -202,6 +227,7 @@ class Pack {
   template <class Result>
   LASTBIT_INLINE void store(const Access& access, std::int64_t row, std::int64_t first,
                             Result result) const {
+    constexpr int kParts = kFields<decltype(result(0, Element()))>;
     if (count_ == 0) return;
     double results[kItems * kParts] = {};
     for_each([&](int item, const Element& x) { put(result(item, x), results + item * kParts); });
@@ -211,25 +237,36 @@ class Pack {
   /// Writes a reduction's one result for a row.
   template <class Value>
   static LASTBIT_INLINE void store_result(const Access& access, std::int64_t row, Value value) {
-    double parts[kParts];
+    double parts[kFields<Value>];
     put(value, parts);
-    Stretch<1, kParts>(access, kInputs, row, 0, 1).write(parts);
+    Stretch<1, kFields<Value>>(access, kInputs, row, 0, 1).write(parts);
   }
 
  private:
-  template <std::size_t... kField>
-  LASTBIT_INLINE Element element(int item, std::index_sequence<kField...>) const {
-    return Element{numbers_[kField / kParts][item * kParts + kField % kParts]...};
+  template <class Struct>
+  struct Flat {
+    double at[kFields<Struct>];
+  };
+
+  template <int kInput, int kField>
+  LASTBIT_INLINE void read(const Access& access, std::int64_t row, std::int64_t first) {
+    constexpr int kParts = parts_of<Element>(kInput);
+    double numbers[kItems * kParts];
+    Stretch<kItems, kParts>(access, kInput, row, first, count_).read(numbers);
+    LASTBIT_UNROLL
+    for (int i = 0; i < kItems * kParts; ++i)
+      elements_[i / kParts].at[kField + i % kParts] = numbers[i];
+    if constexpr (kInput + 1 < kInputs) read<kInput + 1, kField + kParts>(access, row, first);
   }
 
-  static LASTBIT_INLINE void put(Real value, double* to) { to[0] = value; }
-
-  static LASTBIT_INLINE void put(Complex value, double* to) {
-    to[0] = value.re;
-    to[1] = value.im;
+  template <class Value>
+  static LASTBIT_INLINE void put(const Value& value, double* to) {
+    const auto flat = std::bit_cast<Flat<Value>>(value);
+    LASTBIT_UNROLL
+    for (int i = 0; i < kFields<Value>; ++i) to[i] = flat.at[i];
   }
 
-  double numbers_[kInputs][kItems * kParts];
+  Flat<Element> elements_[kItems];
   int count_;
 };
 

@@ -11,14 +11,14 @@ template <class Op, class Team>
 LASTBIT_INLINE void store_row_result(Team& team, const Access& access, std::int64_t row,
                                      const SummaryOf<Op>& result) {
   team.each_thread([&](int thread) {
-    if (thread == 0) Pack<typename Op::Element>::store_result(access, row, result);
+    if (thread == 0) Pack<Op>::store_result(access, row, result);
   });
 }
 
 /// A team takes a row that fits its registers, kPacks to a thread, and so reads it only once.
 template <class Op, int kPacks>
 struct ResidentRowsBody {
-  using Items = Pack<typename Op::Element>;
+  using Items = Pack<Op>;
   using Guide = typename GuideOf<Op>::Fold;
   using State = typename Op::State;
 
@@ -29,12 +29,13 @@ struct ResidentRowsBody {
   };
 
   Access access;
+  Op op;
 
   template <class Team>
   LASTBIT_INLINE void operator()(Team& team, std::int64_t row) const {
     const std::int64_t length = access.steps.count;
     Registers<Team, Held> held;
-    const auto each_pack = [&](int thread, auto visit) {
+    const auto each_held = [&](int thread, auto visit) {
       LASTBIT_UNROLL
       for (int pack = 0; pack < kPacks; ++pack) {
         visit(held[thread].packs[pack], held[thread].terms[pack],
@@ -42,7 +43,7 @@ struct ResidentRowsBody {
       }
     };
     team.each_thread([&](int thread) {
-      each_pack(thread,
+      each_held(thread,
                 [&](Items& pack, State*, int first) { pack.load(access, row, first, length); });
     });
 
@@ -50,7 +51,7 @@ struct ResidentRowsBody {
     if constexpr (HasGuide<Op>) {
       guide = merge_threads<Guide>(team, [&](int thread) {
         auto state = Guide::identity();
-        each_pack(thread, [&](const Items& pack, State*, int) {
+        each_held(thread, [&](const Items& pack, State*, int) {
           pack.for_each([&](int, const auto& x) { state = Guide::push(state, x); });
         });
         return state;
@@ -58,7 +59,7 @@ struct ResidentRowsBody {
     }
     const State sum = merge_threads<Op>(team, [&](int thread) {
       State state = Op::identity();
-      each_pack(thread, [&](const Items& pack, State* terms, int) {
+      each_held(thread, [&](const Items& pack, State* terms, int) {
         pack.for_each([&](int item, const auto& x) {
           terms[item] = term_of<Op>(guide, x);
           state = Op::merge(state, terms[item]);
@@ -67,12 +68,17 @@ struct ResidentRowsBody {
       return state;
     });
 
-    const auto summary = Op::finish(guide, sum, static_cast<double>(length));
+    const auto summary = op.finish(guide, sum, static_cast<double>(length));
     if constexpr (HasOutput<Op>) {
       team.each_thread([&](int thread) {
-        each_pack(thread, [&](const Items& pack, const State* terms, int first) {
-          pack.store(access, row, first,
-                     [&](int item, const auto& x) { return Op::output(summary, x, terms[item]); });
+        each_held(thread, [&](const Items& pack, [[maybe_unused]] const State* terms, int first) {
+          pack.store(access, row, first, [&]([[maybe_unused]] int item, const auto& x) {
+            if constexpr (ReusesTerms<Op>) {
+              return op.output(summary, x, terms[item]);
+            } else {
+              return op.output(summary, x);
+            }
+          });
         });
       });
     } else {
@@ -81,18 +87,64 @@ struct ResidentRowsBody {
   }
 };
 
+/// Calls visit(pack, its first step) for each of a thread's packs in a span.
+template <class Op, class Team, class Visit>
+LASTBIT_INLINE void each_pack(const Access& access, const Spans::Span& span, int thread,
+                              Visit visit) {
+  constexpr int kItems = Pack<Op>::kItems;
+  LASTBIT_KEEP_LOOP
+  for (std::int64_t first = span.first + thread * kItems; first < span.end;
+       first += Team::kSize * kItems) {
+    Pack<Op> pack;
+    pack.load(access, span.row, first, span.end);
+    visit(pack, first);
+  }
+}
+
+/// The span's elements, pushed into a Fold's state, for the whole team.
+template <class Op, class Fold, class Team, class Push>
+LASTBIT_INLINE typename Fold::State fold_span(Team& team, const Access& access,
+                                              const Spans::Span& span, Push push) {
+  return merge_threads<Fold>(team, [&](int thread) {
+    auto state = Fold::identity();
+    each_pack<Op, Team>(access, span, thread, [&](const Pack<Op>& pack, std::int64_t) {
+      pack.for_each([&](int, const auto& x) { state = push(state, x); });
+    });
+    return state;
+  });
+}
+
+/// Writes the results of a span's elements, or the one result of its row.
+template <class Op, class Team>
+LASTBIT_INLINE void write_span(Team& team, const Op& op, const Access& access,
+                               const Spans::Span& span,
+                               const typename GuideOf<Op>::Fold::State& guide,
+                               const SummaryOf<Op>& summary) {
+  if constexpr (HasOutput<Op>) {
+    team.each_thread([&](int thread) {
+      each_pack<Op, Team>(access, span, thread, [&](const Pack<Op>& pack, std::int64_t first) {
+        pack.store(access, span.row, first,
+                   [&](int, const auto& x) { return output_of(op, summary, guide, x); });
+      });
+    });
+  } else {
+    store_row_result<Op>(team, access, span.row, summary);
+  }
+}
+
 enum class RowPass : std::uint8_t { all, guide, sum, output };
 
 /// A team takes a span of a row, and reads it once for each pass. With one span to a row, one
 /// launch makes all passes. Otherwise each has its own, and leaves a partial state for each span.
 template <class Op>
 struct StreamRowsBody {
-  using Items = Pack<typename Op::Element>;
   using Guide = typename GuideOf<Op>::Fold;
   using State = typename Op::State;
+  static constexpr bool kNeedsAllRegisters = !SuitsBlocks<Op>;
 
   Access access;
   Spans spans;
+  Op op{};
   RowPass pass = RowPass::all;
   /// Indexed by item. MergeSpansBody leaves each row's total at the row's index.
   typename Guide::State* guides = nullptr;
@@ -101,26 +153,11 @@ struct StreamRowsBody {
   template <class Team>
   LASTBIT_INLINE void operator()(Team& team, std::int64_t item) const {
     const Spans::Span span = spans.of(item);
-    const auto each_pack = [&](int thread, auto visit) {
-      LASTBIT_KEEP_LOOP
-      for (std::int64_t first = span.first + thread * Items::kItems; first < span.end;
-           first += Team::kSize * Items::kItems) {
-        Items pack;
-        pack.load(access, span.row, first, span.end);
-        visit(pack, first);
-      }
-    };
     // Makes this pass, or fetches its total from the launch that did.
     const auto fold = [&]<class Fold>(RowPass own, Fold, typename Fold::State* partials,
                                       auto push) {
       if (pass > own) return partials[span.row];
-      const auto total = merge_threads<Fold>(team, [&](int thread) {
-        auto state = Fold::identity();
-        each_pack(thread, [&](const Items& pack, std::int64_t) {
-          pack.for_each([&](int, const auto& x) { state = push(state, x); });
-        });
-        return state;
-      });
+      const auto total = fold_span<Op, Fold>(team, access, span, push);
       team.each_thread([&](int thread) {
         if (pass == own && thread == 0) partials[item] = total;
       });
@@ -133,44 +170,42 @@ struct StreamRowsBody {
                    [](const auto& state, const auto& x) { return Guide::push(state, x); });
       if (pass == RowPass::guide) return;
     }
-    const State sum = fold(RowPass::sum, Op(), sums, [&](const State& state, const auto& x) {
+    const State sum = fold(RowPass::sum, op, sums, [&](const State& state, const auto& x) {
       return Op::merge(state, term_of<Op>(guide, x));
     });
     if (pass == RowPass::sum) return;
-
-    const auto summary = Op::finish(guide, sum, static_cast<double>(access.steps.count));
-    if constexpr (HasOutput<Op>) {
-      team.each_thread([&](int thread) {
-        each_pack(thread, [&](const Items& pack, std::int64_t first) {
-          pack.store(access, span.row, first, [&](int, const auto& x) {
-            return Op::output(summary, x, term_of<Op>(guide, x));
-          });
-        });
-      });
-    } else {
-      store_row_result<Op>(team, access, span.row, summary);
-    }
+    write_span(team, op, access, span, guide,
+               op.finish(guide, sum, static_cast<double>(access.steps.count)));
   }
 };
 
-/// A team merges one row's partial states, in a fixed order, into the first of them.
+/// Merges `count` states that lie `stride` apart, in a fixed order, into the first of them.
+template <class Fold, class Team>
+LASTBIT_INLINE void merge_partials(Team& team, typename Fold::State* partials, std::int64_t stride,
+                                   std::int64_t count) {
+  const auto total = merge_threads<Fold>(team, [&](int thread) {
+    auto state = Fold::identity();
+    for (std::int64_t index = thread; index < count; index += Team::kSize) {
+      state = Fold::merge(state, partials[index * stride]);
+    }
+    return state;
+  });
+  team.each_thread([&](int thread) {
+    if (thread == 0) partials[0] = total;
+  });
+}
+
+/// A team merges the partial states of one row.
 template <class Fold>
 struct MergeSpansBody {
+  static constexpr bool kNeedsAllRegisters = true;
+
   Spans spans;
   typename Fold::State* partials;
 
   template <class Team>
   LASTBIT_INLINE void operator()(Team& team, std::int64_t row) const {
-    const auto total = merge_threads<Fold>(team, [&](int thread) {
-      auto state = Fold::identity();
-      for (std::int64_t span = thread; span < spans.per_row; span += Team::kSize) {
-        state = Fold::merge(state, partials[span * spans.rows + row]);
-      }
-      return state;
-    });
-    team.each_thread([&](int thread) {
-      if (thread == 0) partials[row] = total;
-    });
+    merge_partials<Fold>(team, partials + row, spans.rows, spans.per_row);
   }
 };
 

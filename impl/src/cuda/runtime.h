@@ -13,7 +13,7 @@
 
 namespace lastbit::cuda {
 
-/// Each op's kernel.cu.in registers one.
+/// Each folder's kernel.cu.in registers one.
 struct OpKernel {
   std::string name;
   Kernel run;

@@ -7,15 +7,12 @@
 
 LASTBIT_BEGIN_LANES
 
-template <class Op>
-concept IsExtended = Op::kIsExtended;
-
 /// A team scans a span of a row, a pack to a thread at a time.
 template <class Op>
 struct ScanBody {
-  using Items = Pack<typename Op::Element>;
+  using Items = Pack<Op>;
   using State = typename Op::State;
-  static constexpr bool kNeedsAllRegisters = IsExtended<Op>;
+  static constexpr bool kNeedsAllRegisters = IsExtended<Op> || !SuitsBlocks<Op>;
 
   Access access;
   Spans spans;
@@ -64,7 +61,7 @@ struct ScanBody {
       packs[thread].store(access, tile.row, tile.first + thread * Items::kItems,
                           [&](int, const auto& x) {
                             states[thread] = Op::push(states[thread], x);
-                            return Op::result(states[thread]);
+                            return Op::output(states[thread], x);
                           });
     });
     return broadcast<State>(team, states, Team::kSize - 1);
@@ -75,6 +72,7 @@ struct ScanBody {
 template <class Op>
 struct ChainSpansBody {
   using State = typename Op::State;
+  static constexpr bool kNeedsAllRegisters = true;
 
   Spans spans;
   State* carries;

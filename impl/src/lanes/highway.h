@@ -27,6 +27,7 @@ static_assert(HWY_NATIVE_FMA, "the error bounds need a fused multiply-add");
   }                       \
   HWY_POP_ATTRIBUTES
 #define LASTBIT_INLINE HWY_INLINE
+#define LASTBIT_UNROLL
 // For large functions off the hot path.
 #define LASTBIT_OUTLINE HWY_NOINLINE inline
 
@@ -102,6 +103,7 @@ LASTBIT_TERNARY(select, Mask, IfThenElse)
 
 LASTBIT_INLINE Real operator-(const Real& x) { LASTBIT_EACH_PART(Real, hn::Neg(x.vector[part])); }
 LASTBIT_INLINE Real abs(const Real& x) { LASTBIT_EACH_PART(Real, hn::Abs(x.vector[part])); }
+LASTBIT_INLINE Real sqrt(const Real& x) { LASTBIT_EACH_PART(Real, hn::Sqrt(x.vector[part])); }
 LASTBIT_INLINE Mask operator!(const Mask& x) { LASTBIT_EACH_PART(Mask, hn::Not(x.vector[part])); }
 
 LASTBIT_INLINE Bits operator<<(const Bits& x, int count) {

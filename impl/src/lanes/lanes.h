@@ -23,10 +23,20 @@ LASTBIT_BEGIN_LANES
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+inline constexpr double kLargest = std::numeric_limits<double>::max();
 inline constexpr std::uint64_t kSignBit = std::uint64_t{1} << 63;
+/// Adding this rounds to an integer and leaves that integer in the low bits.
+inline constexpr double kIntegerShift = 0x1.8p52;
 
 LASTBIT_INLINE Mask is_nan(Real x) { return !(x == x); }  // NOLINT(misc-redundant-expression)
 LASTBIT_INLINE Mask is_finite(Real x) { return abs(x) < kInfinity; }
+
+/// NaN becomes `low`.
+LASTBIT_INLINE Real clamp(Real x, Real low, Real high) { return min(max(x, low), high); }
+
+/// Elements and states are plain structs of Reals (or of Bits, which have the same size).
+template <class Struct>
+inline constexpr int kFields = sizeof(Struct) / sizeof(Real);  // NOLINT(bugprone-sizeof-*)
 
 /// x, negated where the sign bit of `sign` is set.
 LASTBIT_INLINE Real times_sign(Real x, Real sign) {

@@ -38,6 +38,7 @@ LASTBIT_INLINE Real fms(Real a, Real b, Real c) { return std::fma(a, b, -c); }
 /// c - a * b, rounded once.
 LASTBIT_INLINE Real fnma(Real a, Real b, Real c) { return std::fma(-a, b, c); }
 LASTBIT_INLINE Real abs(Real x) { return std::fabs(x); }
+LASTBIT_INLINE Real sqrt(Real x) { return std::sqrt(x); }
 
 /// min and max return b when the two are equal or either is NaN.
 LASTBIT_INLINE Real min(Real a, Real b) { return a < b ? a : b; }

@@ -8,9 +8,6 @@
 
 LASTBIT_BEGIN_LANES
 
-/// Adding this rounds to an integer and leaves that integer in the low bits.
-inline constexpr double kIntegerShift = 0x1.8p52;
-
 /// The angle over pi/2, modulo 4: a whole number, and a fraction of at most 1/2 in three pieces.
 struct QuarterTurns {
   double whole;

@@ -1,4 +1,4 @@
-// exp(x) for x <= 0, at three precisions. Each returns exactly 1 at 0, NaN for NaN, and 0 below a
+// exp(x) for x < 256, at three precisions. Each returns exactly 1 at 0, NaN for NaN, and 0 below a
 // cut-off at which even 2^63 such terms vanish in the format that it serves.
 #pragma once
 
@@ -11,7 +11,9 @@ LASTBIT_BEGIN_LANES
 inline constexpr int kExtendedExponent = 256;
 inline constexpr double kExtendedUnit = 0x1p256;
 
-inline constexpr double kNarrowCutoff = -200;
+inline constexpr int kNarrowCutoff = -200;
+/// For a result that is yet to be multiplied by one or two float32 numbers.
+inline constexpr int kDeepCutoff = -450;
 inline constexpr double kExtendedCutoff = -800;
 
 /// x = k log(2) + r with |r| < 0.3467, leaving out k times the low part of log(2).
@@ -33,31 +35,50 @@ LASTBIT_INLINE ExpReduction reduce_exp(Real x) {
 }
 
 /// Relative error below 2^-34.
+template <int kCutoff = kNarrowCutoff>
 LASTBIT_INLINE Real exp_coarse(Real x) {
   const ExpReduction parts = reduce_exp<0>(x);
   const Real value = fma(horner<coefficients::kExpCoarse>(parts.r), parts.r, 1.0);
-  return select(x < kNarrowCutoff, 0.0, value * parts.power);
+  return select(x < double{kCutoff}, 0.0, value * parts.power);
 }
 
 /// Relative error below 2^-52 min(1, 2 |x|). That it shrinks with x lets a scan multiply any number
 /// of factors close to 1 without drifting.
+template <int kCutoff = kNarrowCutoff>
 LASTBIT_INLINE Twofold exp_fine(Real x) {
   const ExpReduction parts = reduce_exp<0>(x);
   const Real r = fnma(parts.k, coefficients::kLn2Lo, parts.r);
   const Twofold value = horner_step(1.0, r, horner_step(1.0, r, horner<coefficients::kExpFine>(r)));
-  return select(x < kNarrowCutoff, Twofold{0.0, 0.0}, scaled(value, parts.power));
+  return select(x < double{kCutoff}, Twofold{0.0, 0.0}, scaled(value, parts.power));
 }
 
-/// kExtendedUnit * exp(x). Relative error below 2^-59, and it too shrinks with x.
+/// exp(x) = 2^k exp(r), and exp(r.hi) = 1 + r.hi * slope. Valid for |x| < 2800.
+struct ExpSeries {
+  ExpReduction parts;
+  Twofold r;
+  Twofold slope;
+
+  static LASTBIT_INLINE ExpSeries of(Twofold x) {
+    const ExpReduction parts = reduce_exp<kExtendedExponent>(x.hi);
+    // The correction is below 2^-41, so an inexact sum here costs at most 2^-94.
+    const Twofold r = fast_two_sum(parts.r, fnma(parts.k, coefficients::kLn2Lo, x.lo));
+    // Only this polynomial's rounding remains: 2^-56 |r|^3 < 2^-60.
+    const Real cubic = horner<coefficients::kExpExtended>(r.hi);
+    return {parts, r, horner_step(1.0, r.hi, horner_step(0.5, r.hi, cubic))};
+  }
+
+  /// exp(r). Relative error below 2^-59, and it too shrinks with x.
+  [[nodiscard]] LASTBIT_INLINE Twofold value() const {
+    const Twofold sum = horner_step(1.0, r.hi, slope);
+    return {sum.hi, fma(sum.hi, r.lo, sum.lo)};
+  }
+};
+
+/// kExtendedUnit * exp(x).
 LASTBIT_INLINE Twofold exp_extended(Twofold x) {
-  const ExpReduction parts = reduce_exp<kExtendedExponent>(x.hi);
-  // The correction is below 2^-43, so an inexact sum here costs at most 2^-96.
-  const Twofold r = fast_two_sum(parts.r, fnma(parts.k, coefficients::kLn2Lo, x.lo));
-  // Only this polynomial's rounding remains: 2^-56 |r|^3 < 2^-60.
-  const Real cubic = horner<coefficients::kExpExtended>(r.hi);
-  Twofold value = horner_step(1.0, r.hi, horner_step(1.0, r.hi, horner_step(0.5, r.hi, cubic)));
-  value.lo = fma(value.hi, r.lo, value.lo);
-  return select(x.hi < kExtendedCutoff, Twofold{0.0, 0.0}, scaled(value, parts.power));
+  const ExpSeries series = ExpSeries::of(x);
+  return select(x.hi < kExtendedCutoff, Twofold{0.0, 0.0},
+                scaled(series.value(), series.parts.power));
 }
 
 LASTBIT_END_LANES

@@ -29,7 +29,8 @@ LASTBIT_INLINE Real log1p_coarse(Real x) {
   return z * horner<coefficients::kAtanhCoarse>(z * z);
 }
 
-/// log1p(x) for finite x >= 0. Relative error below 2^-50.
+/// log1p(x) for x below 2^1000, where x >= 0 or 1 + x is exact and positive. Relative error below
+/// 2^-50.
 LASTBIT_INLINE Real log1p_fine(Real x) {
   const LogReduction parts = reduce_log(1.0 + x);
   const Real f = fma(x, parts.power, parts.power - 1.0);
@@ -39,20 +40,21 @@ LASTBIT_INLINE Real log1p_fine(Real x) {
   return fma(parts.k, coefficients::kLn2Hi, log_f);
 }
 
-/// log(one + x), where `one` is 0 or 1, the sum is a positive normal number and x is normalised.
-/// With one = 1 the sum must exceed 1/4; with one = 0 it must be below sqrt(1/2).
-/// Relative error below 2^-59, or 2^-58 once x passes 2^53.
-LASTBIT_INLINE Twofold log_extended(Real one, Twofold x) {
+/// log(2^octaves (one + x)), where `one` is 0 or 1, the sum is normal, positive and below 2^1000,
+/// and x is normalised. With one = 1 the sum must exceed 1/4, and `octaves` be 0. Relative error
+/// below 2^-59, or 2^-58 once x passes 2^53.
+LASTBIT_INLINE Twofold log_extended(Real one, Twofold x, Real octaves = 0.0) {
   const LogReduction parts = reduce_log(one + x.hi);
   // The offset is exact up to k = 53. Beyond that it is off by 2^-54 in a result above 36.
   const Twofold f = scaled(x, parts.power) + fms(one, parts.power, 1.0);
   const Twofold two_plus_f = fast_two_sum(2.0, f.hi);
   const Twofold z = f / Twofold{two_plus_f.hi, two_plus_f.lo + f.lo};
   const Twofold half_log = z * one_plus_series<coefficients::kAtanhExtended>(squared(z));
-  // k has at most 11 bits, and k log(2) is either 0 or at least twice the rest.
-  const Twofold k_ln2 = two_product(parts.k, coefficients::kLn2Hi);
+  // k log(2) is either 0 or at least twice the rest.
+  const Real k = parts.k + octaves;
+  const Twofold k_ln2 = two_product(k, coefficients::kLn2Hi);
   const Twofold sum = fast_two_sum(k_ln2.hi, half_log.hi + half_log.hi);
-  const Real low = fma(half_log.lo, 2.0, fma(parts.k, coefficients::kLn2Lo, k_ln2.lo)) + sum.lo;
+  const Real low = fma(half_log.lo, 2.0, fma(k, coefficients::kLn2Lo, k_ln2.lo)) + sum.lo;
   // The division by 2 + f would cost a subnormal x its last bit.
   return select(abs(x.hi) < one * kLog1pIsIdentity, x, Twofold{sum.hi, low});
 }

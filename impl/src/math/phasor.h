@@ -18,6 +18,10 @@ struct Phasor {
 
 LASTBIT_INLINE Phasor operator+(Phasor a, Phasor b) { return {a.re + b.re, a.im + b.im}; }
 LASTBIT_INLINE Phasor operator*(Phasor a, Twofold b) { return {a.re * b, a.im * b}; }
+LASTBIT_INLINE Phasor operator*(Phasor a, Phasor b) {
+  return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+LASTBIT_INLINE Phasor conj(Phasor z) { return {z.re, -z.im}; }
 LASTBIT_INLINE Phasor normalised(Phasor z) { return {normalised(z.re), normalised(z.im)}; }
 
 LASTBIT_INLINE Phasor scaled(Phasor z, Real power) {

@@ -4,8 +4,10 @@
 //   Guide                                      optional: a fold that runs first, like Maximum
 //   term(guide, Element) -> State              or, with no Guide, of(Element) -> State
 //   finish(guide, State, length) -> Summary    for a reduction, this is the result
-//   output(Summary, Element, term)             only if there is a result for each element
-//   kReusesTerms                               optional: output() reads the term, so keep it
+//   output(Summary, Element)                   only if there is a result for each element
+//   kReusesTerms                               optional: output() takes the term too, so keep it
+//
+// finish() and output() may read members of the op, which hold its options.
 #pragma once
 
 #include <utility>
@@ -42,8 +44,9 @@ struct GuideOf<Op> {
 };
 
 template <class Op>
-using SummaryOf = decltype(Op::finish(std::declval<typename GuideOf<Op>::Fold::State>(),
-                                      std::declval<typename Op::State>(), std::declval<Real>()));
+using SummaryOf =
+    decltype(std::declval<Op>().finish(std::declval<typename GuideOf<Op>::Fold::State>(),
+                                       std::declval<typename Op::State>(), std::declval<Real>()));
 
 template <class Op>
 LASTBIT_INLINE typename Op::State term_of(const typename GuideOf<Op>::Fold::State& guide,
@@ -52,6 +55,18 @@ LASTBIT_INLINE typename Op::State term_of(const typename GuideOf<Op>::Fold::Stat
     return Op::term(guide, element);
   } else {
     return Op::of(element);
+  }
+}
+
+/// An element's result, with its term computed anew if that is needed.
+template <class Op>
+LASTBIT_INLINE auto output_of(const Op& op, const SummaryOf<Op>& summary,
+                              const typename GuideOf<Op>::Fold::State& guide,
+                              const typename Op::Element& element) {
+  if constexpr (ReusesTerms<Op>) {
+    return op.output(summary, element, term_of<Op>(guide, element));
+  } else {
+    return op.output(summary, element);
   }
 }
 

@@ -21,6 +21,7 @@ struct LogSumOverPeak {
   using Element = Real;
   using Guide = Maximum;
   using Weight = typename A::Weight;
+  static constexpr bool kSuitsBlocks = true;
   static constexpr double kPadding[] = {-kInfinity};
 
   struct State {

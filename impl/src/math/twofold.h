@@ -32,6 +32,13 @@ LASTBIT_INLINE Twofold two_product(Real a, Real b) {
 /// Moves what it can from lo to hi. Sums and products leave this to their callers.
 LASTBIT_INLINE Twofold normalised(Twofold x) { return fast_two_sum(x.hi, x.lo); }
 
+/// As normalised(), but safe where hi has cancelled or is not finite. A zero keeps its sign.
+LASTBIT_INLINE Twofold compacted(Twofold x) {
+  const Mask has_low = is_finite(x.lo) && !(x.lo == 0.0);
+  const Twofold sum = two_sum(x.hi, x.lo);
+  return {select(has_low, sum.hi, x.hi), select(has_low, sum.lo, 0.0)};
+}
+
 LASTBIT_INLINE Twofold operator-(Twofold x) { return {-x.hi, -x.lo}; }
 
 /// hi is the plain sum of the high parts, so it carries infinities as a double would.

@@ -23,7 +23,7 @@ struct Variants {
   std::vector<Variant> variants;
 };
 
-/// The one variant of the op called `name` that runs on a GPU.
+/// The one variant of the ops in the folder `name` that runs on a GPU.
 struct CudaVariant {
   std::string name;
   Variant variant;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <functional>
 #include <limits>
 #include <span>
 #include <vector>
@@ -57,12 +58,39 @@ class Row {
   std::span<T> values_;
 };
 
-/// Calls formula(input row, output row) for every row.
+template <class T>
+T& element(const Plan& plan, int operand, const Offsets& at) {
+  return *reinterpret_cast<T*>(plan.operands[operand].data + at[operand]);
+}
+
+/// Sets values[i] = step(i) in one trip through the array, as an operator of an eager framework
+/// does.
+template <class T, class Step>
+void pass(std::span<T> values, const Step& step) {
+  const std::int64_t size = std::ssize(values);
+  cpu::parallel_for(divide_up(size, cpu::kTaskElements), cpu::kTaskElements,
+                    [&](std::int64_t task) {
+                      const std::int64_t end = std::min(size, (task + 1) * cpu::kTaskElements);
+                      for (std::int64_t i = task * cpu::kTaskElements; i < end; ++i)
+                        values[i] = step(i);
+                    });
+}
+
+/// Calls formula(input row, output row) for every row. A derivative's formula also takes the row of
+/// its gradient or tangent, or that row's one value, between the two.
 template <class T, class Formula>
 void for_each_row(const Plan& plan, const Formula& formula) {
+  using Span = std::span<T>;
   cpu::parallel_for(plan.rows.count(), plan.steps.count(), [&](std::int64_t row) {
+    const Row<T> input(plan, row, 0);
     Row<T> output(plan, row, plan.output_operand());
-    formula(Row<T>(plan, row, 0).values(), output.values());
+    if constexpr (std::is_invocable_v<Formula, Span, Span>) {
+      formula(input.values(), output.values());
+    } else if constexpr (std::is_invocable_v<Formula, Span, Span, Span>) {
+      formula(input.values(), Row<T>(plan, row, 1).values(), output.values());
+    } else {
+      formula(input.values(), element<T>(plan, 1, plan.rows.offsets(row)), output.values());
+    }
     output.write_back();
   });
 }
@@ -95,6 +123,25 @@ T sum_of_exp(std::span<T> row, T shift) {
   T sum(0);
   for (const T x : row) sum = sum + exp(x - shift);
   return sum;
+}
+
+/// Folds element(0) to element(count - 1) serially, in the storage type. Comparisons drop NaN.
+template <class T, class Element>
+T serial_total(Reduce reduce, const std::optional<double>& initial, std::int64_t count,
+               Element element) {
+  const auto fold = [&](double identity, auto step) {
+    T total(initial.value_or(identity));
+    for (std::int64_t i = 0; i < count; ++i) total = step(total, element(i));
+    return total;
+  };
+  if (reduce == Reduce::prod) return fold(1, std::multiplies());
+  if (reduce == Reduce::max)
+    return fold(-INFINITY, [](T a, T b) { return real(b) > real(a) ? b : a; });
+  if (reduce == Reduce::min)
+    return fold(INFINITY, [](T a, T b) { return real(b) < real(a) ? b : a; });
+  const T sum = fold(0, std::plus());
+  return reduce == Reduce::sum || (count == 0 && initial) ? sum
+                                                          : sum / T(static_cast<double>(count));
 }
 
 }  // namespace lastbit::naive

@@ -27,6 +27,7 @@ class Half {
   friend Half exp(Half x) { return std::exp(float(x)); }
   friend Half log(Half x) { return std::log(float(x)); }
   friend Half log1p(Half x) { return std::log1p(float(x)); }
+  friend Half sqrt(Half x) { return std::sqrt(float(x)); }
   friend float real(Half x) { return float(x); }
 
  private:
@@ -37,6 +38,18 @@ using std::exp;
 using std::log;
 using std::log1p;
 using std::real;
+using std::sqrt;
+
+/// std::conj would make a real number complex.
+template <class T>
+T conjugate(T x) {
+  return x;
+}
+
+template <class Part>
+std::complex<Part> conjugate(std::complex<Part> z) {
+  return std::conj(z);
+}
 
 /// The C++ library has none.
 template <class Part>

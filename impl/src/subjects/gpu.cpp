@@ -29,7 +29,8 @@ std::vector<Subject> kernel(std::string_view /*op*/) {
 
 std::vector<Subject> naive_variant(std::string_view op) {
   if (cuda::unavailable_reason()) return {};
-  const naive::Variant& variant = Registry<naive::CudaVariant>::find("op", op).variant;
+  const naive::Variant& variant =
+      Registry<naive::CudaVariant>::find("op", find_op(op).folder()).variant;
   return {{"naive:cuda", variant.description,
            [&variant](const Call& call, const Tensor& out) { naive::run(call, variant, out); },
            &kGpuMemory}};

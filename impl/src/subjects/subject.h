@@ -14,6 +14,14 @@ namespace lastbit {
 struct Memory {
   Tensor (*upload)(const Tensor& from);
   void (*download)(const Tensor& from, const Tensor& to);
+
+  /// The options, with any lengths or offsets in this memory.
+  [[nodiscard]] Options holding(Options options) const {
+    for (std::optional<Tensor>* each : {&options.segments.lengths, &options.segments.offsets}) {
+      if (*each) *each = upload(each->value());
+    }
+    return options;
+  }
 };
 
 extern const Memory kGpuMemory;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,8 @@ enum class Convention : std::uint8_t {
   phases_at_infinity,
   infinite_phase,
   unwrapped_phase,
+  zero_gradient,
+  infinite_gradient,
 };
 
 /// One exact real result r.
@@ -50,11 +53,13 @@ struct Reference {
   /// S in docs/contract.md: the size of what the mathematics itself cancels.
   double scale = 0;
   Convention convention = Convention::none;
+  /// Whether r is chosen from the inputs, so that the contract allows no error at all.
+  bool is_choice = false;
 };
 
 struct Problem {
   std::string op;
-  /// Later inputs broadcast to the first.
+  /// They broadcast to one another, but for a gradient that has Solution::gradient_shape.
   std::vector<Array> inputs;
   Format format;
   Sizes dim{};
@@ -64,23 +69,37 @@ struct Problem {
   /// may stay undecided. A few results of a long row then cost far less than all, and are a little
   /// less tight.
   std::vector<std::size_t> only{};
+  double beta = 1;
+  double correction = 1;
+  std::string reduce = "sum";
+  Segments segments{};
+  /// A value of the format.
+  std::optional<double> initial{};
 };
 
 struct Solution {
   Sizes shape;
-  /// The elements of the first input that were computed together.
+  /// The elements of the inputs, once spread, that were computed together.
   Rows rows;
   /// Whether a row has one result, and not one for each element.
   bool reduces;
   /// Whether the contract fixes the sign of a zero result.
   bool has_signed_zeros;
-  /// Row-major. For a complex result, `imag` holds phases.
+  /// Row-major.
   std::vector<Reference> real{};
   std::vector<Reference> imag{};
+  /// Whether `imag` holds phases, which count modulo 2 pi.
+  bool has_phases = false;
+  /// For the backward op of a reduction: the forward result's, which has an element for each row.
+  std::optional<Sizes> gradient_shape{};
 };
 
-/// The Solution without its references. It reads only the shape of the first input.
+/// The Solution without its references. It reads only the shapes of the inputs, and one that has
+/// the shape of the rows is enough.
 Solution lay_out(const Problem& problem);
+
+/// The inputs, each with the shape of the layout's rows.
+std::vector<Array> spread(std::vector<Array> inputs, const Solution& layout);
 
 inline constexpr long kPrecisionCap = 8192;
 

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "complex_log1p.h"
 #include "definition.h"
 #include "rough_sum.h"
 
@@ -36,8 +37,10 @@ struct FunctionScreen {
 
 // One that MPFR has, special values included.
 template <class Formula>
-Define function(std::string op, Interval::MpfrFunction exact, Formula /*rough*/) {
-  const auto evaluate = [exact](Row& row) {
+Define function(std::string op, Interval::MpfrFunction exact, Formula /*rough*/,
+                void (*if_complex)(Row&) = nullptr) {
+  const auto evaluate = [exact, if_complex](Row& row) {
+    if (row.is_complex()) return if_complex(row);
     row.put(0, Interval::reference_of(exact, row.real(0), row.problem().format));
   };
   return Define(
@@ -54,12 +57,6 @@ Define gated(std::string op, Interval (*gate)(const Interval&), Formula /*rough*
   };
   return Define({std::move(op), pointwise, evaluate,
                  Screens::of<FunctionScreen<Formula, kActivationError>>()});
-}
-
-Interval logistic(const Interval& x) {
-  if (x.approximate() >= 0) return Interval(1) / (exp(-x) + 1);
-  const Interval power = exp(x);
-  return power / (power + 1);
 }
 
 Interval normal_distribution(const Interval& x) { return erfc(-x / sqrt(Interval(2))) / 2; }
@@ -118,7 +115,8 @@ const Define kDefinitions[] = {
     function("log", mpfr_log, [](auto x) { return std::log(x); }),
     function("log2", mpfr_log2, [](auto x) { return std::log2(x); }),
     function("log10", mpfr_log10, [](auto x) { return std::log10(x); }),
-    function("log1p", mpfr_log1p, [](auto x) { return rough_log1p(x); }),
+    function(
+        "log1p", mpfr_log1p, [](auto x) { return rough_log1p(x); }, evaluate_complex_log1p),
     function("sin", mpfr_sin, [](auto x) { return std::sin(x); }),
     function("cos", mpfr_cos, [](auto x) { return std::cos(x); }),
     function("tan", mpfr_tan, [](auto x) { return std::tan(x); }),

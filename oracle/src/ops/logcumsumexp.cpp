@@ -58,7 +58,8 @@ struct Screen {
   }
 };
 
-const Define kDefinition({"logcumsumexp", along_dim, evaluate, Screens::of<RowByRow<Screen>>()});
+const Define kDefinition({"logcumsumexp", along_dim, evaluate, Screens::of<RowByRow<Screen>>(),
+                          true});
 
 }  // namespace
 }  // namespace lastbit::oracle

@@ -19,8 +19,8 @@ struct Screen {
   }
 };
 
-const Define kDefinition({"logsumexp", reduce_dims, evaluate,
-                          Screens::of<RowByRow<Screen, true>>()});
+const Define kDefinition({"logsumexp", reduce_dims, evaluate, Screens::of<RowByRow<Screen, true>>(),
+                          true});
 
 }  // namespace
 }  // namespace lastbit::oracle

@@ -2,16 +2,11 @@
 #include <limits>
 
 #include "definition.h"
+#include "margin_loss.h"
 #include "rough_sum.h"
 
 namespace lastbit::oracle {
 namespace {
-
-// log(1 + exp(-t x)) for finite x and t.
-Interval loss(double x, double t) {
-  const Interval z = -(Interval(t) * x);
-  return z.approximate() > 0 ? z + log1p(exp(-z)) : log1p(exp(z));
-}
 
 void evaluate(Row& row) {
   Interval sum = 0;
@@ -30,18 +25,6 @@ void evaluate(Row& row) {
   if (mean && row.length() == 0) unbounded = std::numeric_limits<double>::quiet_NaN();
   if (unbounded != 0) return row.put(0, non_finite(unbounded));
   row.put(0, row.enclose(mean ? sum / static_cast<double>(row.length()) : sum));
-}
-
-// Within 4 epsilon. What the product loses enters through the loss's slope.
-template <class Real>
-Real rough_loss(Real x, Real t) {
-  const Real z = -t * x;
-  if (!std::isfinite(z)) return z < 0 ? 0 : z;
-  const Real lost = std::fabs(t) == 1 ? 0 : std::fma(-t, x, -z);
-  // Beyond this the power is 0 in every format, and the C library takes a slow path to say so.
-  const Real power = std::fabs(z) > 800 ? 0 : std::exp(-std::fabs(z));
-  const Real small_part = std::log1p(power) + lost * ((z > 0 ? 1 : power) / (1 + power));
-  return z > 0 ? z + small_part : small_part;
 }
 
 struct Screen {
@@ -65,7 +48,26 @@ struct Screen {
   }
 };
 
-const Define kDefinition({"soft_margin_loss", loss_reduction, evaluate, Screens::of<Screen>()});
+// -g t / (1 + exp(t x)), with its limit where a factor of the margin is infinite.
+void evaluate_backward(Row& row) {
+  const double g = row.real(0, 0);
+  const double x = row.real(0, 1);
+  double t = row.real(0, 2);
+  if (std::isnan(t * x)) return row.put(0, non_finite(t * x));
+  const bool is_at_limit = std::isinf(x) || std::isinf(t);
+  if (is_at_limit && t * x > 0) t = std::copysign(0, t);
+  if (g == 0 || t == 0 || !std::isfinite(g) || std::isinf(t)) {
+    return row.put(0, row.exactly(-g * t));
+  }
+  const Problem& problem = row.problem();
+  const std::size_t count = problem.reduction == "mean" ? problem.inputs[1].real.size() : 1;
+  const Interval share = is_at_limit ? Interval(1) : logistic(-(Interval(t) * x));
+  row.put(0, row.enclose(share * -g * t / static_cast<double>(count)));
+}
+
+const Define kDefinitions[] = {
+    Define({"soft_margin_loss", loss_reduction, evaluate, Screens::of<Screen>()}),
+    Define({"soft_margin_loss_backward", pointwise, evaluate_backward})};
 
 }  // namespace
 }  // namespace lastbit::oracle

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from lastbit._names import KERNELS, SIGNATURES, dtypes_of, is_function, unique
+from lastbit._names import KERNELS, SIGNATURES, dtypes_of, unique
 from lastbit._runs import identity
 from lastbit._subjects.names import LIBRARIES, is_naive, is_own, own_subjects, subjects_of
 from lastbit._suite import Profile, cases, environment, offers
@@ -80,9 +80,7 @@ def _ops(request: Request) -> list[str]:
     for subject in request.subjects + request.beside:
         if ":" in subject and not is_own(subject) and subject not in LIBRARIES:
             raise ValueError(f"name the op that {subject} computes, as in `lastbit run OP ...`")
-    # A derivative's references are too dear to compute for the libraries alone.
-    is_nightly = request.profile == Profile.NIGHTLY
-    return unique([*KERNELS, *(op for op in SIGNATURES if is_nightly or is_function(op))])
+    return unique([*KERNELS, *SIGNATURES])
 
 
 def _baselines(request: Request, ops: Sequence[str], workers: Workers) -> offers.Offers:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from lastbit._names import KERNELS, unique
 from lastbit._runs.plan import Entry, Setup
 from lastbit._subjects.names import EMULATED, is_naive, is_own, own_subjects
+from lastbit._subjects.timing import Workload
 from lastbit._suite import Profile, benchmarks, stopwatch
 from lastbit_reports.results import Timing
 
@@ -50,9 +51,9 @@ def measure(group: Group, profile: Profile, watch: stopwatch.Stopwatch) -> list[
     timings = benchmarks.time_group(group.compiled, profile) if group.compiled else []
     if not group.others:
         return timings
-    workload = stopwatch.plain_workload(group.op)
+    workload = stopwatch.PLAIN_WORKLOAD
     if group.compiled:
         name = "/".join(group.compiled[0])
         call = json.loads(benchmarks.PROGRAM.measure([name], 1, 1e-9)[name][0]["label"])
-        workload = stopwatch.Workload(group.compiled[0].workload, **call)
+        workload = Workload(group.compiled[0].workload, **call)
     return timings + watch.measure(group.op, group.dtype, workload, group.others, not timings)

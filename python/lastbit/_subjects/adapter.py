@@ -1,5 +1,7 @@
 """What every kind of subject provides to the process that runs it."""
 
+import json
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +16,15 @@ from lastbit._names import SIGNATURES
 Array = np.ndarray[Any, Any]
 ArrayKind = Literal["numpy", "torch", "torch:cuda", "jax"]
 Options = Mapping[str, Any]
-"""`dim` as a list, `keepdim` and `reduction`, whichever of them the op takes."""
+"""As in a saved case: see docs/results.md."""
+
+PLAIN_OPTIONS = {
+    "dim": [0],
+    "keepdim": False,
+    "reduction": "none",
+    "lengths": {"dtype": "int64", "shape": [4], "values": [1, 1, 1, 1]},
+}
+"""Those of a call on four elements, whatever the op."""
 
 
 @dataclass(frozen=True)
@@ -23,8 +33,8 @@ class Recipe:
 
     setup: str
     statement: str
-    """Sets or fills `output`, from variables named as the op's inputs. In C or C++, it is an
-    expression in `x`."""
+    """Sets or fills `output`, from variables named as the op's inputs and boundaries. In C or
+    C++, it is an expression in `x`."""
     arrays: ArrayKind = "numpy"
     fills_output: bool = False
     language: Literal["python", "c", "c++"] = "python"
@@ -53,11 +63,39 @@ def describe_error(error: BaseException) -> str:
     return f"{type(error).__name__}: {first_line}".removesuffix(": ")
 
 
-def arguments_of(op: str, options: Options) -> dict[str, Any]:
+def arguments_of(op: str, options: Options, kind: ArrayKind = "numpy") -> dict[str, Any]:
     """The op's own options, as lastbit.ops takes them."""
     dims = options["dim"]
-    given = {**options, "dim": dims[0] if len(dims) == 1 else tuple(dims)}
-    return {name: given[name] for name in SIGNATURES[op].options}
+    defaults = {"beta": 1.0, "correction": 1.0, "reduce": "sum", "axis": 0, "unsafe": False}
+    given = {**defaults, **options, "dim": dims[0] if len(dims) == 1 else tuple(dims)}
+    arguments = {name: given.get(name) for name in SIGNATURES[op].options}
+    for name in arguments.keys() & options.keys():
+        if name in ("beta", "correction", "initial"):
+            arguments[name] = float.fromhex(options[name])
+        elif name in boundaries_of(op, options):
+            values, dtype, shape = (options[name][key] for key in ("values", "dtype", "shape"))
+            arguments[name] = _to_kind(np.array(values, dtype).reshape(shape), kind)
+    return arguments
+
+
+def boundaries_of(op: str, options: Options) -> list[str]:
+    """The names of the options that are arrays in this call."""
+    taken = SIGNATURES[op].options
+    return [name for name in ("lengths", "offsets") if name in options and name in taken]
+
+
+def sources_of(op: str, options: Options) -> dict[str, str]:
+    """The op's own options as Python expressions. Boundaries are variables of their own names."""
+    arrays = boundaries_of(op, options)
+    others = arguments_of(
+        op, {name: value for name, value in options.items() if name not in arrays}
+    )
+    return {name: name if name in arrays else _literal(value) for name, value in others.items()}
+
+
+def _literal(value: object) -> str:
+    is_named = isinstance(value, float) and not math.isfinite(value)
+    return f"float('{value}')" if is_named else repr(value)
 
 
 def _to_kind(array: Array, kind: ArrayKind) -> Any:
@@ -111,27 +149,32 @@ class PythonAdapter(Adapter):
         np.seterr(all="ignore")
 
     @abstractmethod
-    def compute(self, op: str, inputs: Sequence[Any], options: Options, out: Array) -> Any:
-        """Returns the result, which may be `out`."""
+    def bound(
+        self, op: str, inputs: Sequence[Any], options: Options, out: Array
+    ) -> Callable[[], Any]:
+        """The call, with its arguments ready. It returns the result, which may be `out`."""
 
     def repeatable(
         self, op: str, inputs: Sequence[Array], options: Options, out: Array
     ) -> Callable[[], object] | None:
         if self.arrays == "torch:cuda":
             return None
-        arrays = [_to_kind(each, self.arrays) for each in inputs]
-        if self.arrays == "jax":
-            return lambda: self.compute(op, arrays, options, out).block_until_ready()
-        return lambda: self.compute(op, arrays, options, out)
+        return self.prepared(op, [_to_kind(each, self.arrays) for each in inputs], options, out)
+
+    def prepared(
+        self, op: str, inputs: Sequence[Any], options: Options, out: Array
+    ) -> Callable[[], Any]:
+        """As `repeatable`, for inputs that are of the subject's kind already."""
+        call = self.bound(op, inputs, options, out)
+        return (lambda: call().block_until_ready()) if self.arrays == "jax" else call
 
     def try_plain_call(self, op: str, dtype: str) -> Array:
-        inputs = [
-            _to_kind(np.full(4, 0.5, numpy_dtype(dtype)), self.arrays)
-            for _ in SIGNATURES[op].inputs
-        ]
-        options = {"dim": [0], "keepdim": False, "reduction": "none"}
-        shape = () if "keepdim" in SIGNATURES[op].options else (4,)
-        return _to_numpy(self.compute(op, inputs, options, np.empty(shape, numpy_dtype(dtype))))
+        signature = SIGNATURES[op]
+        reduced = () if "keepdim" in signature.options else (4,)
+        shapes = [reduced if name == "grad_output" else (4,) for name in signature.inputs]
+        inputs = [_to_kind(np.full(each, 0.5, numpy_dtype(dtype)), self.arrays) for each in shapes]
+        out = np.empty((4,) if signature.primary else reduced, numpy_dtype(dtype))
+        return _to_numpy(self.bound(op, inputs, PLAIN_OPTIONS, out)())
 
     def _view(self, tensor: _core.Tensor) -> Array:
         dtype = numpy_dtype(tensor.dtype)
@@ -144,15 +187,12 @@ class PythonAdapter(Adapter):
         op: str,
         inputs: Sequence[_core.Tensor],
         output: _core.Tensor,
-        dim: list[int],
-        keepdim: bool,
-        reduction: str,
+        options: str,
     ) -> tuple[str, str] | None:
         out = self._view(output)
         try:
             arrays = [_to_kind(self._view(tensor), self.arrays) for tensor in inputs]
-            options = {"dim": dim, "keepdim": keepdim, "reduction": reduction}
-            returned = self.compute(op, arrays, options, out)
+            returned = self.bound(op, arrays, json.loads(options), out)()
             result = _to_numpy(returned)
         except BaseException as error:
             return "exception", describe_error(error).encode(errors="replace").decode()

@@ -6,13 +6,14 @@ import inspect
 import operator
 import sys
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any, cast
 
 from lastbit._names import SIGNATURES, choose
 from lastbit._subjects.adapter import (
+    PLAIN_OPTIONS,
     Array,
     ArrayKind,
     Options,
@@ -20,10 +21,11 @@ from lastbit._subjects.adapter import (
     Recipe,
     arguments_of,
     describe_error,
+    sources_of,
 )
 from lastbit._subjects.declaration import ATTRIBUTE, Declaration
 
-_NUMPY_SPELLINGS = {"dim": "axis", "keepdim": "keepdims"}
+_NUMPY_SPELLINGS = {"dim": "axis", "keepdim": "keepdims", "correction": "ddof"}
 
 
 @cache
@@ -82,13 +84,13 @@ class FunctionAdapter(PythonAdapter):
         self._fills_output = "out" in self._parameters and self.arrays == "numpy"
         self.description = f"a Python function on {self.arrays} arrays"
 
-    def _split(self, op: str, options: Options) -> tuple[list[Any], dict[str, Any]]:
+    def _split(self, arguments: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
         """An option goes by its name, or NumPy's, if the function has that; otherwise in order."""
         kinds = {name: parameter.kind for name, parameter in self._parameters.items()}
         takes_any = inspect.Parameter.VAR_KEYWORD in kinds.values()
         named = [name for name, kind in kinds.items() if kind != inspect.Parameter.POSITIONAL_ONLY]
         positional, keywords = [], {}
-        for option, value in arguments_of(op, options).items():
+        for option, value in arguments.items():
             if spellings := [
                 each for each in (option, _NUMPY_SPELLINGS.get(option)) if each in named
             ]:
@@ -99,16 +101,22 @@ class FunctionAdapter(PythonAdapter):
                 positional.append(value)
         return positional, keywords
 
-    def compute(self, op: str, inputs: Sequence[Any], options: Options, out: Array) -> Any:
-        positional, keywords = self._split(op, options)
+    def bound(
+        self, op: str, inputs: Sequence[Any], options: Options, out: Array
+    ) -> Callable[[], Any]:
+        arguments = arguments_of(op, options, self.arrays)
+        if arguments.get("dim") == ():
+            # Libraries disagree on what no dims mean.
+            arguments["dim"] = tuple(range(inputs[0].ndim))
+        positional, keywords = self._split(arguments)
+        call = partial(self._function, *inputs, *positional, **keywords)
         if not self._fills_output:
-            return self._function(*inputs, *positional, **keywords)
-        result = self._function(*inputs, *positional, **keywords, out=out)
-        return out if result is None else result
+            return call
+        return lambda: out if (result := call(out=out)) is None else result
 
     def _require_arguments(self, op: str) -> None:
         wanted = SIGNATURES[op]
-        positional, keywords = self._split(op, {"dim": [0], "keepdim": False, "reduction": "none"})
+        positional, keywords = self._split(sources_of(op, PLAIN_OPTIONS))
         output = {"out": None} if self._fills_output else {}
         try:
             if self._signature:
@@ -139,9 +147,12 @@ class FunctionAdapter(PythonAdapter):
                 f"import runpy\nimport sys\nsys.path.append({str(path.parent)!r})\n"
                 f"kernel = runpy.run_path({str(path)!r})[{first!r}]"
             )
-        positional, keywords = self._split(op, options)
-        arguments = [*SIGNATURES[op].inputs, *map(repr, positional)]
-        arguments += [f"{name}={value!r}" for name, value in keywords.items()]
+        sources = sources_of(op, options)
+        if sources.get("dim") == "()":
+            sources["dim"] = "tuple(range(input.ndim))"
+        positional, keywords = self._split(sources)
+        arguments = [*SIGNATURES[op].inputs, *positional]
+        arguments += [f"{name}={value}" for name, value in keywords.items()]
         arguments += ["out=output"] * self._fills_output
         call = f"kernel{self._name.removeprefix(first)}({', '.join(arguments)})"
         if self._fills_output:

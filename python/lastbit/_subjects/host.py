@@ -69,12 +69,12 @@ class _Server:
         return recipe and dataclasses.asdict(recipe)
 
     def time(self, subject: str | None, call: list[Any]) -> float | None:
-        """With no subject, it times a copy of the first input."""
+        """With no subject, it times a copy of an input."""
         op, dtype, shape, options, seconds = call
         inputs, out = timing.arrays_for(op, dtype, shape, options)
         if subject is None:
-            copy = np.empty_like(inputs[0])
-            return timing.nanoseconds(lambda: np.copyto(copy, inputs[0]), seconds)
+            copy = np.empty_like(inputs[-1])
+            return timing.nanoseconds(lambda: np.copyto(copy, inputs[-1]), seconds)
         try:
             repeat = self._adapters[subject].repeatable(op, inputs, options, out)
             return timing.nanoseconds(repeat, seconds) if repeat else None

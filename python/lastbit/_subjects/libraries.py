@@ -9,7 +9,8 @@ import shlex
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from lastbit import _core
@@ -21,7 +22,9 @@ from lastbit._subjects.adapter import (
     PythonAdapter,
     Recipe,
     arguments_of,
+    boundaries_of,
     describe_error,
+    sources_of,
 )
 
 
@@ -34,11 +37,34 @@ class Library:
     function: str
     """For any function of one number that `expressions` does not name."""
     expressions: dict[str, str]
-    backward: str = ""
+    helpers: dict[str, str] = field(default_factory=dict)
+    """By op, the definition of what its expression calls."""
+    pullback: str = ""
     jvp: str = ""
     compiler: str = "{}"
     takes_0d: bool = False
     """Whether a 0-d array has a dim, as in PyTorch. If not, it is passed as a row of one."""
+
+
+# torch.prod takes one dim only.
+_TORCH_PROD = """\
+def prod(x, dim, keepdim):
+    if isinstance(dim, int):
+        return torch.prod(x, dim, keepdim)
+    dims = [each % x.ndim for each in dim] or list(range(x.ndim))
+    kept = [1 if each in dims else size for each, size in enumerate(x.shape)]
+    result = x.movedim(dims, list(range(len(dims)))).flatten(0, len(dims) - 1).prod(0)
+    return result.reshape(kept) if keepdim else result"""
+
+
+def _numpy_like(module: str) -> dict[str, str]:
+    """There an empty tuple of dims reduces nothing, and None reduces all."""
+    over = "input, {axes}, keepdims={keepdim}"
+    return {
+        **{op: f"{module}.{op}({over})" for op in ("sum", "mean", "prod", "amax", "amin")},
+        "cumsum": f"{module}.cumsum(input, {{dim}})",
+        "logaddexp": f"{module}.logaddexp(input, other)",
+    }
 
 
 _TORCH = Library(
@@ -49,17 +75,32 @@ _TORCH = Library(
     function="torch.{op}(input)",
     expressions={
         "soft_margin_loss": "torch.nn.functional.soft_margin_loss("
-        "input, target.expand_as(input), reduction={reduction!r})",
+        "input, target.expand_as(input), reduction={reduction})",
         "softmax": "torch.softmax(input, {dim})",
         "log_softmax": "torch.log_softmax(input, {dim})",
         "logsumexp": "torch.logsumexp(input, {dim}, {keepdim})",
         "logcumsumexp": "torch.logcumsumexp(input, {dim})",
+        "segment_reduce": "torch.segment_reduce(data, {reduce}, lengths={lengths}, "
+        "offsets={offsets}, axis={axis}, unsafe={unsafe}, initial={initial})",
+        **{
+            op: f"torch.{op}(input, {{dim}}, {{keepdim}})" for op in ("sum", "mean", "amax", "amin")
+        },
+        **{
+            op: f"torch.{op}(input, {{dim}}, correction={{correction}}, keepdim={{keepdim}})"
+            for op in ("var", "std")
+        },
+        "prod": "prod(input, {dim}, {keepdim})",
+        "cumsum": "torch.cumsum(input, {dim})",
+        "softplus": "torch.nn.functional.softplus(input, {beta})",
+        "logsigmoid": "torch.nn.functional.logsigmoid(input)",
+        "logaddexp": "torch.logaddexp(input, other)",
         "silu": "torch.nn.functional.silu(input)",
         "gelu": "torch.nn.functional.gelu(input)",
         "gelu_tanh": "torch.nn.functional.gelu(input, approximate='tanh')",
     },
-    backward="torch.func.vjp(lambda input: {}, input)[1](grad_output)[0]",
-    jvp="torch.func.jvp(lambda input: {}, (input,), (tangent,))[1]",
+    helpers={"prod": _TORCH_PROD},
+    pullback="torch.func.vjp(lambda {x}: {forward}, {x})[1]",
+    jvp="torch.func.jvp(lambda {x}: {forward}, ({x},), (tangent,))[1]",
     takes_0d=True,
 )
 
@@ -77,13 +118,15 @@ LIBRARIES = {
             "log_softmax": "jax.nn.log_softmax(input, {dim})",
             "logsumexp": "jax.nn.logsumexp(input, {dim}, keepdims={keepdim})",
             "logcumsumexp": "jax.lax.cumlogsumexp(input, {dim} % input.ndim)",
+            **_numpy_like("jax.numpy"),
+            "logsigmoid": "jax.nn.log_sigmoid(input)",
             **{op: f"jax.lax.{op}(input)" for op in ("erf", "erfc", "lgamma", "rsqrt")},
             **{op: f"jax.nn.{op}(input)" for op in ("sigmoid", "silu")},
             "gelu": "jax.nn.gelu(input, approximate=False)",
             "gelu_tanh": "jax.nn.gelu(input, approximate=True)",
         },
-        backward="jax.vjp(lambda input: {}, input)[1](grad_output)[0]",
-        jvp="jax.jvp(lambda input: {}, (input,), (tangent,))[1]",
+        pullback="jax.vjp(lambda {x}: {forward}, {x})[1]",
+        jvp="jax.jvp(lambda {x}: {forward}, ({x},), (tangent,))[1]",
         compiler="jax.jit({})",
     ),
     "numpy": Library(
@@ -95,6 +138,11 @@ LIBRARIES = {
         expressions={
             "logsumexp": "np.logaddexp.reduce(input, {dim}, keepdims={keepdim})",
             "logcumsumexp": "np.logaddexp.accumulate(input, {dim})",
+            **_numpy_like("np"),
+            **{
+                op: f"np.{op}(input, {{axes}}, ddof={{correction}}, keepdims={{keepdim}})"
+                for op in ("var", "std")
+            },
         },
     ),
     "scipy": Library(
@@ -108,10 +156,14 @@ LIBRARIES = {
             "log_softmax": "scipy.special.log_softmax(input, {dim})",
             "logsumexp": "scipy.special.logsumexp(input, {dim}, keepdims={keepdim})",
             "lgamma": "scipy.special.gammaln(input)",
+            "logsigmoid": "scipy.special.log_expit(input)",
             "sigmoid": "scipy.special.expit(input)",
         },
     ),
 }
+
+
+_PULL = "(grad_output)[0]"
 
 
 def install_hint(package: str) -> str:
@@ -120,10 +172,13 @@ def install_hint(package: str) -> str:
 
 def _template(library: Library, op: str) -> str | None:
     """A derivative comes from the library's own autodiff of the forward op."""
-    for suffix, derivative in (("_backward", library.backward), ("_jvp", library.jvp)):
+    for suffix, derivative in (("_backward", library.pullback), ("_jvp", library.jvp)):
         if op.endswith(suffix):
             forward = _template(library, op.removesuffix(suffix))
-            return derivative.format(forward) if derivative and forward else None
+            if not (derivative and forward):
+                return None
+            x = SIGNATURES[op].inputs[SIGNATURES[op].primary]
+            return derivative.format(x=x, forward=forward) + _PULL * (suffix == "_backward")
     return library.expressions.get(op, library.function.format(op=op) if is_function(op) else None)
 
 
@@ -136,25 +191,52 @@ class LibraryAdapter(PythonAdapter):
         self._functions: dict[str, Callable[..., Any]] = {}
         # The user can do nothing about how a library likes these calls.
         warnings.simplefilter("ignore")
-        exec(library.setup, self._names)
+        exec("\n".join([library.setup, *library.helpers.values()]), self._names)
         super().__init__(library.arrays, shared)
         version = importlib.import_module(library.package).__version__
         self.description = f"{library.title} {version}"
 
     def _expression(self, op: str, options: Options) -> str:
-        return str(_template(self._library, op)).format(**arguments_of(op, options))
+        sources = sources_of(op, options)
+        axes = sources.get("dim") if options["dim"] else None
+        return str(_template(self._library, op)).format(**sources, axes=axes)
 
-    def _function_source(self, op: str, options: Options) -> str:
-        source = f"lambda {', '.join(SIGNATURES[op].inputs)}: {self._expression(op, options)}"
-        return self._library.compiler.format(source)
+    def _function_source(self, op: str, options: Options, expression: str) -> str:
+        variables = ", ".join([*SIGNATURES[op].inputs, *boundaries_of(op, options)])
+        return self._library.compiler.format(f"lambda {variables}: {expression}")
 
-    def compute(self, op: str, inputs: Sequence[Any], options: Options, out: Array) -> Any:
-        source = self._function_source(op, options)
+    def _bind(
+        self, op: str, inputs: Sequence[Any], options: Options, expression: str
+    ) -> Callable[[], Any]:
+        source = self._function_source(op, options, expression)
         if source not in self._functions:
             self._functions[source] = eval(source, self._names)
-        if inputs[0].ndim == 0 and "dim" in SIGNATURES[op].options and not self._library.takes_0d:
-            return self._functions[source](*(each.reshape(1) for each in inputs)).reshape(())
-        return self._functions[source](*inputs)
+        function, arguments = self._functions[source], arguments_of(op, options, self.arrays)
+        is_0d = inputs[SIGNATURES[op].primary].ndim == 0
+        if is_0d and "dim" in arguments and not self._library.takes_0d:
+            is_row = [
+                name != "grad_output" or "keepdim" not in arguments or arguments["keepdim"]
+                for name in SIGNATURES[op].inputs
+            ]
+            rows = [
+                each.reshape(1) if row else each for each, row in zip(inputs, is_row, strict=True)
+            ]
+            return lambda: function(*rows).reshape(())
+        return partial(function, *inputs, *(arguments[name] for name in boundaries_of(op, options)))
+
+    def bound(
+        self, op: str, inputs: Sequence[Any], options: Options, out: Array
+    ) -> Callable[[], Any]:
+        return self._bind(op, inputs, options, self._expression(op, options))
+
+    def prepared(
+        self, op: str, inputs: Sequence[Any], options: Options, out: Array
+    ) -> Callable[[], Any]:
+        """A backward op is timed without the forward pass, unless a compiler joins the two."""
+        if not op.endswith("_backward") or self._library.compiler != "{}":
+            return super().prepared(op, inputs, options, out)
+        expression = self._expression(op, options).removesuffix(_PULL)
+        return partial(self._bind(op, inputs, options, expression)(), inputs[0])
 
     def refusal(self, op: str, dtype: str) -> str | None:
         if _template(self._library, op) is None:
@@ -173,5 +255,7 @@ class LibraryAdapter(PythonAdapter):
     def recipe(self, op: str, dtype: str, options: Options) -> Recipe:
         call = self._expression(op, options)
         if self._library.compiler != "{}":
-            call = f"{self._function_source(op, options)}({', '.join(SIGNATURES[op].inputs)})"
-        return Recipe(self._library.setup, f"output = {call}", self.arrays)
+            call = f"{self._function_source(op, options, call)}({', '.join(SIGNATURES[op].inputs)})"
+        helper = self._library.helpers.get(op)
+        setup = self._library.setup + (f"\n\n{helper}" if helper else "")
+        return Recipe(setup, f"output = {call}", self.arrays)

@@ -9,7 +9,7 @@ from typing import Any
 
 from lastbit import _core
 from lastbit._names import SIGNATURES, unique
-from lastbit._subjects.adapter import Recipe
+from lastbit._subjects.adapter import Recipe, boundaries_of
 from lastbit_reports.results import Witness
 
 _MOST_RUNS = 64
@@ -79,6 +79,12 @@ def _operands(scenario: dict[str, Any], recipe: Recipe, case_file: str) -> Itera
         yield f"{name} = {_array(values, shape, dtype, recipe)}"
         if scenario["layouts"] and any(scenario["layouts"][index].values()):
             yield from _laid_out(name, placements[index], recipe)
+    for name in boundaries_of(scenario["op"], scenario["options"]):
+        given = scenario["options"][name]
+        values = str(given["values"])
+        if len(given["values"]) > _MOST_RUNS:
+            values = f"json.load(open({case_file!r}))['call']['options'][{name!r}]['values']"
+        yield f"{name} = {_array(values, given['shape'], given['dtype'], recipe)}"
 
 
 def _python(scenario: dict[str, Any], recipe: Recipe, witness: Witness, case_file: str) -> str:
@@ -87,7 +93,7 @@ def _python(scenario: dict[str, Any], recipe: Recipe, witness: Witness, case_fil
         body.append(f"print(output)  # {ascii(witness['message'])[1:-1]}")
     else:
         place = f"output[{', '.join(map(str, witness['index']))}]" if witness["index"] else "output"
-        part = {"": "", "real": ".real", "phase": ".imag"}[witness["part"]]
+        part = {"": "", "real": ".real", "imag": ".imag", "phase": ".imag"}[witness["part"]]
         got, rounded = (float.fromhex(number) for number in (witness["got"], witness["rounded"]))
         remark = f"gives {got}, where the correctly rounded result is {rounded}"
         body.append(f"print(float({place}{part}))  # {remark}")

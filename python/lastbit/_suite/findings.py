@@ -3,10 +3,12 @@
 import json
 import math
 import re
+import textwrap
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from lastbit import _core
+from lastbit._names import SIGNATURES
 from lastbit._subjects import snippets
 from lastbit._subjects.adapter import Recipe
 from lastbit._subjects.client import host_of
@@ -42,6 +44,21 @@ def _key(summary: Summary, kind: str) -> str:
     return "tightest" if has_size else kind
 
 
+def _explanation(lead: _Lead, witness: Witness, scenario: str) -> str:
+    """With the inputs printed whole, unless the witness lists every value already."""
+    lines = [_core.explain_witness(json.dumps(witness), lead.dtype)]
+    inputs = zip(
+        SIGNATURES[lead.op].inputs,
+        json.loads(scenario)["inputs"],
+        _core.printed_inputs(scenario),
+        strict=True,
+    )
+    for name, array, printed in inputs:
+        if len(array["real"]) > len(witness["inputs"].get(name, ())):
+            lines.append(textwrap.indent(f"all of {name}:\n{printed}", "  "))
+    return "\n".join(lines)
+
+
 def _follow(lead: _Lead) -> tuple[Finding, cases.SavedCase]:
     host = host_of(lead.subject)
     budget = to_core(lead.allowance, lead.dtype)
@@ -70,10 +87,10 @@ def _follow(lead: _Lead) -> tuple[Finding, cases.SavedCase]:
         "kind": lead.kind,
         "count": lead.count,
         "families": [witness["family"]],
-        "elements": math.prod(call["inputs"][0]["shape"]),
+        "elements": max(math.prod(each["shape"]) for each in call["inputs"]),
         "recurs": recurs,
         "witness": witness,
-        "explanation": _core.explain_witness(json.dumps(witness), lead.dtype),
+        "explanation": _explanation(lead, witness, scenario),
         "case": name,
         "snippet": snippets.write(call, Recipe(**fields), witness, name) if fields else "",
     }

@@ -10,6 +10,9 @@ from lastbit._subjects.names import is_own, own_subjects, subjects_of
 from lastbit._suite.workers import Workers
 from lastbit_reports.results import NotOffered
 
+# Most kernels called log1p are real, and cannot say so.
+_ON_REQUEST = {("log1p", "complex64"), ("log1p", "complex128")}
+
 
 @dataclass
 class Offers:
@@ -102,6 +105,10 @@ def find(
         for subject in named[op]:
             if is_own(subject):
                 offers.add(op, dtype, subject, None if op in KERNELS else "it has no such op")
+            elif (
+                subject in refusals and (op, dtype) in _ON_REQUEST and not (dtypes or are_optional)
+            ):
+                offers.add(op, dtype, subject, "it is graded only if --dtype names it")
             elif subject in refusals:
                 offers.add(op, dtype, subject, refusals[subject][index])
     return offers

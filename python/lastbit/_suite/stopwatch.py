@@ -3,28 +3,16 @@
 import math
 import random
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from lastbit._libraries import numpy_dtype
-from lastbit._names import SIGNATURES, is_function
 from lastbit._subjects.client import Host
+from lastbit._subjects.timing import Workload, elements_moved
 from lastbit._suite import Profile
 from lastbit._suite.benchmarks import SAMPLES, SECONDS_PER_SAMPLE
 from lastbit_reports.results import COPY, Timing
 
-
-class Workload(NamedTuple):
-    name: str
-    shape: list[int]
-    dim: int
-    reduction: str
-
-
-def plain_workload(op: str) -> Workload:
-    """For an op that has no benchmark of its own."""
-    if is_function(op):
-        return Workload("between_0_and_1", [1 << 16], 0, "none")
-    return Workload("rows_of_1024", [64, 1024], 1, "none")
+PLAIN_WORKLOAD = Workload("between_0_and_1", [1 << 16], 0, "none")
+"""For the functions that have no benchmark of their own."""
 
 
 class Stopwatch:
@@ -35,8 +23,7 @@ class Stopwatch:
     def _sample(self, subject: str, op: str, dtype: str, workload: Workload) -> float | None:
         if subject not in self._hosts:
             self._hosts[subject] = Host(has_one_core=True)
-        options = {"dim": [workload.dim], "keepdim": False, "reduction": workload.reduction}
-        call = (op, dtype, workload.shape, options, SECONDS_PER_SAMPLE[self._profile])
+        call = (op, dtype, workload.shape, workload.options(), SECONDS_PER_SAMPLE[self._profile])
         return self._hosts[subject].time(None if subject == COPY else subject, call, self._timeout)
 
     def measure(
@@ -51,9 +38,7 @@ class Stopwatch:
                 else:
                     del samples[subject]
         elements = math.prod(workload.shape)
-        reduces = "keepdim" in SIGNATURES[op].options
-        outputs = elements // workload.shape[workload.dim] if reduces else elements
-        moved = elements * len(SIGNATURES[op].inputs) + outputs
+        moved = elements_moved(op, workload.shape, workload.options())
         return [
             {
                 "op": op,

@@ -32,28 +32,46 @@ def _shape(text: str) -> tuple[int, ...]:
 
 
 def _read_inputs(op: str, specs: list[str], shape: str | None, raw: _files.RawFormat) -> list[Any]:
-    names = SIGNATURES[op].inputs
+    """A raw gradient stays flat, since its shape depends on the other arguments."""
+    names, first = SIGNATURES[op].inputs, SIGNATURES[op].primary
     if len(specs) != len(names):
         raise ValueError(f"{op} takes one --input for each of: {', '.join(names)}")
     arrays = [_files.read(spec, name, raw) for spec, name in zip(specs, names, strict=True)]
-    wanted = arrays[0].shape if shape is None else _shape(shape)
-    if not _files.is_raw(specs[0]) and wanted != arrays[0].shape:
-        raise ValueError(f"{specs[0]} has shape {arrays[0].shape}, but --shape says {wanted}")
-    if _files.is_raw(specs[0]) and shape is None and "dim" in SIGNATURES[op].options:
-        raise ValueError(f"{specs[0]} is raw, so give its --shape")
-    for index, spec in enumerate(specs):
+    wanted = arrays[first].shape if shape is None else _shape(shape)
+    if not _files.is_raw(specs[first]) and wanted != arrays[first].shape:
+        actual = arrays[first].shape
+        raise ValueError(f"{specs[first]} has shape {actual}, but --shape says {wanted}")
+    if _files.is_raw(specs[first]) and shape is None and "dim" in SIGNATURES[op].options:
+        raise ValueError(f"{specs[first]} is raw, so give its --shape")
+    for index, spec in list(enumerate(specs))[first:]:
         if _files.is_raw(spec):
-            is_single = index > 0 and arrays[index].size == 1
+            is_single = index > first and arrays[index].size == 1
             arrays[index] = _files.shaped(arrays[index], () if is_single else wanted, spec, raw)
     return arrays
 
 
+def _boundaries(name: str, spec: str | None) -> Any:
+    if spec is None or re.fullmatch(r"[-\d,\s]*", spec):
+        return spec and [int(each) for each in re.findall(r"-?\d+", spec)]
+    if _files.is_raw(spec):
+        raise ValueError(f"--{name} is {spec!r}, but must be integers such as 2,0,3 or a file")
+    return _files.read(spec, name, _files.RawFormat(None, "little", "C"))
+
+
 def _arguments(op: str, given: dict[str, Any], is_reduced: bool) -> dict[str, Any]:
+    given = {name: value for name, value in given.items() if value is not None}
     taken = SIGNATURES[op].options
-    if extra := [name for name, value in given.items() if value and name not in taken]:
+    if extra := [name for name in given if name not in taken]:
         raise ValueError(f"{op} takes no --{extra[0]}")
-    defaults = {"dim": [-1], "keepdim": False, "reduction": "mean" if is_reduced else "none"}
-    return {name: given[name] or defaults[name] for name in taken}
+    if "reduce" in taken and "reduce" not in given:
+        raise ValueError(f"{op} needs --reduce: sum, mean, min, max or prod")
+    is_whole = "dim" in taken and is_reduced and _grading.default_of(op, "dim") is None
+    defaults = {"dim": [] if is_whole else [-1], "reduction": "mean" if is_reduced else "none"}
+    return {name: value for name, value in defaults.items() if name in taken} | given
+
+
+def _result_shape(op: str, arrays: list[Any], arguments: dict[str, Any]) -> tuple[int, ...]:
+    return tuple(_core.graded_shape(make_call(op, arrays, **arguments)))
 
 
 def grade(
@@ -66,11 +84,23 @@ def grade(
     target: Annotated[
         str | None, typer.Option(metavar="FILE[:NAME]", help="As a last --input.")
     ] = None,
-    dim: Annotated[list[int] | None, typer.Option(help="May be repeated. [default: -1]")] = None,
+    dim: Annotated[
+        list[int] | None,
+        typer.Option(help="May be repeated. [default: -1, or all if reduced to one number]"),
+    ] = None,
     keepdim: Annotated[bool, typer.Option("--keepdim")] = False,
     reduction: Annotated[
         str | None, typer.Option(help="none, sum or mean. [default: none, or mean for one number]")
     ] = None,
+    beta: Annotated[float | None, typer.Option(help="Of softplus. [default: 1]")] = None,
+    correction: Annotated[float | None, typer.Option(help="Of var and std. [default: 1]")] = None,
+    reduce: Annotated[
+        str | None, typer.Option(help="Of segments: sum, mean, min, max or prod.")
+    ] = None,
+    lengths: Annotated[str | None, typer.Option(help="Of segments, as 2,0,3 or a file.")] = None,
+    offsets: Annotated[str | None, typer.Option(help="In place of --lengths.")] = None,
+    axis: Annotated[int | None, typer.Option(help="That segments cut. [default: 0]")] = None,
+    initial: Annotated[float | None, typer.Option(help="Joins every segment.")] = None,
     dtype: Annotated[str | None, typer.Option(help="Of raw files, and of 16-bit integers.")] = None,
     shape: Annotated[str | None, typer.Option(help="Of a raw input, as 4,1024.")] = None,
     byte_order: Annotated[ByteOrder, typer.Option(help="Of raw files.")] = ByteOrder.LITTLE,
@@ -85,14 +115,30 @@ def grade(
         choose("op", op, SIGNATURES), [*inputs, target] if target else inputs, shape, raw
     )
     got = _files.read(output, "output", raw)
-    is_reduced = got.ndim == 0 or (_files.is_raw(output) and got.size == 1)
-    arguments = _arguments(op, {"dim": dim, "keepdim": keepdim, "reduction": reduction}, is_reduced)
+    forward = op.removesuffix("_backward")
+    result, result_file = (got, output) if forward == op else (arrays[0], inputs[0])
+    is_reduced = result.ndim == 0 or (_files.is_raw(result_file) and result.size == 1)
+    given = {
+        "dim": dim or None,
+        "keepdim": keepdim or None,
+        "reduction": reduction,
+        "beta": beta,
+        "correction": correction,
+        "reduce": reduce,
+        "lengths": _boundaries("lengths", lengths),
+        "offsets": _boundaries("offsets", offsets),
+        "axis": axis,
+        "initial": initial,
+    }
+    arguments = _arguments(op, given, is_reduced)
     try:
+        if forward != op and _files.is_raw(inputs[0]):
+            expected = _result_shape(forward, arrays[1:], arguments)
+            arrays[0] = _files.shaped(arrays[0], expected, inputs[0], raw)
         if _files.is_raw(output):
-            expected = _core.graded_shape(make_call(op, arrays, **arguments)[0])
-            got = _files.shaped(got, tuple(expected), output, raw)
+            got = _files.shaped(got, _result_shape(op, arrays, arguments), output, raw)
         limits = {"ulps": ulps, "budget": budget and str(budget)}
-        summary, graded_dtype = _grading.summarise(op, got, tuple(arrays), arguments, limits)
+        summary, graded_dtype, _ = _grading.summarise(op, got, tuple(arrays), arguments, limits)
     except (TypeError, IndexError) as error:
         raise ValueError(str(error)) from None
     finish_with_summary(op, graded_dtype, json_module.loads(summary), json)

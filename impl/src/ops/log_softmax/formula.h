@@ -19,7 +19,7 @@ struct LogSoftmax : LogSumOverPeak<A> {
     return {select(is_finite(peak), peak, kNaN), LogSumOverPeak<A>::log_sum(sum)};
   }
 
-  static LASTBIT_INLINE Real output(Summary row, Real x, State /*term*/) {
+  static LASTBIT_INLINE Real output(Summary row, Real x) {
     return rounded(A::difference(x, row.peak) - row.log_sum);
   }
 };

@@ -15,9 +15,7 @@ struct NaiveLogSoftmax : PlainExpSum<T> {
     return {T(peak), std::log(sum)};
   }
 
-  static LASTBIT_INLINE Real output(Summary row, Real x, T /*term*/) {
-    return T(x) - row.peak - row.log_sum;
-  }
+  static LASTBIT_INLINE Real output(Summary row, Real x) { return T(x) - row.peak - row.log_sum; }
 };
 
 inline const char* naive_log_softmax_description() {

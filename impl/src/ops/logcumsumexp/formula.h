@@ -14,6 +14,7 @@ struct LogCumSumExp {
   using Element = Real;
   using Weight = typename A::Weight;
   static constexpr bool kIsExtended = std::is_same_v<A, Extended>;
+  static constexpr bool kSuitsBlocks = true;
   static constexpr double kPadding[] = {-kInfinity};
 
   /// A NaN element lives on in `rest`, which nothing can clear: even 0 * NaN is NaN.
@@ -39,13 +40,17 @@ struct LogCumSumExp {
   }
 
   /// A lone element is returned as it is, -0 too.
-  static LASTBIT_INLINE Real result(State state) {
+  static LASTBIT_INLINE Real output(State state, Real /*x*/) {
     return select(state.rest.hi == 0.0, state.peak, rounded(A::log1p(state.rest) + state.peak));
   }
 };
 
+struct ComplexLogCumSumExp : ComplexLogSum {
+  static LASTBIT_INLINE Complex output(const State& state, Complex /*z*/) { return result(state); }
+};
+
 void logcumsumexp(const Plan& plan, const auto& engines) {
-  if (is_complex(plan.dtype())) return engines.scan(ComplexLogSum());
+  if (is_complex(plan.dtype())) return engines.scan(ComplexLogCumSumExp());
   if (plan.dtype() == DType::float64) return engines.scan(LogCumSumExp<Extended>());
   engines.scan(LogCumSumExp<Fine>());
 }

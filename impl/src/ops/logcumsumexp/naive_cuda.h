@@ -8,6 +8,7 @@ template <class T>
 struct NaiveLogCumSumExp {
   using Element = Real;
   using State = T;
+  static constexpr bool kSuitsBlocks = true;
 
   static LASTBIT_INLINE T identity() { return T(-kInfinity); }
 
@@ -17,7 +18,7 @@ struct NaiveLogCumSumExp {
   }
 
   static LASTBIT_INLINE T push(T state, Real x) { return merge(state, T(x)); }
-  static LASTBIT_INLINE Real result(T state) { return state; }
+  static LASTBIT_INLINE Real output(T state, Real /*x*/) { return state; }
 };
 
 template <class T>
@@ -31,13 +32,13 @@ struct NaiveComplexLogCumSumExp {
     if (a.re == b.re && std::isinf(a.re)) return a;
     const State high = a.re < b.re ? b : a;
     const State low = a.re < b.re ? a : b;
-    return high + (State{1, 0} + (low - high).exp()).log();
+    return high + log(State{1, 0} + exp(low - high));
   }
 
   static LASTBIT_INLINE State push(State state, Complex z) {
     return merge(state, {T(z.re), T(z.im)});
   }
-  static LASTBIT_INLINE Complex result(State state) { return {state.re, state.im}; }
+  static LASTBIT_INLINE Complex output(State state, Complex /*z*/) { return {state.re, state.im}; }
 };
 
 inline const char* naive_logcumsumexp_description() {

@@ -18,11 +18,10 @@ struct NaiveComplexLogSumExp {
 
   static LASTBIT_INLINE State identity() { return {0, 0}; }
   static LASTBIT_INLINE State merge(State a, State b) { return a + b; }
-  static LASTBIT_INLINE State of(Complex z) { return State{T(z.re), T(z.im)}.exp(); }
+  static LASTBIT_INLINE State of(Complex z) { return exp(State{T(z.re), T(z.im)}); }
 
   static LASTBIT_INLINE Complex finish(NoGuide::State, State sum, Real /*length*/) {
-    const State log = sum.log();
-    return {log.re, log.im};
+    return stored(log(sum));
   }
 };
 

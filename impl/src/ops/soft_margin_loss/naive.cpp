@@ -3,18 +3,6 @@
 namespace lastbit::naive {
 namespace {
 
-// One trip through the whole array, as one operator of an eager framework makes.
-template <class T, class Step>
-void pass(std::span<T> values, const Step& step) {
-  const std::int64_t size = std::ssize(values);
-  cpu::parallel_for(divide_up(size, cpu::kTaskElements), cpu::kTaskElements,
-                    [&](std::int64_t task) {
-                      const std::int64_t end = std::min(size, (task + 1) * cpu::kTaskElements);
-                      for (std::int64_t i = task * cpu::kTaskElements; i < end; ++i)
-                        values[i] = step(i);
-                    });
-}
-
 template <bool kUsesLog1p, class T>
 void losses(std::span<T> x, std::span<T> t, std::span<T> y) {
   pass(y, [=](std::int64_t i) { return -t[i] * x[i]; });

@@ -13,6 +13,7 @@ struct Softmax {
   using State = typename A::Weight;
   static constexpr double kPadding[] = {-kInfinity};
   static constexpr bool kReusesTerms = true;
+  static constexpr bool kSuitsBlocks = true;
 
   static LASTBIT_INLINE State identity() { return exactly<State>(0.0); }
   static LASTBIT_INLINE State merge(State a, State b) { return a + b; }

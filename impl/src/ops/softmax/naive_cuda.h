@@ -6,6 +6,7 @@ LASTBIT_BEGIN_LANES
 
 template <class T>
 struct NaiveSoftmax : PlainExpSum<T> {
+  static constexpr bool kReusesTerms = true;
   static LASTBIT_INLINE T finish(Real /*peak*/, T sum, Real /*length*/) { return sum; }
   static LASTBIT_INLINE Real output(T sum, Real /*x*/, T term) { return term / sum; }
 };

@@ -1,0 +1,39 @@
+// The derivatives of the ops along dims.
+#include <array>
+
+#include "accuracy/scenario.h"
+#include "families/families.h"
+
+namespace lastbit::accuracy {
+namespace {
+
+Registry<Suite> derivative(const std::string& forward, bool is_backward) {
+  const std::string op = forward + (is_backward ? "_backward" : "_jvp");
+  const auto complete = [=](Context& context, Case& made) {
+    Shape shape = made.inputs[0].shape;
+    if (forward == "logsumexp") {
+      vary_dims(context, made);
+      if (is_backward) shape = lay_out(forward, shape, made.options).shape;
+    }
+    made.inputs.insert(is_backward ? made.inputs.begin() : made.inputs.end(),
+                       gradient_like(shape, context, context.is_complex));
+  };
+  std::vector<Family> all = joined({row_families(), gradient_families()});
+  // The charts draw a function of the input alone.
+  std::erase_if(all, [](const Family& family) { return family.chart.has_value(); });
+  return Registry<Suite>({.name = op,
+                          .description = text("the derivative of ", forward, ", in ",
+                                              is_backward ? "reverse" : "forward", " mode"),
+                          .families = std::move(all),
+                          .axis = gap_below_peak(),
+                          .complete = complete});
+}
+
+[[maybe_unused]] const std::array kSuites = {
+    derivative("softmax", true),      derivative("softmax", false),
+    derivative("log_softmax", true),  derivative("log_softmax", false),
+    derivative("logsumexp", true),    derivative("logsumexp", false),
+    derivative("logcumsumexp", true), derivative("logcumsumexp", false)};
+
+}  // namespace
+}  // namespace lastbit::accuracy

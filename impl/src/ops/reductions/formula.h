@@ -1,0 +1,13 @@
+// sum, mean, prod, amax and amin.
+#pragma once
+
+#include "core/plan.h"
+#include "math/totals.h"
+
+LASTBIT_BEGIN_LANES
+
+void reductions(const Plan& plan, const auto& engines) {
+  with_total(parse_reduce(plan.op), plan.is_wide(), {}, [&](auto op) { engines.rows(op); });
+}
+
+LASTBIT_END_LANES

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/plan.h"
+#include "math/totals.h"
+
+LASTBIT_BEGIN_LANES
+
+void segment_reduce(const Plan& plan, const auto& engines) {
+  with_total(plan.options.reduce, plan.is_wide(), plan.options.segments.initial,
+             [&](auto op) { engines.segments(op); });
+}
+
+LASTBIT_END_LANES

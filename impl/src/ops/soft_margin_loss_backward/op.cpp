@@ -1,0 +1,15 @@
+#include "core/op.h"
+
+namespace lastbit {
+
+struct soft_margin_loss_backward_tag;
+
+namespace {
+
+const Registry<Op> kOp(
+    {{"soft_margin_loss_backward", {"grad_output", "input", "target"}, {"reduction"}},
+     loss_reduction,
+     cpu_kernels<soft_margin_loss_backward_tag>()});
+
+}  // namespace
+}  // namespace lastbit

@@ -1,0 +1,80 @@
+// var and std. Deviations are taken exactly, from the point of the row's range that is nearest 0.
+// The sum of their squares then exceeds the result by at most a factor of 2n, which twofold sums
+// absorb, and equal elements give exactly 0.
+#pragma once
+
+#include "core/plan.h"
+#include "math/ranged.h"
+
+LASTBIT_BEGIN_LANES
+
+/// It ignores NaN.
+struct Range {
+  struct State {
+    Real low;
+    Real high;
+
+    /// Scaling by 2^-exponent() keeps every square in range.
+    [[nodiscard]] LASTBIT_INLINE Real exponent() const { return octave(max(abs(low), abs(high))); }
+  };
+
+  static LASTBIT_INLINE State identity() { return {kInfinity, -kInfinity}; }
+  static LASTBIT_INLINE State merge(State a, State b) {
+    return {min(b.low, a.low), max(b.high, a.high)};
+  }
+  static LASTBIT_INLINE State push(State range, Real x) { return merge(range, {x, x}); }
+};
+
+struct Variance {
+  using Element = Real;
+  using Guide = Range;
+  static constexpr int kPackItems = 4;
+  /// No number would add nothing, so NaN is skipped. A real one shows in the count.
+  static constexpr double kPadding[] = {kNaN};
+
+  double correction;
+  bool takes_root;
+
+  struct State {
+    Twofold sum;
+    Twofold squares;
+    Real count;
+  };
+
+  static LASTBIT_INLINE State identity() { return {{0.0, 0.0}, {0.0, 0.0}, 0.0}; }
+
+  static LASTBIT_INLINE State merge(const State& a, const State& b) {
+    return {a.sum + b.sum, a.squares + b.squares, a.count + b.count};
+  }
+
+  static LASTBIT_INLINE State term(Range::State range, Real x) {
+    const Real scale = power_of_two(-range.exponent());
+    const Real centre = clamp(0.0, range.low, range.high);
+    const Twofold deviation = two_sum(select(is_nan(x), centre, x) * scale, -centre * scale);
+    return {deviation, squared(deviation), select(is_nan(x), 0.0, 1.0)};
+  }
+
+  [[nodiscard]] LASTBIT_OUTLINE Real finish(Range::State range, const State& total,
+                                            Real length) const {
+    const Twofold spread = total.squares - squared(compacted(total.sum)) / Twofold{length, 0.0};
+    const Twofold freedom = two_sum(length, -correction);
+    const RangedReal variance = ranged(spread, 2.0 * range.exponent()) /
+                                ranged(select(freedom.hi < 0.0, Twofold{0.0, 0.0}, freedom));
+    return select(total.count == length, rounded(takes_root ? root(variance) : variance), kNaN);
+  }
+
+ private:
+  static LASTBIT_INLINE RangedReal root(RangedReal x) {
+    const Real exponent = clamp(x.exponent, -8000.0, 8000.0);
+    const Real half = fma(exponent, 0.5, kIntegerShift) - kIntegerShift;
+    const Twofold square = scaled(x.mantissa, power_of_two(fnma(2.0, half, exponent)));
+    const Real first = sqrt(square.hi);
+    return {{first, (fnma(first, first, square.hi) + square.lo) / (first + first)}, half};
+  }
+};
+
+void variance(const Plan& plan, const auto& engines) {
+  engines.rows(Variance{plan.options.correction, plan.op == "std"});
+}
+
+LASTBIT_END_LANES
