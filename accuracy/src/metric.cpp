@@ -203,7 +203,9 @@ double correctly_rounded(const oracle::Reference& reference, const Format& forma
 long double nearly_exact(const oracle::Reference& reference) {
   if (reference.kind != Kind::finite) return correctly_rounded(reference, oracle::kFloat64);
   const long double offset = std::round(reference.offset * 1024) / 1024;
-  return std::ldexp(reference.nearest + offset, reference.ulp_exponent);
+  // Adding a zero offset would lose the sign of a zero.
+  return std::ldexp(offset == 0 ? reference.nearest : reference.nearest + offset,
+                    reference.ulp_exponent);
 }
 
 }  // namespace lastbit::accuracy

@@ -37,7 +37,7 @@ Outcome check(const std::string& op, const Array& output, const std::vector<Arra
       grade_output(call, to_tensor(output), accuracy::ulp_budget(ulps, output.dtype));
   const bool passed = summary.verdict() == accuracy::Verdict::passed;
   std::string explanation = explain(summary, output.dtype);
-  if (!passed) explanation += "\n" + accuracy::show_tensors(call, to_tensor(output));
+  if (!passed) explanation += text('\n', accuracy::show_tensors(call, to_tensor(output)));
   return {passed, summary.max_ulp, explanation};
 }
 

@@ -49,8 +49,11 @@ class LongRows : public Contract {};
 
 TEST_P(LongRows, AMillionRisingElementsMeetTheContract) {
   const int variants = suite(GetParam().first).variants;
-  // The last variant of the family's second case.
-  EXPECT_GT(check("long_rows", 2 * variants - 1, 2L * variants)[0].measured, 0);
+  // A variant of the family's second case that sums: the loss's last, or a segment op's mean.
+  const int index = variants + (signature(GetParam().first).takes("reduce") ? 1 : variants - 1);
+  const Summary summary = check("long_rows", index, index + 1)[0];
+  // A product of so many overflows.
+  EXPECT_GT(GetParam().first == "prod" ? summary.outputs : summary.measured, 0);
 }
 
 TEST_P(LongRows, LongColumnsMeetTheContract) {

@@ -168,7 +168,7 @@ TEST_P(Autodiff, SegmentReduce) {
       Duals y;
       for (std::size_t i = 0; i + 1 < offsets.size(); ++i) {
         y.push_back(reduced(reduce, Dual(0.75),
-                            {data.begin() + offsets[i], data.begin() + offsets[i + 1]}));
+                            Duals(data.begin() + offsets[i], data.begin() + offsets[i + 1])));
       }
       return y;
     };
@@ -181,7 +181,7 @@ TEST_P(Autodiff, SegmentReduce) {
     expect_all(problem, pulled(forward, x, g));
 
     std::vector<Exact> values;
-    for (const Dual& y : forward({x.begin(), x.end()})) values.push_back(y.derivative(0));
+    for (const Dual& y : forward(Duals(x.begin(), x.end()))) values.push_back(y.derivative(0));
     problem.op = "segment_reduce";
     problem.inputs = {real_row(x)};
     expect_all(problem, values);

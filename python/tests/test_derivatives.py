@@ -30,9 +30,9 @@ def check(op, expected, *inputs, dtype=np.float32, **options):
     [
         (nan, 1, nan),
         (inf, 0, nan),
-        (3, 0, 0),
-        (inf, 1, 0),
-        (2, inf, 0),
+        (3, 0, -0.0),
+        (inf, 1, -0.0),
+        (2, inf, -0.0),
         (-inf, 3, -3),
         (2, -inf, inf),
         (-1024, 1, -1),

@@ -7,6 +7,7 @@
 #include "accuracy/shard.h"
 #include "accuracy/suite.h"
 #include "backend.h"
+#include "core/op.h"
 
 namespace lastbit::accuracy {
 namespace {
@@ -75,7 +76,9 @@ TEST_P(Small, CasesAreRightAndRepeatToTheBit) {
 
 TEST_P(Small, TheNaiveVariantComputesTheSameOp) {
   const auto& [op, dtype] = GetParam();
-  for (const char* family : {"normal_0.01", "tall_and_wide"}) {
+  // The pointwise functions have no family of small values, and do not overflow on these.
+  const bool is_pointwise = find_op(op).folder() == "pointwise";
+  for (const char* family : {is_pointwise ? "tails" : "normal_0.01", "tall_and_wide"}) {
     const Summary summary = run_shard({op, dtype, family, 3, 0, 4}, {backend(op).naive}, {})[0];
     EXPECT_EQ(summary.verdict(), Verdict::passed) << to_json(summary);
     EXPECT_LE(summary.quantile_ulp(0.25), 32);
