@@ -90,6 +90,9 @@ void register_all() {
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+  // For these three alone, Google Benchmark takes a time quadratic in the number of benchmarks.
+  const std::string filter = benchmark::GetBenchmarkFilter();
+  if (filter.empty() || filter == "." || filter == "all") benchmark::SetBenchmarkFilter("^.");
   lastbit::perf::register_all();
   const std::size_t ran = benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
