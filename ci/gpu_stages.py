@@ -193,16 +193,19 @@ def sanitizer(session: Session) -> None:
 def bench(session: Session) -> None:
     """A rehearsal takes the same path with small CPU benchmarks."""
     size = "cache/1/(lastbit|naive:[a-z1_]+|copy)/" if session.is_rehearsal else "gpu/"
+    # Each workload fills gigabytes, so most ops have time for their first one only.
+    in_full = "(soft_margin_loss|softmax|log_softmax|logsumexp|logcumsumexp)/[^/]+"
+    first = "[^/]+/(rows_of_1024|reduction_none|sum_of_64|between_0_and_1|normal)"
     timings = session.results / "benchmarks.json"
     session.run(
         session.build / "perf/lastbit-bench",
-        f"--benchmark_filter=/(float32|complex64)/{size}",
+        f"--benchmark_filter=^({in_full}|{first})/(float32|complex64)/{size}",
         "--benchmark_repetitions=3",
         f"--benchmark_min_time={0.001 if session.is_rehearsal else 0.03}",
         f"--benchmark_out={timings}",
     )
     table = session.results / "against-pytorch.md"
-    session.run(sys.executable, "-B", ROOT / "perf/against_pytorch.py", timings, table)
+    _python(session, ROOT / "perf/against_pytorch.py", timings, table)
 
 
 STAGES: dict[str, Callable[[Session], None]] = {

@@ -13,10 +13,18 @@ from gpu_pack import system_files_used
 from gpu_stages import Session, StageError
 
 
+def grade_softmax(session):
+    print("accuracy ran", file=session.log)
+    tests = [{"name": "OnEveryFamily/log_softmax_float32"}]
+    report = json.dumps({"testsuites": [{"testsuite": tests}]})
+    (session.results / "accuracy-0.json").write_text(report)
+
+
 @pytest.fixture
 def session(tmp_path, monkeypatch):
     for name in gpu_stages.STAGES:
         monkeypatch.setitem(gpu_stages.STAGES, name, lambda s, n=name: print(n, "ran", file=s.log))
+    monkeypatch.setitem(gpu_stages.STAGES, "accuracy", grade_softmax)
     monkeypatch.setattr(Session, "gpu_name", lambda _: "a stand-in")
     return Session(tmp_path, False, time.monotonic() + 60)
 
@@ -35,7 +43,7 @@ def test_stages_run_one_by_one_add_up_to_a_record(session):
     for name in gpu_stages.STAGES:
         assert gpu_main.run_stages(session, [name]) == 0
     assert record(session)["source_hash"] == session.source_hash()
-    assert "softmax" in record(session)["ops"]
+    assert record(session)["ops"] == ["log_softmax"]
 
 
 def test_a_failed_stage_keeps_the_others_and_earns_no_record(session, monkeypatch):

@@ -147,3 +147,25 @@ def test_bad_files_exit_2_and_nothing_is_unpickled(command, bad_files, arguments
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr
     assert not (bad_files / "sprung").exists()
+
+
+@pytest.mark.parametrize(
+    ("op", "flags", "arguments"),
+    [
+        ("var", ["--dim", 0, "--correction", 0], {"dim": 0, "correction": 0}),
+        ("sum", [], {}),
+        ("softplus", ["--beta", 2.5], {"beta": 2.5}),
+        ("segment_reduce", ["--reduce", "mean", "--lengths", "2,0,1", "--initial", 1],
+         {"reduce": "mean", "lengths": [2, 0, 1], "initial": 1}),
+        ("segment_reduce", ["--reduce", "max", "--offsets", "offsets.npy"],
+         {"reduce": "max", "offsets": [0, 1, 3]}),
+    ],
+)  # fmt: skip
+def test_flags_give_an_op_its_options(as_json, tmp_path, op, flags, arguments):
+    right = getattr(lastbit.ops, op)(X, **arguments)
+    np.save(tmp_path / "offsets.npy", np.int32([0, 1, 3]))
+    np.save(tmp_path / "x.npy", X)
+    for status, output in enumerate([right, right * np.float32(1.001)]):
+        np.save(tmp_path / "y.npy", output)
+        files = ("--input", "x.npy", "--output", "y.npy")
+        as_json(status, "grade", op, *files, *flags, "--ulps", 1, cwd=tmp_path)

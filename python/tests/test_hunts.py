@@ -92,6 +92,8 @@ def test_a_search_beats_sampling_on_softmax_and_repeats(as_json):
         ("soft_margin_loss", "f64", 10**6),
         pytest.param("logcumsumexp", "f32", 10**6, marks=pytest.mark.slow),
         ("logsumexp", "c64", 20_000),
+        ("segment_reduce", "f32", 20_000),
+        ("logsumexp_backward", "f32", 20_000),
     ],
 )
 def test_a_search_finds_nothing_wrong_with_our_kernels_but_fails_a_naive_one(

@@ -127,3 +127,23 @@ def test_importing_lastbit_loads_no_library():
         "import sys, lastbit.cli; print({'torch', 'jax', 'scipy', 'ml_dtypes'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("op", ["segment_reduce", "segment_reduce_backward", "logsumexp_backward"])
+def test_a_finding_with_boundaries_or_a_reduced_gradient_replays(as_json, run_snippet, tmp_path, op):
+    flags = ("--subject", "torch", "--dtype", "f32", "--ulps", 0.1, "--out", tmp_path / "run")
+    found = as_json(1, "check", op, *flags)
+    (finding,) = findings(found, op, "float32", "over_budget")
+    assert run_snippet(finding) == float.fromhex(finding["witness"]["got"])
+    file = Path(found["cases"], finding["case"])
+    assert "over_budget" in as_json(1, "replay", file)["faults"]
+    assert as_json(0, "replay", file, "--subject", "lastbit", "--ulps", 0.51)["passed"]
+
+
+def test_complex_log1p_is_graded_for_others_only_when_it_is_named(as_json):
+    def dtypes(*flags):
+        found = as_json(0, "check", "log1p", "--subject", "torch", "--family", "within_one", *flags)
+        return {result["dtype"] for result in found["results"]}
+
+    assert dtypes() == {"float16", "bfloat16", "float32", "float64"}
+    assert dtypes("--dtype", "complex64") == {"complex64"}
