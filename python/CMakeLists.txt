@@ -4,8 +4,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS
-  src/accuracy.cpp src/gate.cpp src/kernels.cpp src/module.cpp src/subjects.cpp src/tensor.cpp
-  src/tensors.cpp)
+  src/accuracy.cpp src/direct_calls.cpp src/gate.cpp src/kernels.cpp src/module.cpp
+  src/subjects.cpp src/tensor.cpp src/tensors.cpp)
 target_link_libraries(_core PRIVATE lastbit::accuracy lastbit::emulation lastbit_statistics)
 target_compile_options(nanobind-static PRIVATE -w)
 

@@ -3,6 +3,9 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <vector>
+
+#include "lastbit/call.h"
 
 namespace lastbit::scalar {
 namespace {
@@ -44,6 +47,32 @@ TYPED_TEST(HalfTest, RoundsOnceToNearestEvenAtEveryMidpoint) {
   }
   EXPECT_EQ(Format::encode(1e300), Format::kInfinityCode);
   EXPECT_EQ(Format::encode(1e-310), 0U);
+}
+
+// A sum of three is exact in a double, so it can be put at a midpoint or just beside it.
+TYPED_TEST(HalfTest, EveryTargetRoundsAsTheScalarCodeDoes) {
+  using Format = TypeParam;
+  std::vector<std::uint16_t> terms;
+  std::vector<std::uint16_t> expected;
+  for (Bits code = 0; code + 1 < Format::kInfinityCode; ++code) {
+    const double half_step = (Format::decode(code + 1) - Format::decode(code)) / 2;
+    const Bits nudge = std::max<Bits>(Format::encode(half_step * 0x1p-30), 1);
+    for (const Bits last : {nudge, Bits{0}, nudge | 0x8000}) {
+      double sum = 0;
+      for (const Bits term : {code, Format::encode(half_step), last}) {
+        sum += Format::decode(terms.emplace_back(term));
+      }
+      expected.push_back(Format::encode(sum));
+    }
+  }
+  const DType dtype = std::is_same_v<Format, Float16> ? DType::float16 : DType::bfloat16;
+  const Call call{"sum", {Tensor::view(terms.data(), dtype, {std::ssize(expected), 3})}, {{1}}};
+  for (const Target target : kTargets) {
+    if (!is_available(target)) continue;
+    std::vector<std::uint16_t> got(expected.size());
+    run(call, Tensor::view(got.data(), dtype, {std::ssize(got)}), target);
+    EXPECT_TRUE(got == expected) << name(target);
+  }
 }
 
 }  // namespace

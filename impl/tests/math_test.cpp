@@ -5,7 +5,7 @@
 #include <random>
 
 #include "math/arithmetic.h"
-#include "math/phasor.h"
+#include "math/plain_phasor.h"
 
 namespace lastbit::scalar {
 namespace {
@@ -20,6 +20,10 @@ Exact exact(Twofold x) { return Exact(x.hi) + x.lo; }
 
 double error_bits(const Exact& got, const Exact& wanted) {
   return std::log2(static_cast<double>(abs(got / wanted - 1)));
+}
+
+double absolute_bits(const Exact& got, const Exact& wanted) {
+  return std::log2(static_cast<double>(abs(got - wanted)));
 }
 
 class Math : public ::testing::Test {
@@ -49,6 +53,21 @@ TEST_F(Math, ExpMeetsItsBounds) {
   }
 }
 
+TEST_F(Math, FlooredExpMeetsItsBounds) {
+  for (int i = 0; i < kSamples; ++i) {
+    const double x = -up_to(-kNarrowCutoff);
+    const Exact wanted = exp(Exact(x));
+    ASSERT_LT(error_bits(Coarse::faint_exp(x), wanted), -34) << x;
+    ASSERT_LT(error_bits(Plain::faint_exp(x), wanted), std::log2(0x1p-51 - std::exp2(-54.7) * x))
+        << x;
+    const auto [numerator, denominator] = exp_quotient<kNarrowCutoff>(x);
+    ASSERT_LT(error_bits(Exact(numerator) / denominator, wanted), -33) << x;
+  }
+  EXPECT_EQ(Plain::faint_exp(0), 1);
+  EXPECT_EQ(Plain::faint_exp(-kInfinity), Plain::faint_exp(kNarrowCutoff));
+  EXPECT_TRUE(is_nan(Plain::faint_exp(kNaN)));
+}
+
 TEST_F(Math, ExpIsExactAtItsEnds) {
   EXPECT_EQ(exp_coarse(0), 1);
   EXPECT_EQ(exact(exp_fine(0)), 1);
@@ -69,6 +88,31 @@ TEST_F(Math, LogMeetsItsBounds) {
     const Twofold small = two_product(up_to(1), 0.7);
     ASSERT_LT(error_bits(exact(log_extended(0, small)), log(exact(small))), -59) << small.hi;
     ASSERT_LT(error_bits(exact(log_extended(1, -small)), log(1 - exact(small))), -59) << small.hi;
+  }
+}
+
+TEST_F(Math, QuickLogsMeetTheirBounds) {
+  for (int i = 0; i < kSamples; ++i) {
+    const Twofold x = two_product(up_to(i % 2 == 0 ? 3 : 1e9), 0.7);
+    const Exact of_high = log(Exact(x.hi));
+    ASSERT_LT(error_bits(log_plain<coefficients::kAtanhFine>(x.hi), of_high), -50) << x.hi;
+    ASSERT_LT(absolute_bits(log_plain<coefficients::kAtanhRough>(x.hi), of_high), -31.8) << x.hi;
+    ASSERT_LT(absolute_bits(exact(log_loose(x, 0)), log(exact(x))), -58) << x.hi;
+    const Twofold fraction = two_product(up_to(1.4), 0.7);
+    ASSERT_LT(error_bits(exact(log1p_loose(fraction)), log(exact(fraction) + 1)), -57)
+        << fraction.hi;
+  }
+}
+
+TEST_F(Math, PlainPhasorsAndPhasesMeetTheirBounds) {
+  for (int i = 0; i < kSamples; ++i) {
+    const double angle = i % 2 == 0 ? uniform(-7, 7) : up_to(kLargeAngle);
+    const Complex unit = plain_phasor(angle);
+    ASSERT_LT(absolute_bits(unit.re, cos(Exact(angle))), -51) << angle;
+    ASSERT_LT(absolute_bits(unit.im, sin(Exact(angle))), -51) << angle;
+    const Complex z{up_to(1) * uniform(-1, 1), up_to(1) * uniform(-1, 1)};
+    ASSERT_LT(absolute_bits(plain_phase(z), atan2(Exact(z.im), Exact(z.re))), -50)
+        << z.re << " " << z.im;
   }
 }
 

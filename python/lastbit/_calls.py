@@ -1,7 +1,9 @@
 """Checks Python arguments and packs them for the compiled code."""
 
+import functools
 import numbers
 import operator
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -102,7 +104,16 @@ def refuse_gradient(op: str, argument: str, array: Any) -> None:
         )
 
 
-def apply(op: str, arrays: Sequence[Any], out: Any, **options: Any) -> Any:
+@functools.cache
+def _direct_calls(kind: type) -> _core.NumPyArrays | _core.TorchTensors:
+    torch = sys.modules.get("torch")
+    return _core.TorchTensors(torch) if torch and kind is torch.Tensor else _core.NumPyArrays(np)
+
+
+def apply(op: str, arrays: tuple[Any, ...], out: Any, **options: Any) -> Any:
+    result = _direct_calls(type(arrays[0])).try_call(op, arrays, out, options)
+    if result is not None:
+        return result
     signature = SIGNATURES[op]
     for argument, array in (*zip(signature.inputs, arrays, strict=True), ("out", out)):
         refuse_gradient(op, argument, array)

@@ -1,4 +1,5 @@
 from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any
 
 VERSION: str
@@ -55,6 +56,18 @@ class Call:
     def output_dtype(self) -> str: ...
     def output_shape(self) -> list[int]: ...
     def run(self, out: Tensor | None) -> Tensor: ...
+
+class NumPyArrays:
+    def __init__(self, numpy: ModuleType, /) -> None: ...
+    def try_call(
+        self, op: str, inputs: tuple[Any, ...], out: Any, options: dict[str, Any], /
+    ) -> Any: ...
+
+class TorchTensors:
+    def __init__(self, torch: ModuleType, /) -> None: ...
+    def try_call(
+        self, op: str, inputs: tuple[Any, ...], out: Any, options: dict[str, Any], /
+    ) -> Any: ...
 
 class Budget:
     @staticmethod

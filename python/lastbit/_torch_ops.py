@@ -54,7 +54,7 @@ def _register(op: str) -> Any:
 
     def kernel(*arguments: Any) -> Any:
         options = dict(zip(signature.options, arguments[count:], strict=True))
-        return _calls.apply(op, [each.detach() for each in arguments[:count]], None, **options)
+        return _calls.apply(op, tuple(each.detach() for each in arguments[:count]), None, **options)
 
     def fake(*arguments: Any) -> Any:
         model = arguments[signature.primary]

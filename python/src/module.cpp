@@ -29,6 +29,7 @@ void bind_module(nb::module_& module) {
   bind_tensor(module);
   bind_tensor_functions(module);
   bind_kernels(module);
+  bind_direct_calls(module);
   bind_accuracy(module);
   bind_subjects(module);
   bind_gate(module);

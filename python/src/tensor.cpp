@@ -39,14 +39,25 @@ std::optional<DType> from_dlpack(nb::dlpack::dtype type) {
 
 void* as_stream(std::uintptr_t handle) { return std::bit_cast<void*>(handle); }
 
+bool is_writable(nb::handle array) {
+  nb::ndarray<> writable;
+  return nb::try_cast(array, writable, false);
+}
+
+Tensor view_of(const Readable& source, DType dtype) {
+  const auto* sizes = source.shape_ptr();
+  const auto* strides = source.stride_ptr();
+  return Tensor::view(const_cast<void*>(source.data()), dtype, Shape(sizes, sizes + source.ndim()),
+                      Shape(strides, strides + source.ndim()), std::make_shared<Readable>(source));
+}
+
 // NumPy cannot export bfloat16, so such an array comes as a view of 16-bit integers.
 Tensor borrow(nb::handle array, const std::string& argument, bool is_output, bool is_bfloat16,
               std::uintptr_t stream) {
   Readable source;
   const bool imported = nb::try_cast(array, source, false);
-  const auto dtype = !imported     ? std::nullopt
-                     : is_bfloat16 ? DType::bfloat16
-                                   : from_dlpack(source.dtype());
+  std::optional<DType> dtype;
+  if (imported) dtype = is_bfloat16 ? DType::bfloat16 : from_dlpack(source.dtype());
   if (!dtype) {
     const nb::str described(nb::getattr(array, "dtype", nb::str("unknown")));
     throw TypeError(
@@ -60,13 +71,10 @@ Tensor borrow(nb::handle array, const std::string& argument, bool is_output, boo
       source.device_type() != nb::device::cuda_host::value) {
     throw std::invalid_argument(text(argument, " is on neither the CPU nor a CUDA GPU"));
   }
-  if (nb::ndarray<> writable; is_output && !nb::try_cast(array, writable, false)) {
+  if (is_output && !is_writable(array)) {
     throw std::invalid_argument(text(argument, " is read-only"));
   }
-  const auto* sizes = source.shape_ptr();
-  const auto* strides = source.stride_ptr();
-  return Tensor::view(const_cast<void*>(source.data()), *dtype, Shape(sizes, sizes + source.ndim()),
-                      Shape(strides, strides + source.ndim()), std::make_shared<Readable>(source))
+  return view_of(source, *dtype)
       .located_on(is_cuda ? Device::cuda(source.device_id(), as_stream(stream)) : Device{});
 }
 
@@ -85,6 +93,14 @@ nb::ndarray<nb::array_api> share(const Tensor& tensor, nb::handle owner) {
 }
 
 }  // namespace
+
+std::optional<Tensor> try_borrow(nb::handle array, bool is_output) {
+  Readable source;
+  if (!nb::try_cast(array, source, false) || (is_output && !is_writable(array))) return {};
+  const std::optional<DType> dtype = from_dlpack(source.dtype());
+  if (!dtype) return {};
+  return view_of(source, *dtype);
+}
 
 void bind_tensor(nb::module_& module) {
   nb::class_<Tensor>(module, "Tensor")

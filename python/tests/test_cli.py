@@ -131,6 +131,16 @@ def test_bench_times_what_is_named_beside_a_copy(command):
     assert "rows_of_1024" in command(*arguments).stdout
 
 
+def test_bench_times_other_libraries_on_the_same_calls(command):
+    arguments = ("bench", "sum", "--dtype", "f32", "--subject", "lastbit", "--subject", "torch")
+    timings = json.loads(command(*arguments, "--json").stdout)["timings"]
+    assert [timing["subject"] for timing in timings] == ["lastbit", "torch", "copy"]
+    assert {(t["elements"], len(t["samples_ns"])) for t in timings} == {(9765 * 1024, 7)}
+    header, _, row, *_ = command(*arguments).stdout.strip().splitlines()
+    assert header.split()[-1] == "torch"
+    assert row.split()[:3] == ["sum", "rows_of_1024", "float32"]
+
+
 def test_list(command):
     listed = json.loads(command("list", "--json").stdout)["ops"]
     assert listed["logsumexp"]["arguments"] == ["input", "dim", "keepdim"]
@@ -174,6 +184,8 @@ def test_list(command):
         (["bench", "exp"], "unknown op 'exp'"),
         (["bench", "softmax", "--subject", "lastbit:avx"], "did you mean 'lastbit:avx2'?"),
         (["bench", "--subject", "lastbit:cuda-emulated"], "is not timed"),
+        (["bench", "prod", "--subject", "torch"], "does not time prod beside other libraries"),
+        (["bench", "--subject", "naive", "--subject", "torch"], "name it apart"),
         (["run", "--profile", "weekly"], "weekly"),
         (["run", "--out", "/proc/lastbit"], "/proc/lastbit"),
         (["report", "missing"], "missing is not a folder"),

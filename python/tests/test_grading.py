@@ -80,7 +80,9 @@ def test_assert_accurate_shows_the_failure_in_decimal_and_hex():
     ).passed
     with pytest.raises(AssertionError) as error:
         lastbit.testing.assert_accurate("log_softmax", x.log_softmax(-1), x, dim=-1, ulps=2)
-    assert str(error.value).splitlines() == [
+    summary, arrays = str(error.value).split("\ninput:\n")
+    assert arrays.startswith(lastbit.ops.format_tensor(x))
+    assert summary.splitlines() == [
         "log_softmax is not within 2 ULP",
         "over budget in 1 of 4 outputs:",
         "  call        shape (2, 2), dim=-1",

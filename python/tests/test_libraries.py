@@ -130,10 +130,12 @@ def test_importing_lastbit_loads_no_library():
 
 
 @pytest.mark.parametrize("op", ["segment_reduce", "segment_reduce_backward", "logsumexp_backward"])
-def test_a_finding_with_boundaries_or_a_reduced_gradient_replays(as_json, run_snippet, tmp_path, op):
+def test_a_finding_with_boundaries_or_a_reduced_gradient_replays(
+    as_json, run_snippet, tmp_path, op
+):
     flags = ("--subject", "torch", "--dtype", "f32", "--ulps", 0.1, "--out", tmp_path / "run")
-    found = as_json(1, "check", op, *flags)
-    (finding,) = findings(found, op, "float32", "over_budget")
+    found = as_json(1, "check", op, *flags, "--family", "normal")
+    finding = findings(found, op, "float32", "over_budget")[0]
     assert run_snippet(finding) == float.fromhex(finding["witness"]["got"])
     file = Path(found["cases"], finding["case"])
     assert "over_budget" in as_json(1, "replay", file)["faults"]

@@ -75,7 +75,11 @@ def test_a_nightly_run_checks_sweeps_searches_and_times(undisturbed):
     assert half["families"]["sweep"]["outputs"] == 2**16
     assert double["families"]["search"]["outputs"] > 1000
     assert all(done == planned > 0 for done, planned in run.info["work"].values())
-    assert {timing["subject"] for timing in run.timings} == {"kernel.py:f", "copy"}
+    assert {timing["subject"] for timing in run.timings} == {
+        "kernel.py:f",
+        "naive:textbook",
+        "copy",
+    }
     assert not (undisturbed / store.JOURNAL).exists()
 
 

@@ -40,7 +40,7 @@ void Nest::fuse(const std::vector<Loop>& loops) {
   if (count_ <= 1) loops_ = {{count_, {}}};
 }
 
-Offsets Nest::offsets(std::int64_t index) const {
+Offsets Nest::nested_offsets(std::int64_t index) const {
   Offsets offsets{};
   for (auto loop = loops_.rbegin(); index != 0; ++loop) {
     const bool outermost = loop + 1 == loops_.rend();

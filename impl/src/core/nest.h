@@ -35,7 +35,12 @@ class Nest {
   /// The strides of the innermost loop.
   [[nodiscard]] const Offsets& stride() const { return loops_.back().stride; }
 
-  [[nodiscard]] Offsets offsets(std::int64_t index) const;
+  [[nodiscard]] Offsets offsets(std::int64_t index) const {
+    if (loops_.size() > 1) return nested_offsets(index);
+    Offsets scaled = stride();
+    for (std::int64_t& each : scaled) each *= index;
+    return scaled;
+  }
 
   /// Cuts [first, first + count) into stretches of the innermost loop, and calls
   /// visit(indices before this stretch, its offsets, its length) for each.
@@ -51,6 +56,7 @@ class Nest {
 
  private:
   Nest() = default;
+  [[nodiscard]] Offsets nested_offsets(std::int64_t index) const;
   void fuse(const std::vector<Loop>& loops);
 
   std::vector<Loop> loops_;

@@ -34,7 +34,8 @@ struct Segments {
   };
 
   [[nodiscard]] Extent extent(std::int64_t segment) const {
-    const std::int64_t* ends = &boundaries.offsets[segment + segment / boundaries.per_batch];
+    const std::int64_t batch = segment < boundaries.per_batch ? 0 : segment / boundaries.per_batch;
+    const std::int64_t* ends = &boundaries.offsets[segment + batch];
     return {ends[0], ends[1] - ends[0]};
   }
 };

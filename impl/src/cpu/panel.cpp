@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "cpu/transpose.h"
+
 namespace lastbit::cpu {
 namespace {
 
@@ -134,6 +136,23 @@ void Panel::for_each_stretch(Channel channel, std::int64_t first, int count, Mov
   });
 }
 
+template <bool kToTile>
+bool Panel::try_transpose(Channel channel, std::int64_t first, int count,
+                          std::byte* staging) const {
+  const std::int64_t size = item_size(dtype(channel));
+  const Nest& steps = plan_->steps;
+  if (is_one_row_ || is_ragged_ || steps.loops().size() > 1 ||
+      steps.stride()[channel.operand] != size || std::min(lanes_, count) * size < 16) {
+    return false;
+  }
+  std::byte* base = address(channel) + first * size;
+  const auto run = [&](int lane) { return base + start_[lane][channel.operand]; };
+  if (size == 2) transpose_runs<std::uint16_t, kToTile>(run, lanes_, count, staging, width());
+  if (size == 4) transpose_runs<std::uint32_t, kToTile>(run, lanes_, count, staging, width());
+  if (size == 8) transpose_runs<std::uint64_t, kToTile>(run, lanes_, count, staging, width());
+  return true;
+}
+
 void Panel::load(Channel channel, std::int64_t first, int count, double padding,
                  double* tile) const {
   const DType type = dtype(channel);
@@ -157,12 +176,14 @@ void Panel::load(Channel channel, std::int64_t first, int count, double padding,
   // Spare lanes compute on zeros, and their results are dropped.
   const std::int64_t first_spare = is_one_row_ || (lanes_ == width() && !is_ragged_) ? filled : 0;
   std::fill(staging.bytes + first_spare * size, staging.bytes + slots * size, std::byte{0});
-  for_each_stretch(channel, first, count,
-                   [&](const std::byte* from, std::int64_t stride, std::int64_t slot,
-                       std::int64_t slot_stride, std::int64_t run) {
-                     copy_items(size, from, stride, staging.bytes + slot * size, slot_stride * size,
-                                run);
-                   });
+  if (!try_transpose<true>(channel, first, count, staging.bytes)) {
+    for_each_stretch(channel, first, count,
+                     [&](const std::byte* from, std::int64_t stride, std::int64_t slot,
+                         std::int64_t slot_stride, std::int64_t run) {
+                       copy_items(size, from, stride, staging.bytes + slot * size,
+                                  slot_stride * size, run);
+                     });
+  }
   converter_->widen(type, staging.bytes, slots, tile);
   std::fill(tile + filled, tile + slots, padding);
   for (int lane = 0; is_ragged_ && lane < lanes_; ++lane) {
@@ -190,6 +211,7 @@ void Panel::store(Channel channel, std::int64_t first, int count, const double* 
 
   Staging staging;
   converter_->narrow(type, tile, slots, staging.bytes);
+  if (try_transpose<false>(channel, first, count, staging.bytes)) return;
   for_each_stretch(channel, first, count,
                    [&](std::byte* to, std::int64_t stride, std::int64_t slot,
                        std::int64_t slot_stride, std::int64_t run) {
@@ -202,6 +224,10 @@ void Panel::store_results(Channel channel, const double* results) const {
   const std::int64_t size = item_size(dtype(channel));
   Staging staging;
   converter_->narrow(dtype(channel), results, width(), staging.bytes);
+  if (const std::int64_t stride = lane_stride_[channel.operand]; stride != 0) {
+    return copy_items(size, staging.bytes, size, address(channel) + start_[0][channel.operand],
+                      stride, lanes_);
+  }
   for (int lane = 0; lane < lanes_; ++lane) {
     copy_items(size, staging.bytes + lane * size, 0,
                address(channel) + start_[lane][channel.operand], 0, 1);

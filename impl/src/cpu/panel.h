@@ -2,6 +2,7 @@
 // [step][lane], that fit the first-level cache. The engines see nothing but tiles.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 #include "core/plan.h"
@@ -21,6 +22,26 @@ struct Channel {
 
 Channel input_channel(const Plan& plan, int index);
 Channel output_channel(const Plan& plan, int index);
+
+/// Fetches the memory of a strip of packed rows' next tile, a little for each slot of this one. The
+/// processor does not follow so many streams by itself.
+struct Lookahead {
+  static constexpr unsigned kSteps = kTile / kStrip;
+
+  const Offsets* starts;
+  int operand;
+  std::uintptr_t base;
+  /// Of an element, or 0 for any other panel.
+  unsigned size;
+
+  template <int kSlots>
+  void prefetch(unsigned slot) const {
+    for (unsigned byte = 0; kSlots > 1 && byte < kSlots * size; byte += 64) {
+      const std::uintptr_t run = base + starts[slot / kSteps][operand];
+      __builtin_prefetch(std::bit_cast<const void*>(run + (slot % kSteps * size + byte)), 0, 2);
+    }
+  }
+};
 
 /// Lanes that advance together through some steps.
 class Panel {
@@ -56,6 +77,17 @@ class Panel {
   void load(Channel channel, std::int64_t first, int count, double padding, double* tile) const;
   void store(Channel channel, std::int64_t first, int count, const double* tile) const;
 
+  /// For the tile after the one that starts at step `first`.
+  [[nodiscard]] Lookahead lookahead(int operand, std::int64_t first) const {
+    const Operand& own = plan_->operands[operand];
+    const std::int64_t size = item_size(own.dtype);
+    // The end of a first line, since the start of a run is in a line of the run before.
+    const std::int64_t offset = (first + Lookahead::kSteps) * size + 63;
+    const bool is_of_runs = lanes_ == kStrip && plan_->steps.stride()[operand] == size;
+    return {start_, operand, std::bit_cast<std::uintptr_t>(own.data) + offset,
+            is_of_runs ? static_cast<unsigned>(size) : 0};
+  }
+
   /// Stores one result for each row, from an array of width() values.
   void store_results(Channel channel, const double* results) const;
 
@@ -75,6 +107,10 @@ class Panel {
   // Calls move(address, byte stride, first slot, slot stride, count) until all are covered.
   template <class Move>
   void for_each_stretch(Channel channel, std::int64_t first, int count, Move move) const;
+
+  // Moves steps that lie side by side in each lane to or from a tile of stored items.
+  template <bool kToTile>
+  bool try_transpose(Channel channel, std::int64_t first, int count, std::byte* staging) const;
 
   const Plan* plan_;
   const Converter* converter_;

@@ -5,34 +5,11 @@
 #include <vector>
 
 #include "cpu/parallel.h"
+#include "cpu/strips.h"
 #include "cpu/tile.h"
 #include "math/row_op.h"
 
 LASTBIT_BEGIN_LANES
-
-/// Merges the lanes of a strip in a fixed tree, leaving the total in every lane.
-template <class Fold>
-LASTBIT_OUTLINE void merge_strip(typename Fold::State* states) {
-  using State = typename Fold::State;
-  constexpr int kGroups = kStrip / kLanes;
-  for (int distance = kGroups / 2; distance > 0; distance /= 2) {
-    for (int group = 0; group < distance; ++group) {
-      states[group] = Fold::merge(states[group], states[group + distance]);
-    }
-  }
-  State total = states[0];
-#pragma GCC unroll 5
-  for (int distance = kLanes / 2; distance > 0; distance /= 2) {
-    Real fields[kFields<State>];
-    std::memcpy(static_cast<void*>(fields), &total, sizeof total);
-#pragma GCC unroll 16
-    for (Real& field : fields) field = exchange_lanes(field, distance);
-    State partner;
-    std::memcpy(static_cast<void*>(&partner), fields, sizeof partner);
-    total = Fold::merge(total, partner);
-  }
-  std::fill_n(states, kGroups, total);
-}
 
 template <class Op>
 class RowEngine {
@@ -97,7 +74,12 @@ class RowEngine {
     for (std::size_t index = 0; index < later.size(); ++index) {
       states[index % groups] = Fold::merge(states[index % groups], later[index]);
     }
-    if (panel_.is_one_row()) merge_strip<Fold>(states);
+    if (panel_.is_one_row()) spread_total<Fold>(states);
+  }
+
+  template <class Fold>
+  static LASTBIT_OUTLINE void spread_total(typename Fold::State* states) {
+    std::fill_n(states, kStripGroups, merge_strip<Fold>(states));
   }
 
   template <class Fold>
@@ -167,10 +149,11 @@ LASTBIT_OUTLINE void reduce_panel(const Op& op, const Plan& plan, const Panel& p
   RowEngine<Op>(op, plan, panel).run();
 }
 
+/// Merging the lanes of a dealt row costs about as much as this many of its elements.
+inline constexpr std::int64_t kShortRow = 96;
+
 /// Whether to give each row a lane, or deal each row out over all lanes.
 inline bool has_lane_per_row(const Plan& plan) {
-  // Merging the lanes of a dealt row costs about as much as this many of its elements.
-  constexpr std::int64_t kShortRow = 96;
   if (plan.rows.count() < kStrip / 4) return false;
   return plan.steps.count() <= kShortRow ||
          (plan.rows_are_interleaved() && plan.rows.count() >= kStrip / 2);

@@ -3,12 +3,20 @@
 //   State, identity(), merge(earlier, later)   an associative summary of a stretch of elements
 //   push(State, Element) -> State              merge with a single element
 //   output(State, Element)                     from the state that includes the element
+//   NarrowStretch, WideStretch                 optional: cheaper ways through a few elements
+//
+// The wide one is for float64 and complex128. A Stretch has
+//
+//   survey(State), push(Survey, Element)           a first look at up to 32 elements
+//   suits(State, Survey) -> Mask                   the lanes for which the rest holds
+//   Stretch(State, Survey), state()                before the elements, and after them
+//   Next                                           the Stretch for other lanes, or void
+//   add(Element) -> Sum, output(Sum)               the two halves of a step
 //
 // Each lane scans a piece of a row. Where rows are cut, a first pass finds the pieces' totals
 // and a serial pass turns those into the states that they start from.
 #pragma once
 
-#include <array>
 #include <vector>
 
 #include "cpu/parallel.h"
@@ -36,9 +44,9 @@ class ScanEngine {
 
  private:
   using State = typename Op::State;
-  /// One lane of a State.
-  using Carry = std::array<double, kFields<State>>;
+  using Carry = LaneOf<State>;
   using Result = decltype(Op::output(std::declval<State>(), std::declval<typename Op::Element>()));
+  using OwnTile = Tile<Op, kFields<Result>>;
   using Fields = double[kFields<State>][kLanes];
 
   [[nodiscard]] bool is_cut() const { return cuts_.per_row() > 1; }
@@ -76,6 +84,86 @@ class ScanEngine {
     }
   }
 
+  template <bool kWrites>
+  static LASTBIT_OUTLINE void push_steps(State& saved, OwnTile& tile, int group, int count) {
+    State state = saved;
+    const cpu::Lookahead input = tile.next_input();
+    const cpu::Lookahead output = tile.next_output();
+    const int stride = tile.slot(1, 0);
+    for (int slot = tile.slot(0, group), end = tile.slot(count, 0); slot < end; slot += stride) {
+      input.prefetch<kLanes>(slot);
+      if constexpr (kWrites) output.prefetch<kLanes>(slot);
+      const auto element = tile.get(slot);
+      state = Op::push(state, element);
+      if constexpr (kWrites) tile.put(slot, Op::output(state, element));
+    }
+    saved = state;
+  }
+
+  template <bool kWrites, class Stretch>
+  static LASTBIT_OUTLINE State stretch_steps(const Stretch& start, OwnTile& tile, int group,
+                                             int count) {
+    Stretch stretch = start;
+    const cpu::Lookahead input = tile.next_input();
+    const cpu::Lookahead output = tile.next_output();
+    const int stride = tile.slot(1, 0);
+    const int end = tile.slot(count, 0);
+    typename Stretch::Sum sums[cpu::kTile / kStrip];
+    auto* sum = sums;
+    for (int slot = tile.slot(0, group); slot < end; slot += stride) {
+      input.prefetch<kLanes>(slot);
+      *sum++ = stretch.add(tile.get(slot));
+    }
+    sum = sums;
+    for (int slot = tile.slot(0, group); kWrites && slot < end; slot += stride) {
+      output.prefetch<kLanes>(slot);
+      tile.put(slot, stretch.output(*sum++));
+    }
+    return stretch.state();
+  }
+
+  /// Each lane takes the way that suits it, so that no row's results depend on another's values.
+  template <bool kWrites, class Stretch>
+  static LASTBIT_OUTLINE void take_best_way(State& state, OwnTile& tile, int group, int count) {
+    auto survey = Stretch::survey(state);
+    for (int step = 0; step < count; ++step) {
+      survey = Stretch::push(survey, tile.get(tile.slot(step, group)));
+    }
+    const Mask suits = Stretch::suits(state, survey);
+    const auto take_next_way = [&] {
+      if constexpr (std::is_void_v<typename Stretch::Next>) {
+        push_steps<kWrites>(state, tile, group, count);
+      } else {
+        take_best_way<kWrites, typename Stretch::Next>(state, tile, group, count);
+      }
+    };
+    if (!any(suits)) return take_next_way();
+    const Stretch start(state, survey);
+    if (all(suits)) {
+      state = stretch_steps<kWrites>(start, tile, group, count);
+      return;
+    }
+
+    OwnTile other = tile;
+    const State stretched = stretch_steps<kWrites>(start, other, group, count);
+    take_next_way();
+    state = select_fields(suits, stretched, state);
+    for (int step = 0; kWrites && step < count; ++step) {
+      const int slot = tile.slot(step, group);
+      tile.put(slot, select_fields(suits, other.get(slot), tile.get(slot)));
+    }
+  }
+
+  template <bool kWrites>
+  void advance(State& state, OwnTile& tile, int group, int count) const {
+    if constexpr (requires { typename Op::WideStretch; }) {
+      return part_dtype(plan_.dtype()) == DType::float64
+                 ? take_best_way<kWrites, typename Op::WideStretch>(state, tile, group, count)
+                 : take_best_way<kWrites, typename Op::NarrowStretch>(state, tile, group, count);
+    }
+    push_steps<kWrites>(state, tile, group, count);
+  }
+
   /// Writes the results, or else only records each lane's total.
   template <bool kWrites>
   LASTBIT_OUTLINE void scan_panel(std::int64_t index) {
@@ -89,18 +177,11 @@ class ScanEngine {
       const int lane = group * kLanes;
       states[group] = kWrites && is_cut() ? gather(carries + lane, lanes - lane) : Op::identity();
     }
-    Tile<Op, kFields<Result>> tile(plan_, panel);
+    OwnTile tile(plan_, panel);
     for (std::int64_t first = 0; first < panel.steps();) {
       const int count = tile.fetch(first, panel.steps());
       for (int group = 0; group < groups; ++group) {
-        State state = states[group];
-        for (int step = 0; step < count; ++step) {
-          const int slot = tile.slot(step, group);
-          const auto element = tile.get(slot);
-          state = Op::push(state, element);
-          if constexpr (kWrites) tile.put(slot, Op::output(state, element));
-        }
-        states[group] = state;
+        advance<kWrites>(states[group], tile, group, count);
       }
       if constexpr (kWrites) tile.flush(count);
       first += count;

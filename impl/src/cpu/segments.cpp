@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <utility>
 
 #include "cpu/parallel.h"
 
@@ -44,34 +45,49 @@ void narrow_to(const Plan& plan, std::int64_t segment, Plan& one) {
 
 }  // namespace
 
-void for_each_segment(const Plan& plan, const Converter& converter,
-                      const std::function<void(const Panel&)>& on_panel,
-                      const std::function<void(const Plan&)>& on_plan) {
+Plan segment_plan(const Plan& plan, std::int64_t segment) {
+  Plan one = plan;
+  one.rows = plan.segments->columns;
+  narrow_to(plan, segment, one);
+  return one;
+}
+
+void for_each_segment(const Plan& plan, const Converter& converter, const SegmentWays& ways) {
   if (plan.rows.count() == 0) return;
   const std::int64_t columns = plan.segments->columns.count();
   const std::vector<std::int64_t> starts = cut_into_tasks(plan);
   parallel_for(std::ssize(starts) - 1, kTaskElements, [&](std::int64_t task) {
-    Plan one = plan;
-    one.rows = plan.segments->columns;
+    std::optional<Plan> one;
+    Run runs[kStrip];
+    std::size_t run_count = 0;
     std::array<std::unique_ptr<Panel>, kClasses> panels;
     for (std::int64_t segment = starts[task]; segment < starts[task + 1]; ++segment) {
       const auto [first, length] = plan.segments->extent(segment);
+      if (length >= kStrip && ways.on_runs) {
+        const Offsets at = plan.rows.offsets(segment);
+        runs[run_count++] = {plan.operands[0].data + at[0] + first * plan.steps.stride()[0],
+                             plan.operands[1].data + at[1], length, segment};
+        if (run_count == kStrip) ways.on_runs({runs, std::exchange(run_count, 0)});
+        continue;
+      }
       if (length > kLongestShort || columns >= kStrip) {
-        narrow_to(plan, segment, one);
-        on_plan(one);
+        if (!one) one = segment_plan(plan, segment);
+        narrow_to(plan, segment, *one);
+        ways.on_plan(*one);
         continue;
       }
       const auto own = static_cast<int>(std::bit_width(std::max<std::uint64_t>(length, 1) - 1));
       std::unique_ptr<Panel>& panel = panels[own];
       if (!panel) panel = std::make_unique<Panel>(Panel::of_rows(plan, converter, 0));
       if (panel->lanes() + columns > std::clamp(kTile >> own, kStrip, kMostLanes)) {
-        on_panel(*panel);
+        ways.on_panel(*panel);
         panel->clear();
       }
       panel->add_ragged_rows(segment * columns, columns, first, length);
     }
+    if (run_count > 0) ways.on_runs({runs, run_count});
     for (const std::unique_ptr<Panel>& panel : panels) {
-      if (panel) on_panel(*panel);
+      if (panel) ways.on_panel(*panel);
     }
   });
 }

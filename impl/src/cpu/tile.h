@@ -6,11 +6,11 @@
 #include <utility>
 
 #include "cpu/panel.h"
+#include "cpu/strips.h"
 #include "math/phasor.h"
 
 LASTBIT_BEGIN_LANES
 
-using cpu::kStrip;
 using cpu::Panel;
 
 /// The most Reals across a panel.
@@ -56,6 +56,11 @@ class Tile {
     std::memcpy(static_cast<void*>(fields), &result, sizeof result);
     for (int index = 0; index < kFields<Result>; ++index)
       store(fields[index], values_[index] + slot);
+  }
+
+  [[nodiscard]] cpu::Lookahead next_input() const { return panel_.lookahead(0, first_); }
+  [[nodiscard]] cpu::Lookahead next_output() const {
+    return panel_.lookahead(plan_.output_operand(), first_);
   }
 
   /// Writes what was put in the current steps to the output.

@@ -1,4 +1,4 @@
-// The operations of scalar.h on Highway vectors. No other file speaks Highway's vector API.
+// The operations of scalar.h on Highway vectors. Only this folder speaks Highway's vector API.
 //
 // A Real is four vectors. The formulas are long chains of dependent operations, too long for the
 // processor to overlap one loop iteration with the next; four chains side by side fill its units.
@@ -27,6 +27,8 @@ static_assert(HWY_NATIVE_FMA, "the error bounds need a fused multiply-add");
   }                       \
   HWY_POP_ATTRIBUTES
 #define LASTBIT_INLINE HWY_INLINE
+// For a lambda that handles lanes.
+#define LASTBIT_LAMBDA HWY_ATTR __attribute__((always_inline))
 #define LASTBIT_UNROLL
 // For large functions off the hot path.
 #define LASTBIT_OUTLINE HWY_NOINLINE inline
@@ -38,7 +40,6 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Doubles = hn::ScalableTag<double>;
 using Words = hn::RebindToUnsigned<Doubles>;
 using Floats = hn::Rebind<float, Doubles>;
-using Halves = hn::Rebind<std::uint16_t, Doubles>;
 
 inline constexpr int kVectorLanes = HWY_LANES(double);
 inline constexpr int kLanes = 4 * kVectorLanes;
@@ -99,7 +100,21 @@ LASTBIT_BINARY(Bits, operator^, Bits, Xor)
 LASTBIT_TERNARY(fma, Real, MulAdd)
 LASTBIT_TERNARY(fms, Real, MulSub)
 LASTBIT_TERNARY(fnma, Real, NegMulAdd)
+#ifdef LASTBIT_LANES_AVX512
 LASTBIT_TERNARY(select, Mask, IfThenElse)
+#else
+// GCC tests the mask again before each blend. These are no slower, and fold to one for a side of 0.
+LASTBIT_INLINE hn::Vec<Doubles> blend(hn::Mask<Doubles> mask, hn::Vec<Doubles> yes,
+                                      hn::Vec<Doubles> no) {
+  const auto words = hn::BitCast(Words(), hn::VecFromMask(Doubles(), mask));
+  return hn::BitCast(Doubles(), hn::Or(hn::And(words, hn::BitCast(Words(), yes)),
+                                       hn::And(hn::Not(words), hn::BitCast(Words(), no))));
+}
+
+LASTBIT_INLINE Real select(const Mask& mask, const Real& yes, const Real& no) {
+  LASTBIT_EACH_PART(Real, blend(mask.vector[part], yes.vector[part], no.vector[part]));
+}
+#endif
 
 LASTBIT_INLINE Real operator-(const Real& x) { LASTBIT_EACH_PART(Real, hn::Neg(x.vector[part])); }
 LASTBIT_INLINE Real abs(const Real& x) { LASTBIT_EACH_PART(Real, hn::Abs(x.vector[part])); }
@@ -117,6 +132,11 @@ LASTBIT_INLINE Bits operator>>(const Bits& x, int count) {
 LASTBIT_INLINE bool any(const Mask& mask) {
   return !hn::AllFalse(Doubles(), hn::Or(hn::Or(mask.vector[0], mask.vector[1]),
                                          hn::Or(mask.vector[2], mask.vector[3])));
+}
+
+LASTBIT_INLINE bool all(const Mask& mask) {
+  return hn::AllTrue(Doubles(), hn::And(hn::And(mask.vector[0], mask.vector[1]),
+                                        hn::And(mask.vector[2], mask.vector[3])));
 }
 
 LASTBIT_INLINE Bits to_bits(const Real& x) {
@@ -142,13 +162,6 @@ LASTBIT_INLINE Real load(const float* from) {
                     hn::PromoteTo(Doubles(), hn::LoadU(Floats(), from + part * kVectorLanes)));
 }
 
-LASTBIT_INLINE Bits load(const std::uint16_t* from) {
-  const hn::Rebind<std::uint32_t, Doubles> middle;
-  LASTBIT_EACH_PART(
-      Bits, hn::PromoteTo(Words(),
-                          hn::PromoteTo(middle, hn::LoadU(Halves(), from + part * kVectorLanes))));
-}
-
 LASTBIT_INLINE void store(const Real& x, double* to) {
 #pragma GCC unroll 4
   for (int part = 0; part < 4; ++part) {
@@ -163,16 +176,17 @@ LASTBIT_INLINE void store(const Real& x, float* to) {
   }
 }
 
-LASTBIT_INLINE void store(const Bits& bits, std::uint16_t* to) {
-#pragma GCC unroll 4
-  for (int part = 0; part < 4; ++part) {
-    hn::StoreU(hn::TruncateTo(Halves(), bits.vector[part]), Halves(), to + part * kVectorLanes);
-  }
-}
+LASTBIT_INLINE double first_lane(const Real& x) { return hn::GetLane(x.vector[0]); }
 
 LASTBIT_INLINE Real exchange_lanes(const Real& x, int distance) {
   if (distance >= kVectorLanes) {
     LASTBIT_EACH_PART(Real, x.vector[part ^ (distance / kVectorLanes)]);
+  }
+  if (distance == 1) {
+    LASTBIT_EACH_PART(Real, hn::Shuffle01(x.vector[part]));
+  }
+  if (distance == 2) {
+    LASTBIT_EACH_PART(Real, hn::SwapAdjacentBlocks(x.vector[part]));
   }
   const auto partners = hn::IndicesFromVec(
       Doubles(), hn::Xor(hn::Iota(Words(), 0), hn::Set(Words(), static_cast<unsigned>(distance))));

@@ -38,6 +38,8 @@ LASTBIT_INLINE Real clamp(Real x, Real low, Real high) { return min(max(x, low),
 template <class Struct>
 inline constexpr int kFields = sizeof(Struct) / sizeof(Real);  // NOLINT(bugprone-sizeof-*)
 
+LASTBIT_INLINE Real negative_abs(Real x) { return from_bits(to_bits(x) | kSignBit); }
+
 /// x, negated where the sign bit of `sign` is set.
 LASTBIT_INLINE Real times_sign(Real x, Real sign) {
   return from_bits(to_bits(x) ^ (to_bits(sign) & kSignBit));

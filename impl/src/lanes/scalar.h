@@ -23,6 +23,7 @@
 #define LASTBIT_KEEP_LOOP
 #endif
 #define LASTBIT_OUTLINE LASTBIT_INLINE
+#define LASTBIT_LAMBDA
 
 LASTBIT_BEGIN_LANES
 
@@ -46,6 +47,7 @@ LASTBIT_INLINE Real max(Real a, Real b) { return a > b ? a : b; }
 
 LASTBIT_INLINE Real select(Mask mask, Real yes, Real no) { return mask ? yes : no; }
 LASTBIT_INLINE bool any(Mask mask) { return mask; }
+LASTBIT_INLINE bool all(Mask mask) { return mask; }
 
 LASTBIT_INLINE Bits to_bits(Real x) { return std::bit_cast<Bits>(x); }
 LASTBIT_INLINE Real from_bits(Bits bits) { return std::bit_cast<Real>(bits); }
@@ -68,12 +70,10 @@ LASTBIT_INLINE void write_bytes(Stored value, Stored* to) {
 
 LASTBIT_INLINE Real load(const double* from) { return read_bytes(from); }
 LASTBIT_INLINE Real load(const float* from) { return read_bytes(from); }
-LASTBIT_INLINE Bits load(const std::uint16_t* from) { return read_bytes(from); }
 LASTBIT_INLINE void store(Real x, double* to) { write_bytes(x, to); }
 LASTBIT_INLINE void store(Real x, float* to) { write_bytes(static_cast<float>(x), to); }
-LASTBIT_INLINE void store(Bits bits, std::uint16_t* to) {
-  write_bytes(static_cast<std::uint16_t>(bits), to);
-}
+
+LASTBIT_INLINE double first_lane(Real x) { return x; }
 
 /// Lane i of the result is lane i ^ distance, for a power of two below kLanes.
 LASTBIT_INLINE Real exchange_lanes(Real x, int /*distance*/) { return x; }

@@ -2,6 +2,7 @@
 //
 //   A::Log       a number on the scale of the inputs: exp's argument, log1p's result
 //   A::Weight    a result of exp, or a sum of them, multiplied by A::kUnit
+//   A::faint_exp  exp, which below its cut-off may stay at a value that vanishes in the format
 //
 // All inputs arrive as doubles, so the 16- and 32-bit formats share their code.
 #pragma once
@@ -16,10 +17,12 @@ struct Coarse {
   using Log = Real;
   using Weight = Real;
   static constexpr double kUnit = 1;
+  static constexpr bool kIsWide = false;
 
   static LASTBIT_INLINE Log difference(Real a, Real b) { return a - b; }
   static LASTBIT_INLINE Log product(Real a, Real b) { return a * b; }
   static LASTBIT_INLINE Weight exp(Log x) { return exp_coarse(x); }
+  static LASTBIT_INLINE Weight faint_exp(Log x) { return exp_floored<coefficients::kExpCoarse>(x); }
   static LASTBIT_INLINE Log log1p(Weight x) { return log1p_fine(x); }
   static LASTBIT_INLINE Log log1p_of_fraction(Weight x) { return log1p_coarse(x); }
 };
@@ -30,10 +33,25 @@ struct Fine {
   using Log = Real;
   using Weight = Twofold;
   static constexpr double kUnit = 1;
+  static constexpr bool kIsWide = false;
 
   static LASTBIT_INLINE Log difference(Real a, Real b) { return a - b; }
   static LASTBIT_INLINE Weight exp(Log x) { return exp_fine(x); }
+  static LASTBIT_INLINE Weight faint_exp(Log x) { return exp(x); }
   static LASTBIT_INLINE Log log1p(Weight x) { return log1p_fine(x.hi + x.lo); }
+};
+
+/// As Fine in plain doubles, for sums that are at most 100 additions deep. In units of 2^-53, those
+/// cost 100, a difference of up to 128 costs 64, exp 45 and log1p 8, of the 256 that are allowed.
+struct Plain {
+  using Log = Real;
+  using Weight = Real;
+  static constexpr double kUnit = 1;
+  static constexpr bool kIsWide = false;
+
+  static LASTBIT_INLINE Log difference(Real a, Real b) { return a - b; }
+  static LASTBIT_INLINE Weight faint_exp(Log x) { return exp_floored<coefficients::kExpPlain>(x); }
+  static LASTBIT_INLINE Log log1p(Weight x) { return log1p_fine(x); }
 };
 
 /// About 58 bits, for float64: 1 ULP needs 54, and results that cancel need 56.
@@ -41,10 +59,12 @@ struct Extended {
   using Log = Twofold;
   using Weight = Twofold;
   static constexpr double kUnit = kExtendedUnit;
+  static constexpr bool kIsWide = true;
 
   static LASTBIT_INLINE Log difference(Real a, Real b) { return two_sum(a, -b); }
   static LASTBIT_INLINE Log product(Real a, Real b) { return two_product(a, b); }
   static LASTBIT_INLINE Weight exp(Log x) { return exp_extended(x); }
+  static LASTBIT_INLINE Weight faint_exp(Log x) { return exp(x); }
   static LASTBIT_INLINE Log log1p(Weight x) {
     return log_extended(1.0, scaled(normalised(x), 1 / kUnit));
   }

@@ -18,6 +18,13 @@ inline constexpr std::array kExpCoarse = {
     0x1.11130babef8dcp-7, 0x1.6d959d1a547dp-10, 0x1.9e8e98fa71a04p-13,
 };
 
+// exp(r) = 1 + r P(r) for |r| < 0.3467, relative error below 2^-51.9.
+inline constexpr std::array kExpPlain = {
+    0x1.0000000000019p0,   0x1.ffffffffffe91p-2,  0x1.555555554c5dbp-3,  0x1.555555558bdbdp-5,
+    0x1.1111112c58bd6p-7,  0x1.6c16c0cc874b2p-10, 0x1.a0197c95746edp-13, 0x1.a01b5c92ab20dp-16,
+    0x1.72f79e5eda7bbp-19, 0x1.272f503a81403p-22,
+};
+
 // expm1(r) = r + r^2 P(r) for |r| < 0.3467, relative error below 2^-55.5.
 inline constexpr std::array kExpFine = {
     0x1.0000000000005p-1,  0x1.555555555553bp-3,  0x1.55555555520fap-5,  0x1.11111111187a4p-7,
@@ -36,6 +43,13 @@ inline constexpr std::array kExpExtended = {
 inline constexpr std::array kAtanhCoarse = {
     0x1.ffffffff26a37p0,  0x1.555559957cf32p-1, 0x1.9996298f2d08p-2,
     0x1.2513ad3637b06p-2, 0x1.b61e4bd49602ap-3, 0x1.f40a924d74d05p-3,
+};
+
+// 2 atanh(z) = 2 z + z^3 P(z^2) for |z| < 0.1716, relative error below 2^-30.2.
+inline constexpr std::array kAtanhRough = {
+    0x1.55557a1569294p-1,
+    0x1.995ec60a6ed8ep-2,
+    0x1.31e1fbd2aaa11p-2,
 };
 
 // 2 atanh(z) = 2 z + z^3 P(z^2) for |z| < 0.1716, relative error below 2^-52.2.
@@ -73,6 +87,11 @@ inline constexpr std::array kAtan = {
     -0x1.745d14907df9cp-4, 0x1.3b136b01eda9cp-4, -0x1.110c494893a96p-4, 0x1.e16f24c97e001p-5,
     -0x1.ab6cc80548c21p-5, 0x1.70aee496bd9e7p-5, -0x1.11b1741db0649p-5, 0x1.efed154e246e6p-7,
 };
+
+// exp(r) = (e + r P(e)) / (e - r P(e)) for |r| < 0.3467 and e = kExpEven + r^2, relative error
+// below 2^-33.2.
+inline constexpr double kExpEven = 0x1.40148p3;
+inline constexpr std::array kExpOdd = {0x1.0accbc792ad22p2, 0x1.54e8a5d2ce074p-4};
 
 // The binary digits of 2/pi, 64 to a word, after one word for its integer part.
 inline constexpr std::array<std::uint64_t, 20> kTwoOverPi = {

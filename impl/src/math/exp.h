@@ -42,6 +42,34 @@ LASTBIT_INLINE Real exp_coarse(Real x) {
   return select(x < double{kCutoff}, 0.0, value * parts.power);
 }
 
+/// As exp_coarse() with that polynomial, or with kExpPlain to a relative 2^-51 + 2^-54.7 |x|. It
+/// takes fewer steps, by staying at exp(kCutoff) in place of 0. A NaN must stem from a narrow
+/// format, whose low bits are 0.
+template <const auto& kPolynomial, int kCutoff = kNarrowCutoff>
+LASTBIT_INLINE Real exp_floored(Real x) {
+  const Real floored = max(double{kCutoff}, x);
+  const Real shifted = fma(floored, 1 / coefficients::kLn2Hi, kIntegerShift);
+  const Real r = fnma(shifted - kIntegerShift, coefficients::kLn2Hi, floored);
+  return from_bits(to_bits(fma(horner<kPolynomial>(r), r, 1.0)) + (to_bits(shifted) << 52));
+}
+
+/// exp(x) = 2^k (even + odd) / (even - odd), to a relative 2^-33, for a formula that divides
+/// anyway. It too stays at exp(kCutoff).
+struct ExpQuotient {
+  Real numerator;
+  Real denominator;
+};
+
+template <int kCutoff>
+LASTBIT_INLINE ExpQuotient exp_quotient(Real x) {
+  const Real floored = max(double{kCutoff}, x);
+  const Real shifted = fma(floored, 1 / coefficients::kLn2Hi, kIntegerShift);
+  const Real r = fnma(shifted - kIntegerShift, coefficients::kLn2Hi, floored);
+  const Real even = fma(r, r, coefficients::kExpEven);
+  const Real slope = horner<coefficients::kExpOdd>(even);
+  return {from_bits(to_bits(fma(r, slope, even)) + (to_bits(shifted) << 52)), fnma(r, slope, even)};
+}
+
 /// Relative error below 2^-52 min(1, 2 |x|). That it shrinks with x lets a scan multiply any number
 /// of factors close to 1 without drifting.
 template <int kCutoff = kNarrowCutoff>

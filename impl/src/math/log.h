@@ -40,6 +40,48 @@ LASTBIT_INLINE Real log1p_fine(Real x) {
   return fma(parts.k, coefficients::kLn2Hi, log_f);
 }
 
+/// log(x) for a positive normal x. With kAtanhFine the relative error is below 2^-50, and with
+/// kAtanhRough the absolute one below 2^-31.9.
+template <const auto& kSeries>
+LASTBIT_INLINE Real log_plain(Real x) {
+  const LogReduction parts = reduce_log(x);
+  const Real z = fms(x, parts.power, 1.0) / fma(x, parts.power, 1.0);
+  const Real w = z * z;
+  return fma(z, fma(w, horner<kSeries>(w), 2.0), parts.k * coefficients::kLn2Hi);
+}
+
+/// k log(2) + log(1 + f), for f from sqrt(1/2) - 1 to sqrt(2) - 1. The error is below 2^-57 of the
+/// second term. The result is loose: its low part can be 2^-6 of the high one.
+LASTBIT_INLINE Twofold log_from_parts(Real k, Twofold f) {
+  const Real reciprocal = 1.0 / (f.hi + 2.0);
+  const Real z = f.hi * reciprocal;
+  // f - z (2 + f), in which f.hi - 2 z is exact.
+  const Real remainder = fnma(z, f.lo, fnma(z, f.hi, fnma(z, 2.0, f.hi)) + f.lo);
+  const Real w = z * z;
+  // What z lacks counts times the slope of atanh, which is 1 + w to within 2^-10.
+  const Real rest = fma(z * w, horner<coefficients::kAtanhExtended>(w),
+                        fma(reciprocal, w, reciprocal) * remainder);
+  const Twofold k_ln2 = two_product(k, coefficients::kLn2Hi);
+  const Twofold sum = fast_two_sum(k_ln2.hi, z + z);
+  return {sum.hi, fma(rest, 2.0, fma(k, coefficients::kLn2Lo, k_ln2.lo) + sum.lo)};
+}
+
+/// log(2^octaves x), loose, for a normalised x that is positive, normal and below 2^1000. The
+/// absolute error is below 2^-58.5.
+LASTBIT_INLINE Twofold log_loose(Twofold x, double octaves) {
+  const LogReduction parts = reduce_log(x.hi);
+  return log_from_parts(parts.k + octaves, {fms(x.hi, parts.power, 1.0), x.lo * parts.power});
+}
+
+/// log1p(x), loose, for a normalised x from 0 to 1. Relative error below 2^-57.
+LASTBIT_INLINE Twofold log1p_loose(Twofold x) {
+  const Real k = select(x.hi > 0.4142, 1.0, 0.0);
+  const Real power = fnma(k, 0.5, 1.0);
+  const Twofold f = fast_two_sum(power - 1.0, x.hi * power);
+  // The division would cost a subnormal x its last bit.
+  return select(x.hi < kLog1pIsIdentity, x, log_from_parts(k, {f.hi, fma(x.lo, power, f.lo)}));
+}
+
 /// log(2^octaves (one + x)), where `one` is 0 or 1, the sum is normal, positive and below 2^1000,
 /// and x is normalised. With one = 1 the sum must exceed 1/4, and `octaves` be 0. Relative error
 /// below 2^-59, or 2^-58 once x passes 2^53.

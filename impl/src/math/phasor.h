@@ -47,9 +47,10 @@ LASTBIT_INLINE Phasor unit_phasor(Real angle) {
           times_sign(select(odd, cosine, sine), from_bits(quadrant << 62))};
 }
 
+inline constexpr double kTanEighthPi = 0.41421356237309503;
+
 /// The angle of a normalised z in [-pi, pi], with a relative error below 2^-59; 0 for z = 0.
 LASTBIT_INLINE Twofold phase(Phasor z) {
-  constexpr double kTanEighthPi = 0.41421356237309503;
   const Twofold x = abs(z.re);
   const Twofold y = abs(z.im);
   const Mask steep = y.hi > x.hi;

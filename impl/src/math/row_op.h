@@ -6,6 +6,8 @@
 //   finish(guide, State, length) -> Summary    for a reduction, this is the result
 //   output(Summary, Element)                   only if there is a result for each element
 //   kReusesTerms                               optional: output() takes the term too, so keep it
+//   packed() -> an op                          optional: its form for the engines of cpu/packed.h
+//   kMayDecline                                optional, in that form: NaN sends a row to the other
 //
 // finish() and output() may read members of the op, which hold its options.
 #pragma once
@@ -28,6 +30,14 @@ concept HasOutput = requires {
 
 template <class Op>
 concept ReusesTerms = Op::kReusesTerms;
+
+template <class Op>
+concept HasPackedForm = requires(Op op) {
+  op.packed();
+};
+
+template <class Op>
+concept MayDecline = Op::kMayDecline;
 
 struct NoGuide {
   struct State {};

@@ -33,7 +33,7 @@ struct LogSumOverPeak {
 
   static LASTBIT_INLINE State term(Real peak, Real x) {
     const Mask at_peak = x == peak;
-    return {select(at_peak, exactly<Weight>(0.0), A::exp(A::difference(x, peak))),
+    return {select(at_peak, exactly<Weight>(0.0), A::faint_exp(A::difference(x, peak))),
             select(at_peak, 1.0, 0.0)};
   }
 

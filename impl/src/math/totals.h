@@ -8,10 +8,44 @@
 
 LASTBIT_BEGIN_LANES
 
+/// NarrowSum where it is at most 100 additions deep, which costs 2^-46 of the scale.
+struct ShallowSum {
+  using Element = Real;
+  using State = Real;
+  static constexpr bool kIsWide = false;
+  static constexpr double kPadding[] = {0};
+
+  static LASTBIT_INLINE State identity() { return 0.0; }
+  static LASTBIT_INLINE State of(Real x) { return x; }
+  static LASTBIT_INLINE State merge(State a, State b) { return a + b; }
+  static LASTBIT_INLINE Real value(State sum) { return sum; }
+  static LASTBIT_INLINE Real quotient(State sum, Real divisor) { return sum / divisor; }
+};
+
+/// WideSum where nothing overflows. Whatever does leaves NaN in the low part.
+struct BoundedSum {
+  using Element = Real;
+  using State = Twofold;
+  static constexpr bool kIsWide = true;
+  static constexpr bool kMayDecline = true;
+
+  static LASTBIT_INLINE State identity() { return {0.0, 0.0}; }
+  /// The compiler can leave out an addition of -0.
+  static LASTBIT_INLINE State of(Real x) { return {x, -0.0}; }
+  static LASTBIT_INLINE State merge(State a, State b) { return a + b; }
+  static LASTBIT_INLINE Real value(State sum) { return sum.hi + sum.lo; }
+
+  static LASTBIT_OUTLINE Real quotient(const State& sum, Real divisor) {
+    const Mask fits = abs(sum.hi) + abs(sum.lo) < 0x1p1023;
+    return select(fits, rounded(ranged(sum) / ranged(divisor)), kNaN);
+  }
+};
+
 /// For formats of up to 32 bits, whose sums cannot overflow a double.
 struct NarrowSum {
   using Element = Real;
   using State = Twofold;
+  using Packed = ShallowSum;
   static constexpr double kPadding[] = {0};
 
   static LASTBIT_INLINE State identity() { return {0.0, 0.0}; }
@@ -25,6 +59,7 @@ struct NarrowSum {
 /// one loses to underflow is then far below the terms' rounding.
 struct WideSum {
   using Element = Real;
+  using Packed = BoundedSum;
   static constexpr int kPackItems = 4;
   static constexpr double kPadding[] = {0};
 
@@ -64,6 +99,10 @@ struct Total : Sum {
     const auto total = Sum::merge(sum, Sum::of(initial));
     return is_mean ? Sum::quotient(total, max(length, has_initial ? 1.0 : 0.0)) : Sum::value(total);
   }
+
+  [[nodiscard]] auto packed() const {
+    return Total<typename Sum::Packed>{{}, is_mean, has_initial, initial};
+  }
 };
 
 /// Each factor adds a relative error of 2^-103.
@@ -98,12 +137,15 @@ struct Extremum {
   static LASTBIT_INLINE State of(Real x) { return x; }
 
   static LASTBIT_INLINE State merge(State a, State b) {
-    return select(is_nan(b), b, kIsMax ? max(b, a) : min(b, a));
+    // The NaN with every bit set makes this a single OR.
+    return select(is_nan(b), from_bits(~std::uint64_t{0}), kIsMax ? max(b, a) : min(b, a));
   }
 
   [[nodiscard]] LASTBIT_INLINE Real finish(NoGuide::State, State best, Real /*length*/) const {
     return merge(initial, best);
   }
+
+  [[nodiscard]] Extremum packed() const { return *this; }
 };
 
 /// Calls run(op) with the fold for a reduction.

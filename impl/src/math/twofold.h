@@ -59,6 +59,11 @@ LASTBIT_INLINE Twofold operator*(Twofold a, Twofold b) {
   return {product.hi, fma(a.hi, b.lo, fma(a.lo, b.hi, product.lo))};
 }
 
+LASTBIT_INLINE Twofold operator*(Twofold a, Real b) {
+  const Twofold product = two_product(a.hi, b);
+  return {product.hi, fma(a.lo, b, product.lo)};
+}
+
 /// The divisor must be normalised.
 LASTBIT_INLINE Twofold operator/(Twofold a, Twofold b) {
   const Real reciprocal = 1.0 / b.hi;

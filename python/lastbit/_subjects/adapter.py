@@ -74,7 +74,7 @@ def arguments_of(op: str, options: Options, kind: ArrayKind = "numpy") -> dict[s
             arguments[name] = float.fromhex(options[name])
         elif name in boundaries_of(op, options):
             values, dtype, shape = (options[name][key] for key in ("values", "dtype", "shape"))
-            arguments[name] = _to_kind(np.array(values, dtype).reshape(shape), kind)
+            arguments[name] = to_kind(np.array(values, dtype).reshape(shape), kind)
     return arguments
 
 
@@ -98,7 +98,7 @@ def _literal(value: object) -> str:
     return f"float('{value}')" if is_named else repr(value)
 
 
-def _to_kind(array: Array, kind: ArrayKind) -> Any:
+def to_kind(array: Array, kind: ArrayKind) -> Any:
     if kind == "numpy":
         return array
     if kind == "jax":
@@ -159,7 +159,7 @@ class PythonAdapter(Adapter):
     ) -> Callable[[], object] | None:
         if self.arrays == "torch:cuda":
             return None
-        return self.prepared(op, [_to_kind(each, self.arrays) for each in inputs], options, out)
+        return self.prepared(op, [to_kind(each, self.arrays) for each in inputs], options, out)
 
     def prepared(
         self, op: str, inputs: Sequence[Any], options: Options, out: Array
@@ -172,7 +172,7 @@ class PythonAdapter(Adapter):
         signature = SIGNATURES[op]
         reduced = () if "keepdim" in signature.options else (4,)
         shapes = [reduced if name == "grad_output" else (4,) for name in signature.inputs]
-        inputs = [_to_kind(np.full(each, 0.5, numpy_dtype(dtype)), self.arrays) for each in shapes]
+        inputs = [to_kind(np.full(each, 0.5, numpy_dtype(dtype)), self.arrays) for each in shapes]
         out = np.empty((4,) if signature.primary else reduced, numpy_dtype(dtype))
         return _to_numpy(self.bound(op, inputs, PLAIN_OPTIONS, out)())
 
@@ -191,7 +191,7 @@ class PythonAdapter(Adapter):
     ) -> tuple[str, str] | None:
         out = self._view(output)
         try:
-            arrays = [_to_kind(self._view(tensor), self.arrays) for tensor in inputs]
+            arrays = [to_kind(self._view(tensor), self.arrays) for tensor in inputs]
             returned = self.bound(op, arrays, json.loads(options), out)()
             result = _to_numpy(returned)
         except BaseException as error:

@@ -146,6 +146,17 @@ class Host:
             return None
         return sample
 
+    def race(self, timeout: float, *arguments: object) -> dict[str, list[float]]:
+        """The host's `race`, of subjects that are loaded. Raises ValueError if one of them fails."""
+        try:
+            reply = self._ask(timeout, "race", *arguments)
+        except _Lost as lost:
+            reply = {"error": str(lost)}
+        if "error" in reply:
+            raise ValueError(reply["error"])
+        samples: dict[str, list[float]] = reply["samples"]
+        return samples
+
     def entrant(
         self, subject: str, budget: _core.Budget | None, timeout: float, series: object = None
     ) -> _core.Entrant:

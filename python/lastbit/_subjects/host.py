@@ -14,7 +14,7 @@ import numpy as np
 
 from lastbit import _core
 from lastbit._processes import become_dependent
-from lastbit._subjects import timing
+from lastbit._subjects import race, timing
 from lastbit._subjects.adapter import Adapter, describe_error
 from lastbit._subjects.compiled import CompiledAdapter
 from lastbit._subjects.functions import FunctionAdapter
@@ -80,6 +80,15 @@ class _Server:
             return timing.nanoseconds(repeat, seconds) if repeat else None
         except (Exception, SystemExit):
             return None
+
+    def race(self, fields: list[Any], subjects: list[str], rounds: int, seconds: float) -> object:
+        trial = race.Trial(*fields)
+        trial = trial._replace(workload=timing.Workload(*trial.workload))
+        adapters = {name: None if is_own(name) else self._adapters[name] for name in subjects}
+        try:
+            return {"samples": race.race(trial, adapters, rounds, seconds)}
+        except (Exception, SystemExit) as error:
+            return {"error": describe_error(error)}
 
     def call(self, subject: str, request: str) -> str:
         if subject not in self._adapters:

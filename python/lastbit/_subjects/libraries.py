@@ -13,6 +13,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from lastbit import _core
 from lastbit._names import SIGNATURES, is_function
 from lastbit._subjects.adapter import (
@@ -25,6 +27,7 @@ from lastbit._subjects.adapter import (
     boundaries_of,
     describe_error,
     sources_of,
+    to_kind,
 )
 
 
@@ -39,6 +42,8 @@ class Library:
     expressions: dict[str, str]
     helpers: dict[str, str] = field(default_factory=dict)
     """By op, the definition of what its expression calls."""
+    into_out: dict[str, str] = field(default_factory=dict)
+    """By op, an expression that fills `out`, for timing."""
     pullback: str = ""
     jvp: str = ""
     compiler: str = "{}"
@@ -99,6 +104,16 @@ _TORCH = Library(
         "gelu_tanh": "torch.nn.functional.gelu(input, approximate='tanh')",
     },
     helpers={"prod": _TORCH_PROD},
+    into_out={
+        "soft_margin_loss": "torch.ops.aten.soft_margin_loss.out("
+        "input, target, ('none', 'mean', 'sum').index({reduction}), out=out)",
+        "soft_margin_loss_backward": "torch.ops.aten.soft_margin_loss_backward.grad_input("
+        "grad_output, input, target, ('none', 'mean', 'sum').index({reduction}), grad_input=out)",
+        **{op: f"torch._{op}(input, {{dim}}, False, out=out)" for op in ("softmax", "log_softmax")},
+        **{op: f"torch.{op}(input, {{dim}}, {{keepdim}}, out=out)" for op in ("logsumexp", "sum")},
+        "logcumsumexp": "torch.logcumsumexp(input, {dim}, out=out)",
+        "var": "torch.var(input, {dim}, correction={correction}, keepdim={keepdim}, out=out)",
+    },
     pullback="torch.func.vjp(lambda {x}: {forward}, {x})[1]",
     jvp="torch.func.jvp(lambda {x}: {forward}, ({x},), (tangent,))[1]",
     takes_0d=True,
@@ -237,6 +252,18 @@ class LibraryAdapter(PythonAdapter):
             return super().prepared(op, inputs, options, out)
         expression = self._expression(op, options).removesuffix(_PULL)
         return partial(self._bind(op, inputs, options, expression)(), inputs[0])
+
+    def fastest(
+        self, op: str, inputs: Sequence[Array], options: Options, out: Array | None
+    ) -> Callable[[], object] | None:
+        """As `repeatable`, but it writes to `out`, if that is given and the library can."""
+        if out is None or op not in self._library.into_out:
+            return self.repeatable(op, inputs, options, np.empty(0))
+        expression = self._library.into_out[op].format(**sources_of(op, options))
+        function = eval(
+            f"lambda {', '.join(SIGNATURES[op].inputs)}, out: {expression}", self._names
+        )
+        return partial(function, *(to_kind(each, self.arrays) for each in (*inputs, out)))
 
     def refusal(self, op: str, dtype: str) -> str | None:
         if _template(self._library, op) is None:

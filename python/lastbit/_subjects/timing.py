@@ -79,9 +79,10 @@ def arrays_for(
     return [each.astype(out.dtype) for each in inputs], out
 
 
-def nanoseconds(call: Callable[[], object], seconds: float) -> float:
-    """The mean over at least that long, after one call that may compile or allocate."""
-    call()
+def nanoseconds(call: Callable[[], object], seconds: float, is_first: bool = True) -> float:
+    """The mean over at least that long. A first call may compile or allocate, and is left out."""
+    if is_first:
+        call()
     count, started = 0, time.perf_counter_ns()
     while (elapsed := time.perf_counter_ns() - started) < seconds * 1e9 or not count:
         call()

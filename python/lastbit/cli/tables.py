@@ -6,9 +6,10 @@ from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
+from lastbit._names import unique
 from lastbit.cli.terminal import out
 from lastbit_reports import figures, formatting
-from lastbit_reports.results import AccuracyResult, NotOffered, Run, Summary, Timing, Verdict
+from lastbit_reports.results import COPY, AccuracyResult, NotOffered, Run, Summary, Timing, Verdict
 
 _STYLES = {"passed": "green", "failed": "bold red", "undecided": "bold yellow"}
 
@@ -84,6 +85,32 @@ def print_timings(timings: Sequence[Timing]) -> None:
             )
     out.print(table)
     out.print("Medians. of copy: bytes moved per second, as a share of a plain copy's.")
+
+
+def print_peer_timings(timings: Sequence[Timing]) -> None:
+    """A line for each call, on which every other subject is a multiple of the first one's time."""
+    first, *others = unique(each["subject"] for each in timings if each["subject"] != COPY)
+    numeric = ("elements", "threads", first, "of copy", *others)
+    table = _table("op", "workload", "dtype", *numeric, numeric=numeric)
+    for group in figures.timing_groups(timings):
+        times = {each["subject"]: figures.ns_per_element(each) for each in group}
+        own = next((each for each in group if each["subject"] == first), None)
+        ratios = (times[name] / times[first] if own and name in times else None for name in others)
+        table.add_row(
+            group[0]["op"],
+            group[0]["workload"],
+            group[0]["dtype"],
+            f"{group[0]['elements']:,}",
+            str(group[0]["threads"]),
+            formatting.number(times.get(first)),
+            formatting.percent(figures.share_of_copy(own, group) if own else None),
+            *map(formatting.times, ratios),
+        )
+    out.print(table)
+    out.print(
+        f"Medians. {first}: ns/element. of copy: its bytes moved per second, as a share of a plain "
+        "copy's. Other subjects: their time over its time."
+    )
 
 
 def _print_ops(run: Run) -> None:

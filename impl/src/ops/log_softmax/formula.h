@@ -16,12 +16,22 @@ struct LogSoftmax : LogSumOverPeak<A> {
   };
 
   static LASTBIT_INLINE Summary finish(Real peak, State sum, Real /*length*/) {
-    return {select(is_finite(peak), peak, kNaN), LogSumOverPeak<A>::log_sum(sum)};
+    const Real finite_peak = select(is_finite(peak), peak, kNaN);
+    if constexpr (A::kIsWide) {
+      return {finite_peak, LogSumOverPeak<A>::log_sum(sum)};
+    } else {
+      // What masked elements leave would make an exact 0 negative.
+      const Real log_sum = LogSumOverPeak<A>::log_sum(sum);
+      return {finite_peak, select(log_sum < 0x1p-200, 0.0, log_sum)};
+    }
   }
 
   static LASTBIT_INLINE Real output(Summary row, Real x) {
     return rounded(A::difference(x, row.peak) - row.log_sum);
   }
+
+  static constexpr bool kIsWide = A::kIsWide;
+  static LogSoftmax packed() { return {}; }
 };
 
 void log_softmax(const Plan& plan, const auto& engines) {

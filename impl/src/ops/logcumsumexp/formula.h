@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "core/plan.h"
-#include "math/complex_log_sum.h"
+#include "ops/logcumsumexp/stretches.h"
 
 LASTBIT_BEGIN_LANES
 
@@ -22,6 +22,10 @@ struct LogCumSumExp {
     Real peak;
     Weight rest;
   };
+
+  // The arithmetic has settled the width already.
+  using NarrowStretch = RealStretch<A, State>;
+  using WideStretch = NarrowStretch;
 
   static LASTBIT_INLINE State identity() { return {-kInfinity, exactly<Weight>(0.0)}; }
 
@@ -46,6 +50,9 @@ struct LogCumSumExp {
 };
 
 struct ComplexLogCumSumExp : ComplexLogSum {
+  using NarrowStretch = ComplexStretch<false>;
+  using WideStretch = ComplexStretch<true>;
+
   static LASTBIT_INLINE Complex output(const State& state, Complex /*z*/) { return result(state); }
 };
 

@@ -2,6 +2,8 @@
 // arithmetic.
 #pragma once
 
+#include <type_traits>
+
 #include "core/plan.h"
 #include "math/complex_log_sum.h"
 #include "math/row_op.h"
@@ -16,6 +18,9 @@ struct LogSumExp : LogSumOverPeak<A> {
   static LASTBIT_INLINE Real finish(Real peak, State sum, Real /*length*/) {
     return rounded(LogSumOverPeak<A>::log_sum(sum) + peak);
   }
+
+  static constexpr bool kIsWide = A::kIsWide;
+  static auto packed() { return LogSumExp<std::conditional_t<kIsWide, A, Plain>>(); }
 };
 
 struct ComplexLogSumExp : ComplexLogSum {

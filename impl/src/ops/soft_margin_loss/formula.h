@@ -2,6 +2,8 @@
 // unless the result does.
 #pragma once
 
+#include <type_traits>
+
 #include "core/plan.h"
 #include "math/arithmetic.h"
 #include "math/row_op.h"
@@ -26,11 +28,52 @@ struct SoftMarginLoss {
   static LASTBIT_INLINE Log hinge(Log margin) {
     return select(leading(margin) < 0.0, -margin, exactly<Log>(0.0));
   }
+};
 
-  static LASTBIT_INLINE Real apply(Sample sample) {
-    const Log margin = A::product(sample.input, sample.target);
-    return rounded(hinge(margin) + A::log1p_of_fraction(decay(margin)));
+/// log1p(n / d) is 2 atanh(n / (n + 2 d)), so that one division serves exp and log1p.
+struct NarrowSoftMargin : SoftMarginLoss<Coarse> {
+  struct Begun {
+    Real above;
+    Real below;
+    Real negated_hinge;
+  };
+
+  static LASTBIT_INLINE Begun begin(Sample sample) {
+    const Real margin = sample.input * sample.target;
+    const auto [numerator, denominator] = exp_quotient<kNarrowCutoff>(negative_abs(margin));
+    return {numerator, fma(denominator, 2.0, numerator), min(margin, 0.0)};
   }
+
+  static LASTBIT_INLINE Real finish(const Begun& begun) {
+    const Real z = begun.above / begun.below;
+    return fms(z, horner<coefficients::kAtanhCoarse>(z * z), begun.negated_hinge);
+  }
+
+  static LASTBIT_INLINE Real apply(Sample sample) { return finish(begin(sample)); }
+
+  static constexpr bool kIsWide = false;
+  static NarrowSoftMargin packed() { return {}; }
+};
+
+struct WideSoftMargin : SoftMarginLoss<Extended> {
+  struct Begun {
+    Twofold decay;
+    Twofold hinge;
+  };
+
+  static LASTBIT_INLINE Begun begin(Sample sample) {
+    const Twofold margin = two_product(sample.input, sample.target);
+    return {scaled(normalised(decay(margin)), 1 / kExtendedUnit), hinge(margin)};
+  }
+
+  static LASTBIT_INLINE Real finish(const Begun& begun) {
+    return rounded(begun.hinge + log1p_loose(begun.decay));
+  }
+
+  static LASTBIT_INLINE Real apply(Sample sample) { return finish(begin(sample)); }
+
+  static constexpr bool kIsWide = true;
+  static WideSoftMargin packed() { return {}; }
 };
 
 /// The sum or the mean. The hinges are summed scaled down, since a mean can be finite when a sum or
@@ -79,7 +122,8 @@ struct SoftMarginTotal : SoftMarginLoss<A> {
 
 template <class A>
 void soft_margin_loss_in(const Plan& plan, const auto& engines) {
-  if (plan.options.reduction == Reduction::none) return engines.map(SoftMarginLoss<A>());
+  using Each = std::conditional_t<A::kIsWide, WideSoftMargin, NarrowSoftMargin>;
+  if (plan.options.reduction == Reduction::none) return engines.map(Each());
   if (plan.options.reduction == Reduction::sum) return engines.rows(SoftMarginTotal<A, false>());
   engines.rows(SoftMarginTotal<A, true>());
 }

@@ -27,11 +27,14 @@ struct NarrowSoftMarginSlope {
   [[nodiscard]] LASTBIT_INLINE Real apply(GradedSample sample) const {
     const Real margin = sample.input * sample.target;
     // Never 0, so that an infinite gradient stays infinite.
-    const Real decay = exp_coarse<kDeepCutoff>(max(double{kDeepCutoff}, -abs(margin)));
+    const auto [numerator, denominator] = exp_quotient<kDeepCutoff>(negative_abs(margin));
     const Mask is_positive = margin > 0.0;
-    return -sample.gradient * sample.effective_target(is_positive) *
-           select(is_positive, decay, 1.0) / ((1.0 + decay) * divisor);
+    return sample.gradient * sample.effective_target(is_positive) *
+           select(is_positive, numerator, denominator) / ((numerator + denominator) * -divisor);
   }
+
+  static constexpr bool kIsWide = false;
+  [[nodiscard]] NarrowSoftMarginSlope packed() const { return *this; }
 };
 
 struct WideSoftMarginSlope {
@@ -51,6 +54,9 @@ struct WideSoftMarginSlope {
     return rounded(factor * select(is_positive, decay, one) /
                    ((one + decay) * RangedReal{{divisor, 0.0}, 0.0}));
   }
+
+  static constexpr bool kIsWide = true;
+  [[nodiscard]] WideSoftMarginSlope packed() const { return *this; }
 };
 
 void soft_margin_loss_backward(const Plan& plan, const auto& engines) {

@@ -19,7 +19,9 @@ struct Softmax {
   static LASTBIT_INLINE State merge(State a, State b) { return a + b; }
 
   /// An infinite peak makes its own term NaN, and with it the whole row.
-  static LASTBIT_INLINE State term(Real peak, Real x) { return A::exp(A::difference(x, peak)); }
+  static LASTBIT_INLINE State term(Real peak, Real x) {
+    return A::faint_exp(A::difference(x, peak));
+  }
 
   static LASTBIT_INLINE State finish(Real /*peak*/, State sum, Real /*length*/) {
     return exactly<State>(A::kUnit) / normalised(sum);
@@ -29,6 +31,9 @@ struct Softmax {
   static LASTBIT_INLINE Real output(State reciprocal, Real /*x*/, State term) {
     return scaled(rounded(term * reciprocal), 1 / A::kUnit);
   }
+
+  static constexpr bool kIsWide = A::kIsWide;
+  static Softmax packed() { return {}; }
 };
 
 void softmax(const Plan& plan, const auto& engines) {

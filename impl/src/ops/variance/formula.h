@@ -5,6 +5,7 @@
 
 #include "core/plan.h"
 #include "math/ranged.h"
+#include "math/row_sums.h"
 
 LASTBIT_BEGIN_LANES
 
@@ -23,6 +24,41 @@ struct Range {
     return {min(b.low, a.low), max(b.high, a.high)};
   }
   static LASTBIT_INLINE State push(State range, Real x) { return merge(range, {x, x}); }
+};
+
+/// For formats of up to 32 bits, in sums that are at most 100 additions deep. Their errors come to
+/// 2^-44.7 of the sum of squares, so it declines where that is over 2^13 times the spread.
+struct ShallowVariance {
+  using Element = Real;
+  using Guide = Maximum;
+  static constexpr bool kIsWide = false;
+  static constexpr bool kMayDecline = true;
+
+  double correction;
+  bool takes_root;
+
+  struct State {
+    Real sum;
+    Real squares;
+  };
+
+  static LASTBIT_INLINE State identity() { return {0.0, 0.0}; }
+  static LASTBIT_INLINE State merge(State a, State b) {
+    return {a.sum + b.sum, a.squares + b.squares};
+  }
+
+  static LASTBIT_INLINE State term(Real peak, Real x) {
+    const Real deviation = x - peak;
+    return {deviation, deviation * deviation};
+  }
+
+  [[nodiscard]] LASTBIT_INLINE Real finish(Real /*peak*/, State total, Real length) const {
+    const Real spread = total.squares - total.sum * total.sum / length;
+    const Real freedom = length - correction;
+    const Real variance = spread / freedom;
+    const Mask is_sound = !(spread * 0x1p13 < total.squares) && freedom > 0.5 && freedom < 0x1p64;
+    return select(is_sound, takes_root ? sqrt(variance) : variance, kNaN);
+  }
 };
 
 struct Variance {
@@ -62,6 +98,8 @@ struct Variance {
                                 ranged(select(freedom.hi < 0.0, Twofold{0.0, 0.0}, freedom));
     return select(total.count == length, rounded(takes_root ? root(variance) : variance), kNaN);
   }
+
+  [[nodiscard]] ShallowVariance packed() const { return {correction, takes_root}; }
 
  private:
   static LASTBIT_INLINE RangedReal root(RangedReal x) {
