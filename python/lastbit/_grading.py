@@ -52,7 +52,7 @@ class Grade:
     screened: int
     """The outputs that were graded in float64, without MPFR. `worst` never is."""
     explanation: str
-    """Each kind of fault, or the worst output, in decimal and hex. After a failure, the arrays too."""
+    """Each kind of fault, or the worst output, in decimal and hex; on failure, the arrays too."""
 
 
 def _witness(record: dict[str, Any]) -> Witness:

@@ -147,7 +147,7 @@ class Host:
         return sample
 
     def race(self, timeout: float, *arguments: object) -> dict[str, list[float]]:
-        """The host's `race`, of subjects that are loaded. Raises ValueError if one of them fails."""
+        """The host's `race`, of loaded subjects. Raises ValueError if one of them fails."""
         try:
             reply = self._ask(timeout, "race", *arguments)
         except _Lost as lost:
