@@ -111,7 +111,8 @@ def _direct_calls(kind: type) -> _core.NumPyArrays | _core.TorchTensors:
 
 
 def apply(op: str, arrays: tuple[Any, ...], out: Any, **options: Any) -> Any:
-    result = _direct_calls(type(arrays[0])).try_call(op, arrays, out, options)
+    kind: type = type(arrays[0])
+    result = _direct_calls(kind).try_call(op, arrays, out, options)
     if result is not None:
         return result
     signature = SIGNATURES[op]

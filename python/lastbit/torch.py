@@ -26,10 +26,12 @@ _OPS = {name: differentiable(name) for name in __all__}
 
 def _apply(op: str, jvp: Callable[..., Tensor], input: Tensor, *arguments: Any) -> Tensor:
     """A custom op has no rule for forward mode, so the tangent is attached here."""
-    primal, tangent = forward_ad.unpack_dual(input)
+    primal, tangent = forward_ad.unpack_dual(input)  # type: ignore[no-untyped-call]
     if tangent is None:
         return _OPS[op](input, *arguments)
-    return forward_ad.make_dual(_OPS[op](primal, *arguments), jvp(primal, tangent, *arguments))
+    result, change = _OPS[op](primal, *arguments), jvp(primal, tangent, *arguments)
+    dual: Tensor = forward_ad.make_dual(result, change)  # type: ignore[no-untyped-call]
+    return dual
 
 
 def _loss_jvp(input: Tensor, tangent: Tensor, target: Tensor, reduction: str) -> Tensor:
