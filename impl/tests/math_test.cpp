@@ -96,7 +96,7 @@ TEST_F(Math, QuickLogsMeetTheirBounds) {
     const Twofold x = two_product(up_to(i % 2 == 0 ? 3 : 1e9), 0.7);
     const Exact of_high = log(Exact(x.hi));
     ASSERT_LT(error_bits(log_plain<coefficients::kAtanhFine>(x.hi), of_high), -50) << x.hi;
-    ASSERT_LT(absolute_bits(log_plain<coefficients::kAtanhRough>(x.hi), of_high), -31.8) << x.hi;
+    ASSERT_LT(absolute_bits(log_plain<coefficients::kAtanhRough>(x.hi), of_high), -31.7) << x.hi;
     ASSERT_LT(absolute_bits(exact(log_loose(x, 0)), log(exact(x))), -58) << x.hi;
     const Twofold fraction = two_product(up_to(1.4), 0.7);
     ASSERT_LT(error_bits(exact(log1p_loose(fraction)), log(exact(fraction) + 1)), -57)

@@ -41,7 +41,7 @@ LASTBIT_INLINE Real log1p_fine(Real x) {
 }
 
 /// log(x) for a positive normal x. With kAtanhFine the relative error is below 2^-50, and with
-/// kAtanhRough the absolute one below 2^-31.9.
+/// kAtanhRough the absolute one below 2^-31.7.
 template <const auto& kSeries>
 LASTBIT_INLINE Real log_plain(Real x) {
   const LogReduction parts = reduce_log(x);

@@ -12,7 +12,7 @@
 LASTBIT_BEGIN_LANES
 
 /// Once results are past 1/2, an error of 2^-30.6 will do for narrow formats, and the coarse
-/// stretch has 2^-31.5. float64 needs 2^-54, and has 2^-54.7. Where results can cancel the anchor
+/// stretch has 2^-31.4. float64 needs 2^-54, and has 2^-54.7. Where results can cancel the anchor
 /// is at most -1/2, and the error is below 2^-46 of the peak, or 2^-56.5 in float64.
 template <class A, class State, bool kIsCoarse = !A::kIsWide>
 class RealStretch {
