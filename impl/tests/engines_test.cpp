@@ -8,6 +8,7 @@
 
 #include "core/text.h"
 #include "lastbit/ops.h"
+#include "lastbit/tensors.h"
 #include "support.h"
 
 namespace lastbit {
@@ -117,6 +118,19 @@ TEST(Sizes, ARowCanHaveMoreThanTwoToThe31Elements) {
   float result = 0;
   logsumexp(x, {0, 1}, false, Tensor::view(&result, DType::float32, {}));
   EXPECT_EQ(result, static_cast<float>(std::log(1024.0 * kRepeats)));
+}
+
+TEST(Sizes, RowsThatShareScratchInBatchesGiveWhatTheyGiveAlone) {
+  constexpr std::int64_t kRows = 300'000;
+  constexpr std::int64_t kFew = 10'000;
+  const Tensor gradient = testing::random_tensor({kRows, 8}, DType::float32, 1);
+  const Tensor x = testing::random_tensor({kRows, 8}, DType::float32, 2);
+  const Tensor whole = logcumsumexp_backward(gradient, x, 1);
+  for (std::int64_t first = 0; first < kRows; first += kFew) {
+    const auto few = [&](const Tensor& all) { return narrow(all, 0, first, kFew); };
+    ASSERT_TRUE(bits_of(few(whole)) == bits_of(logcumsumexp_backward(few(gradient), few(x), 1)))
+        << "from row " << first;
+  }
 }
 
 TEST(Sizes, ElementsCanLieMoreThanTwoToThe32Apart) {

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "core/batches.h"
 #include "lastbit/errors.h"
 #include "lastbit/ops.h"
 
@@ -33,6 +34,27 @@ TEST(Plan, FusesLoopsThatContinueOneAnother) {
   EXPECT_EQ(plan.rows.loops().size(), 1U);
   EXPECT_EQ(plan.rows.count(), 6);
   EXPECT_EQ(plan.rows.offsets(5)[0], 5 * 4 * 4);
+}
+
+TEST(Plan, BatchesHoldEachRowOnceInOrder) {
+  const Plan plan = make_plan({"softmax", {floats({5, 3, 7})}, {.dim = {1}}}, {});
+  using Rows = std::vector<std::pair<std::byte*, std::byte*>>;
+  const auto append = [](Rows& rows, const Plan& from) {
+    for (std::int64_t row = 0; row < from.rows.count(); ++row) {
+      const Offsets at = from.rows.offsets(row);
+      rows.emplace_back(from.operands[0].data + at[0], from.operands[1].data + at[1]);
+    }
+  };
+  Rows expected;
+  append(expected, plan);
+  for (std::int64_t most = 1; most <= 36; ++most) {
+    Rows seen;
+    for_each_batch(plan, most, [&](const Plan& batch) {
+      EXPECT_LE(batch.rows.count(), most);
+      append(seen, batch);
+    });
+    EXPECT_EQ(seen, expected) << most << " rows at a time";
+  }
 }
 
 TEST(Plan, RefusesBadDims) {

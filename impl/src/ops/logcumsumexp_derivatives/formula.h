@@ -2,7 +2,7 @@
 // D[i], and the gradient is conj(exp(x[j])) times the sum over i >= j of g[i] / conj(D[i]).
 #pragma once
 
-#include "core/plan.h"
+#include "core/batches.h"
 #include "math/anchored_sums.h"
 
 LASTBIT_BEGIN_LANES
@@ -86,10 +86,17 @@ struct SuffixPass : AnchoredSums<A, 1> {
 template <class A>
 void logcumsumexp_derivatives_in(const Plan& plan, const auto& engines) {
   if (plan.op == "logcumsumexp_jvp") return engines.scan(LogCumSumExpJvp<A>());
-  const auto scratch = engines.scratch(plan.output.numel() * kFields<Prefix<A>>);
-  const RoundTrip trip = round_trip(plan, scratch.get(), kFields<Prefix<A>>);
-  engines.on(trip.there).scan(PrefixPass<A>());
-  engines.on(trip.back).scan(SuffixPass<A>());
+  // Enough rows at a time to keep the threads busy. A GPU needs them all for that.
+  const std::int64_t length = plan.steps.count();
+  const std::int64_t enough = std::max<std::int64_t>((1 << 21) / length, 256);
+  const std::int64_t rows =
+      plan.output.device().is_cuda() ? plan.rows.count() : std::min(plan.rows.count(), enough);
+  const auto scratch = engines.scratch(rows * length * kFields<Prefix<A>>);
+  for_each_batch(plan, rows, [&](const Plan& batch) {
+    const RoundTrip trip = round_trip(batch, scratch.get(), kFields<Prefix<A>>);
+    engines.on(trip.there).scan(PrefixPass<A>());
+    engines.on(trip.back).scan(SuffixPass<A>());
+  });
 }
 
 void logcumsumexp_derivatives(const Plan& plan, const auto& engines) {
