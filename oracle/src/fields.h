@@ -31,7 +31,7 @@ struct Reals {
 
   static Value at(const Row& row, std::size_t i, std::size_t input) { return row.real(i, input); }
   static Number number(Value x) { return x; }
-  static const Number& conj(const Number& x) { return x; }
+  static Number conj(Number x) { return x; }
   static Number inverse(const Number& x) { return Interval(1) / x; }
   static long double size(Value x) { return std::fabs(x); }
   static double modulus(const Number& x) { return x.approximate(); }

@@ -44,7 +44,7 @@ Workload rows(const Signature& op, std::string name, std::int64_t columns, std::
 }
 
 // If it is skewed, the first segment has half of the data.
-Workload segments(const Signature& op, Reduce reduce, std::string shape, std::int64_t length,
+Workload segments(const Signature& op, Reduce reduce, std::string_view shape, std::int64_t length,
                   bool is_skewed = false) {
   return {op.name, text(name(reduce), '_', shape), [=](DType dtype, std::int64_t elements) {
             const std::int64_t each = std::min(length, elements);

@@ -18,7 +18,8 @@ void call_through(const lastbit_subject& subject, const Call& call, const Tensor
   const std::string reduce(name(call.options.reduce));
   const Segmentation& segments = call.options.segments;
   const std::optional<Tensor>& given = segments.lengths ? segments.lengths : segments.offsets;
-  const DLTensor boundaries = given ? to_dlpack(*given) : DLTensor{};
+  const auto exported = given ? std::optional(to_dlpack(*given)) : std::nullopt;
+  const DLTensor* boundaries = exported ? &*exported : nullptr;
   const lastbit_call made{call.op.c_str(),
                           inputs.data(),
                           &output,
@@ -31,8 +32,8 @@ void call_through(const lastbit_subject& subject, const Call& call, const Tensor
                           call.options.beta,
                           call.options.correction,
                           reduce.c_str(),
-                          segments.lengths ? &boundaries : nullptr,
-                          segments.offsets ? &boundaries : nullptr,
+                          segments.lengths ? boundaries : nullptr,
+                          segments.offsets ? boundaries : nullptr,
                           segments.axis,
                           segments.initial ? &*segments.initial : nullptr};
   if (const char* message = subject.run(&made)) throw std::runtime_error(message);

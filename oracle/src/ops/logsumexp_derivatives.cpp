@@ -215,7 +215,8 @@ struct LogCumSumExpBackward {
 
 template <class Op>
 void evaluate(Row& row) {
-  row.is_complex() ? Op::template evaluate<Complexes>(row) : Op::template evaluate<Reals>(row);
+  if (row.is_complex()) return Op::template evaluate<Complexes>(row);
+  Op::template evaluate<Reals>(row);
 }
 
 const Define kDefinitions[] = {
