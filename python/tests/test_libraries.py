@@ -134,7 +134,7 @@ def test_a_finding_with_boundaries_or_a_reduced_gradient_replays(
     as_json, run_snippet, tmp_path, op
 ):
     flags = ("--subject", "torch", "--dtype", "f32", "--ulps", 0.1, "--out", tmp_path / "run")
-    found = as_json(1, "check", op, *flags, "--family", "normal")
+    found = as_json(1, "check", op, *flags, "--family", "normal_0.01")
     finding = findings(found, op, "float32", "over_budget")[0]
     assert run_snippet(finding) == float.fromhex(finding["witness"]["got"])
     file = Path(found["cases"], finding["case"])
