@@ -22,6 +22,8 @@ std::map<std::string, std::string> build_info() {
 }
 
 void bind_module(nb::module_& module) {
+  // PyTorch never frees its custom ops, which keep our modules and their objects alive at exit.
+  nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
   const nb::exception<Unavailable> unavailable(module, "Unavailable", PyExc_RuntimeError);
   module.attr("VERSION") = LASTBIT_VERSION;

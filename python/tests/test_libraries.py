@@ -136,7 +136,7 @@ def test_a_finding_with_boundaries_or_a_reduced_gradient_replays(
     flags = ("--subject", "torch", "--dtype", "f32", "--ulps", 0.1, "--out", tmp_path / "run")
     found = as_json(1, "check", op, *flags, "--family", "normal_0.01")
     finding = findings(found, op, "float32", "over_budget")[0]
-    assert run_snippet(finding) == float.fromhex(finding["witness"]["got"])
+    assert run_snippet(finding, found["cases"]) == float.fromhex(finding["witness"]["got"])
     file = Path(found["cases"], finding["case"])
     assert "over_budget" in as_json(1, "replay", file)["faults"]
     assert as_json(0, "replay", file, "--subject", "lastbit", "--ulps", 0.51)["passed"]

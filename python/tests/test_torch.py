@@ -97,3 +97,9 @@ def test_what_has_no_derivative_is_an_error_and_never_zero():
 def test_importing_lastbit_does_not_load_pytorch():
     code = "import sys, lastbit; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_program_that_uses_the_ops_ends_in_silence():
+    code = "import torch, lastbit.torch; lastbit.torch.softmax(torch.ones(2), 0)"
+    done = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True)
+    assert "leak" not in done.stderr
