@@ -125,7 +125,6 @@ def write(history: History, out: folder.Folder, mapper: Mapper = in_turn) -> Pat
         sections=sections,
         timelines=steps,
         changes=changes.of_each(history.nights),
-        nav_ops=list(dict.fromkeys(result["op"] for result in run.held))[:12],
         plotted=timelines.FIGURES,
     )
 

@@ -178,6 +178,23 @@ def test_a_complex_op_has_its_map_and_its_grid_of_infinities(visit, overview):
     )
 
 
+@pytest.mark.parametrize("width", [390, 1280])
+def test_the_top_bar_leads_to_each_of_many_ops(visit, run, tmp_path, width):
+    model = next(result for result in run.accuracy["results"] if result["op"] == "log1p")
+    for number in range(50):
+        run.accuracy["ops"][f"op_{number}"] = run.accuracy["ops"]["log1p"]
+        run.accuracy["results"].append({**model, "op": f"op_{number}"})
+    with folder.claim(tmp_path / "site") as out:
+        page = site.write(history.of_one(run), out, lambda _, plots, label: [b""] * len(plots))
+    browser = visit(page, width=width)
+    assert find(browser, "header").rect["height"] < 60
+    find(browser, "header summary").click()
+    links = {a.get_dom_attribute("href") for a in visible(browser, "header .menu a")}
+    assert links == {each.name for each in page.parent.glob("op-*.html")}
+    assert len(links) == 53
+    assert browser.execute_script("return document.documentElement.scrollWidth") <= width
+
+
 def test_every_link_leads_to_a_file(overview):
     pages = "".join(page.read_text() for page in overview.parent.glob("*.html"))
     targets = set(re.findall(r'(?:href|src)="([^"#:]+)["#]', pages))
