@@ -1,6 +1,7 @@
 """Turns the names that users type into ops and dtypes."""
 
 import difflib
+import re
 from collections.abc import Collection, Iterable
 
 from lastbit import _core
@@ -21,6 +22,8 @@ _DTYPE_SPELLINGS = {
     "complex128": ("cdouble", "c128"),
 }
 _DTYPE_ALIASES = {alias: name for name, aliases in _DTYPE_SPELLINGS.items() for alias in aliases}
+# As NumPy and PyTorch read them. The word "float" is C's and PyTorch's name for float32.
+_PYTHON_TYPES: dict[type, str] = {float: "float64", complex: "complex128", int: "int64"}
 
 
 def choose(what: str, name: object, choices: Collection[str]) -> str:
@@ -46,9 +49,15 @@ def is_function(op: str) -> bool:
     return len(SIGNATURES[op].inputs) == 1 and not SIGNATURES[op].options
 
 
-def dtype_name(spelling: str, others: Collection[str] = ()) -> str:
-    """A floating-point dtype, or one of the others."""
-    name = spelling.lower().removeprefix("torch.").removeprefix("numpy.").removeprefix("np.")
+def _spelling(dtype: object) -> str:
+    if isinstance(dtype, type):
+        return _PYTHON_TYPES.get(dtype, dtype.__name__)
+    return str(getattr(dtype, "name", dtype))
+
+
+def dtype_name(dtype: object, others: Collection[str] = ()) -> str:
+    """A floating-point dtype, or one of the others, from its name or any library's object."""
+    name = re.sub(r"^(torch|numpy|np|jax\.numpy|jnp|ml_dtypes)\.", "", _spelling(dtype).lower())
     return choose("dtype", _DTYPE_ALIASES.get(name, name), [*_core.dtypes(), *others])
 
 

@@ -17,7 +17,7 @@ _ENDLESS = 2**63 - 1
 
 
 def _dtype(dtype: Any) -> str:
-    return dtype_name(getattr(dtype, "__name__", str(dtype)), INTEGRAL_DTYPES)
+    return dtype_name(dtype, INTEGRAL_DTYPES)
 
 
 def _scalar(argument: str, value: Any) -> complex:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
+from lastbit._names import dtype_name
 from lastbit._torch_ops import differentiable
 
 __all__ = [
@@ -43,20 +44,24 @@ def _no_jvp(*arguments: Any) -> Tensor:
     raise NotImplementedError("segment_reduce has no forward mode, here or in PyTorch")
 
 
+def _cast(input: Tensor, dtype: torch.dtype | str | None) -> Tensor:
+    named = getattr(torch, dtype_name(dtype)) if isinstance(dtype, str) else dtype
+    return input.to(named or input.dtype)
+
+
 def soft_margin_loss(input: Tensor, target: Tensor, reduction: str = "mean") -> Tensor:
     """As torch.nn.functional.soft_margin_loss. The target gets no gradient."""
     return _apply("soft_margin_loss", _loss_jvp, input, target.detach(), reduction)
 
 
-def softmax(input: Tensor, dim: int, dtype: torch.dtype | None = None) -> Tensor:
+def softmax(input: Tensor, dim: int, dtype: torch.dtype | str | None = None) -> Tensor:
     """As torch.softmax."""
-    return _apply("softmax", torch.ops.lastbit.softmax_jvp, input.to(dtype or input.dtype), dim)
+    return _apply("softmax", torch.ops.lastbit.softmax_jvp, _cast(input, dtype), dim)
 
 
-def log_softmax(input: Tensor, dim: int, dtype: torch.dtype | None = None) -> Tensor:
+def log_softmax(input: Tensor, dim: int, dtype: torch.dtype | str | None = None) -> Tensor:
     """As torch.log_softmax."""
-    cast = input.to(dtype or input.dtype)
-    return _apply("log_softmax", torch.ops.lastbit.log_softmax_jvp, cast, dim)
+    return _apply("log_softmax", torch.ops.lastbit.log_softmax_jvp, _cast(input, dtype), dim)
 
 
 def logsumexp(input: Tensor, dim: int | Sequence[int], keepdim: bool = False) -> Tensor:

@@ -20,15 +20,17 @@ class Declaration:
 def subject(
     *,
     arrays: Literal["numpy", "torch", "torch:cuda", "jax"] | None = None,
-    dtypes: Iterable[object] | None = None,
+    dtypes: object = None,
 ) -> Callable[[_Function], _Function]:
-    """Says which kind of arrays a function takes, and the only dtypes in which to grade it."""
+    """Says which kind of arrays a function takes, and the dtype or dtypes to grade it in."""
     if arrays is not None:
         choose("kind of arrays", arrays, ("numpy", "torch", "torch:cuda", "jax"))
     names = None
     if dtypes is not None:
-        listed = [dtypes] if isinstance(dtypes, str) else dtypes
-        names = tuple(dtype_name(getattr(each, "__name__", str(each))) for each in listed)
+        listed = (
+            dtypes if isinstance(dtypes, Iterable) and not isinstance(dtypes, str) else [dtypes]
+        )
+        names = tuple(map(dtype_name, listed))
 
     def declare(function: _Function) -> _Function:
         setattr(function, ATTRIBUTE, Declaration(arrays, names))
