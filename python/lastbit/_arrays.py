@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from lastbit import _core, _cuda_arrays
-from lastbit._libraries import cupy_of, is_bfloat16, numpy_dtype, torch_of
+from lastbit._libraries import MOST_DIMS, cupy_of, is_bfloat16, numpy_dtype, torch_of
 
 
 def _is_numpy_like(array: object) -> bool:
@@ -112,6 +112,10 @@ def wrap_like(tensor: _core.Tensor, model: Any = None, is_view: bool = False) ->
         return model.__array_namespace__().from_dlpack(tensor.share(tensor))
     if _cuda_arrays.is_cuda(model):
         return tensor.share(tensor)
+    if len(tensor.shape) > MOST_DIMS:
+        raise ValueError(
+            f"the result has {len(tensor.shape)} dims, but NumPy allows {MOST_DIMS}; merge some"
+        )
     dtype = numpy_dtype(tensor.dtype)
     is_writable = isinstance(model, np.ndarray) and model.flags.writeable
     return np.asarray(_Exported(tensor, dtype.itemsize, is_view and not is_writable)).view(dtype)

@@ -1,23 +1,39 @@
 """Reads the arrays that other programs have saved. Nothing is ever unpickled."""
 
 import math
+import os
 import zipfile
-import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 import numpy as np
+from numpy.lib import format as npy
 
-from lastbit._libraries import numpy_dtype
+from lastbit import _memory
+from lastbit._libraries import MOST_DIMS, numpy_dtype
 from lastbit._names import choose
+from lastbit_reports import files
 
 Array = np.ndarray[Any, Any]
 
+MOST_PIPED_BYTES = 1 << 30
+
 _CONTAINERS = (".npz", ".safetensors")
 _PICKLES = (".pt", ".pth", ".pkl", ".pickle", ".ckpt")
-_SAFETENSORS_DTYPES = ("F16", "BF16", "F32", "F64", "C64", "I16", "U16")
+_SAFETENSORS_DTYPES = {
+    "F16": "float16",
+    "BF16": "bfloat16",
+    "F32": "float32",
+    "F64": "float64",
+    "C64": "complex64",
+    "I16": "int16",
+    "U16": "uint16",
+    "I32": "int32",
+    "I64": "int64",
+}
 
 
 @dataclass(frozen=True)
@@ -51,20 +67,80 @@ def _pick(names: Collection[str], key: str | None, role: str) -> str:
     raise ValueError(f"it holds {listed}; add :NAME to the path to say which is the {role}")
 
 
-def _read_safetensors(path: Path, key: str | None, role: str) -> Array:
-    from safetensors import SafetensorError, safe_open
-
+@contextmanager
+def _parsing() -> Iterator[None]:
+    """NumPy and zipfile meet a damaged header with exceptions of a dozen unrelated types."""
     try:
-        with safe_open(path, "numpy") as file:
-            name = _pick(file.keys(), key, role)
-            stored = file.get_slice(name).get_dtype()
-            if stored not in _SAFETENSORS_DTYPES:
-                raise ValueError(f"{name} has dtype {stored}, which lastbit does not grade")
-            # The library finds bfloat16 only once NumPy has been taught it.
-            numpy_dtype("bfloat16" if stored == "BF16" else "float32")
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        reason = str(error).partition("\n")[0][:200].rstrip(".") or "it ends early"
+        raise ValueError(
+            f"{reason}; it is damaged or of another format, so save it again"
+        ) from None
+
+
+def _check_header(stream: IO[bytes], size: int) -> None:
+    """NumPy would allocate whatever the header claims, and ignore any data beyond that."""
+    with _parsing():
+        is_first = npy.read_magic(stream) == (1, 0)
+        read_header = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
+        shape, _, dtype = read_header(stream)
+        claimed, held = math.prod(shape) * dtype.itemsize, size - stream.tell()
+        # np.save may have added further arrays to an open file.
+        if 0 <= claimed < held:
+            stream.seek(claimed, os.SEEK_CUR)
+            held = claimed if stream.read(len(npy.MAGIC_PREFIX)) == npy.MAGIC_PREFIX else held
+        if claimed != held and not dtype.hasobject:
+            raise ValueError(
+                f"its header says {dtype.name} of shape {shape}, which is {claimed:,} bytes, but "
+                f"{held:,} follow"
+            )
+    if dtype.hasobject:
+        raise ValueError("it holds pickled objects, which could run any code; save plain numbers")
+
+
+def _read_npy(path: Path) -> Array:
+    with path.open("rb") as stream:
+        _check_header(stream, path.stat().st_size)
+    with _parsing():
+        return np.asarray(npy.open_memmap(path, "r"))
+
+
+def _read_npz(path: Path, key: str | None, role: str) -> Array:
+    with ExitStack() as stack:
+        with _parsing():
+            archive = stack.enter_context(zipfile.ZipFile(path))
+        members = {each.filename.removesuffix(".npy"): each for each in archive.infolist()}
+        member = members[_pick(members, key, role)]
+        with _parsing():
+            stream = stack.enter_context(archive.open(member))
+        _memory.require(member.file_size, f"unpacking {member.filename} of {path}")
+        _check_header(stream, member.file_size)
+        with _parsing():
+            stream.seek(0)
+            return np.asarray(npy.read_array(stream, allow_pickle=False))
+
+
+def _read_safetensors(path: Path, key: str | None, role: str) -> Array:
+    from safetensors import safe_open
+
+    with _parsing():
+        file: Any = safe_open(path, "numpy")
+    with file:
+        name = _pick(file.keys(), key, role)
+        stored = file.get_slice(name)
+        if stored.get_dtype() not in _SAFETENSORS_DTYPES:
+            raise ValueError(
+                f"{name} has dtype {stored.get_dtype()}, which lastbit does not grade; save it as "
+                "F16, BF16, F32, F64 or C64"
+            )
+        # The library finds bfloat16 only once NumPy has been taught it.
+        dtype = numpy_dtype(_SAFETENSORS_DTYPES[stored.get_dtype()])
+        _memory.require(math.prod(stored.get_shape()) * dtype.itemsize, f"reading {name} of {path}")
+        with _parsing():
             return np.asarray(file.get_tensor(name))
-    except SafetensorError as error:
-        raise ValueError(str(error)) from None
 
 
 def _read_raw(path: Path, raw: RawFormat) -> Array:
@@ -72,10 +148,15 @@ def _read_raw(path: Path, raw: RawFormat) -> Array:
         raise ValueError("it is not .npy, .npz or .safetensors; to read it as raw, give --dtype")
     is_bfloat16 = raw.dtype == "bfloat16"
     stored = np.dtype("uint16" if is_bfloat16 else raw.dtype).newbyteorder(raw.byte_order)
-    data = path.read_bytes()
-    if len(data) % stored.itemsize:
-        raise ValueError(f"its {len(data):,} bytes are not a whole number of {raw.dtype} values")
-    return np.frombuffer(data, stored)
+    if path.stat().st_size:
+        data: Array = np.memmap(path, np.uint8, "r")
+    else:
+        data = np.frombuffer(files.read(path, MOST_PIPED_BYTES, "a pipe"), np.uint8)
+    if data.size % stored.itemsize:
+        raise ValueError(
+            f"its {data.size:,} bytes are not a whole number of {raw.dtype} values; check --dtype"
+        )
+    return np.asarray(data).view(stored)
 
 
 def _read(path: Path, key: str | None, role: str, raw: RawFormat) -> Array:
@@ -84,12 +165,12 @@ def _read(path: Path, key: str | None, role: str, raw: RawFormat) -> Array:
         raise ValueError(
             "it is a pickle, which could run any code; save it as .npy or .safetensors"
         )
-    if suffix == ".npy":
-        # Mapped, so that a header that claims too much is an error and not an allocation.
-        return np.asarray(np.lib.format.open_memmap(path, "r"))
+    # Every format but this one is mapped whole.
     if suffix == ".npz":
-        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as file:
-            return np.asarray(file[_pick(file.files, key, role)])
+        return _read_npz(path, key, role)
+    _memory.require_address_space(path.stat().st_size, f"mapping {path}")
+    if suffix == ".npy":
+        return _read_npy(path)
     return _read_safetensors(path, key, role) if suffix == ".safetensors" else _read_raw(path, raw)
 
 
@@ -103,24 +184,17 @@ def _as_floats(array: Array, dtype: str | None) -> Array:
     if holds_codes:
         raise ValueError(f"it holds {array.dtype}; if that is bfloat16, give --dtype bfloat16")
     if dtype not in (None, array.dtype.name):
-        raise ValueError(f"it holds {array.dtype.name}, but --dtype says {dtype}")
+        raise ValueError(f"it holds {array.dtype.name}, but --dtype says {dtype}; leave it out")
     return array
 
 
 def read(spec: str, role: str, raw: RawFormat) -> Array:
-    """A raw file comes back flat. Raises ValueError or OSError."""
+    """A raw file comes back flat. Raises ValueError, OSError or MemoryError."""
     path, key = _split(spec)
     path.open("rb").close()
     try:
         return _as_floats(_read(path, key, role, raw), raw.dtype)
-    except (
-        ValueError,
-        EOFError,
-        MemoryError,
-        OverflowError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+    except ValueError as error:
         raise ValueError(f"cannot read {path}: {error}") from None
 
 
@@ -128,6 +202,12 @@ def shaped(flat: Array, shape: tuple[int, ...], spec: str, raw: RawFormat) -> Ar
     if flat.size != math.prod(shape):
         raise ValueError(
             f"{spec} holds {flat.size:,} {flat.dtype.name} values, but shape {shape} has "
-            f"{math.prod(shape):,}"
+            f"{math.prod(shape):,}; check --shape and --dtype"
         )
-    return flat.reshape(shape, order=raw.order)
+    try:
+        return flat.reshape(shape, order=raw.order)
+    except ValueError:
+        raise ValueError(
+            f"shape {shape} is past the limits of {MOST_DIMS} dims and 2^63 bytes, in which a size "
+            "of 0 counts as 1; check --shape"
+        ) from None

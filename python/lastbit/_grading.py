@@ -2,15 +2,17 @@
 
 import inspect
 import json
+import math
 import numbers
+from collections.abc import Sequence
 from dataclasses import dataclass
 from inspect import Parameter
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from lastbit import _arrays, _core, ops
-from lastbit._calls import make_call
+from lastbit import _arrays, _core, _memory, ops
+from lastbit._calls import integers, make_call
 from lastbit._names import KERNELS, SIGNATURES, choose
 
 
@@ -105,6 +107,13 @@ def _judge(
     return _core.grade(call, output, _core.Budget.of_ulps(float(given["ulps"]), dtype))
 
 
+def _least_bytes(op: str, dtype: str, call: _core.Call, shape: Sequence[int], dim: Any) -> int:
+    elements, outputs = math.prod(shape), math.prod(_core.graded_shape(call))
+    along_dims = math.prod(shape[each] for each in integers("dim", dim) if shape)
+    row = max(along_dims, elements // outputs) if elements and outputs else 0
+    return _memory.least_to_grade(op, dtype, elements, outputs, row)
+
+
 def summarise(
     op: str,
     output: Any,
@@ -121,10 +130,17 @@ def summarise(
         form = choose("approximate", keywords.pop("approximate"), ("none", "tanh"))
         op = "gelu_tanh" if form == "tanh" else op
     bound = _bind(op, arguments, keywords)
-    call = make_call(op, [bound.pop(name) for name in SIGNATURES[op].inputs], **bound)
+    inputs = [bound.pop(name) for name in SIGNATURES[op].inputs]
+    call = make_call(op, inputs, **bound)
     dtype = _core.graded_dtype(call)
     got = _arrays.borrow_input(_arrays.on_host(output), "output")
-    summary = _judge(op, call, dtype, got, limits)
+    shape = _arrays.borrow_input(inputs[SIGNATURES[op].primary], "input").shape
+    purpose = f"grading {op} of {dtype} in shape {tuple(shape)}"
+    _memory.require(_least_bytes(op, dtype, call, shape, bound.get("dim", ())), purpose)
+    try:
+        summary = _judge(op, call, dtype, got, limits)
+    except MemoryError:
+        raise _memory.shortage(purpose) from None
     explanation = _core.explain(summary, dtype)
     if json.loads(summary)["verdict"] != "passed":
         explanation += f"\n{_core.show_tensors(call, got)}"

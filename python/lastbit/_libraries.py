@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+MOST_DIMS = 64
+"""Of a NumPy array."""
+
 
 def _owner(array: object, module: str, kind: str) -> Any:
     # An array cannot exist unless its library is loaded already.

@@ -8,7 +8,8 @@ import pytest
 from hypothesis import settings
 
 import lastbit
-from lastbit import _core
+from lastbit import _core, cli
+from lastbit._subjects.client import close_hosts
 
 # These tests describe a machine with no GPU, wherever they run. Those in gpu/ need one.
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
@@ -46,6 +47,33 @@ def command(tmp_path_factory):
         )
         assert "Traceback" not in done.stderr, done.stderr
         return done
+
+    return run
+
+
+@pytest.fixture
+def execute(capfd, monkeypatch, tmp_path):
+    """As `command`, but in this process, which saves starting Python."""
+
+    def run(*arguments, cwd=tmp_path):
+        monkeypatch.chdir(cwd)
+        with pytest.raises(SystemExit) as end:
+            cli.execute(list(map(str, arguments)))
+        close_hosts()
+        return subprocess.CompletedProcess(arguments, end.value.code, *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def refusal(execute):
+    """Runs a command that must exit 2 with no result, and returns its message."""
+
+    def run(*arguments, **keywords):
+        done = execute(*arguments, **keywords)
+        assert (done.returncode, done.stdout) == (2, ""), done.stderr
+        assert "Traceback" not in done.stderr
+        return done.stderr
 
     return run
 

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from lastbit import _core
-from lastbit._names import KERNELS, SIGNATURES, dtype_name, is_function
+from lastbit._names import KERNELS, SIGNATURES, is_function
 from lastbit._subjects.names import own_subjects_of
 from lastbit_reports import store
 
@@ -174,29 +174,26 @@ def test_list(command):
         (["check", "exp", "--subject", "./gone.so:f"], "gone.so: cannot open"),
         (["check", "exp", "--subject", "libm.so.6:epx"], "undefined symbol: epx"),
         (["check", "exp", "--timeout", "0"], "--timeout"),
-        (["check", "softmax", "--cases", "/proc/lastbit"], "/proc/lastbit"),
         (["sweep", "softmax"], "softmax is not pointwise"),
         (["sweep", "exp", "--dtype", "double"], "float64 has too many values"),
         (["search", "softmax", "--seconds", "nan"], "--seconds"),
         (["search", "softmax", "--subject", "naive"], "name one"),
         (["compare", "exp", "--subject", "libm"], "two single subjects"),
-        (["replay", "gone.json"], "gone.json"),
+        (["replay", "gone.json"], "gone.json: No such file or directory; check the path"),
+        (["replay", "."], ".: Is a directory; name a file"),
         (["bench", "exp"], "unknown op 'exp'"),
         (["bench", "softmax", "--subject", "lastbit:avx"], "did you mean 'lastbit:avx2'?"),
         (["bench", "--subject", "lastbit:cuda-emulated"], "is not timed"),
         (["bench", "prod", "--subject", "torch"], "does not time prod beside other libraries"),
         (["bench", "--subject", "naive", "--subject", "torch"], "name it apart"),
         (["run", "--profile", "weekly"], "weekly"),
-        (["run", "--out", "/proc/lastbit"], "/proc/lastbit"),
         (["report", "missing"], "missing is not a folder"),
         (["report", "."], "holds no complete run"),
         (["frobnicate"], "No such command"),
     ],
 )
-def test_bad_usage_exits_2_and_names_the_cause(command, tmp_path, arguments, message):
-    done = command(*arguments, cwd=tmp_path)
-    assert (done.returncode, done.stdout) == (2, "")
-    assert message in done.stderr
+def test_bad_usage_exits_2_and_names_the_cause(refusal, tmp_path, arguments, message):
+    assert message in refusal(*arguments)
     assert not any(tmp_path.iterdir())
 
 
@@ -204,8 +201,3 @@ def test_a_target_that_the_processor_lacks_is_not_a_pass(monkeypatch):
     monkeypatch.setattr(_core, "targets", lambda: {"scalar": True, "avx512": False})
     with pytest.raises(_core.Unavailable, match="cannot run lastbit:avx512"):
         own_subjects_of("softmax", ["lastbit:avx512"])
-
-
-@pytest.mark.parametrize("spelling", ["float32", "FP32", "f32", "torch.float32", "np.single"])
-def test_dtype_spellings(spelling):
-    assert dtype_name(spelling) == "float32"

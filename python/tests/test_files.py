@@ -1,6 +1,9 @@
 """`lastbit grade`, on arrays as other programs save them."""
 
+import contextlib
+import io
 import pickle
+import zipfile
 
 import ml_dtypes
 import numpy as np
@@ -96,6 +99,15 @@ class Trap:
         return open, ("sprung", "w")
 
 
+def npy_with(descr, shape):
+    """X's bytes, under any header."""
+    file = io.BytesIO()
+    np.lib.format.write_array_header_1_0(
+        file, {"descr": descr, "fortran_order": False, "shape": shape}
+    )
+    return file.getvalue() + X.tobytes()
+
+
 @pytest.fixture(scope="module")
 def bad_files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bad")
@@ -106,14 +118,28 @@ def bad_files(tmp_path_factory):
     np.savez(folder / "two.npz", a=X, b=X)
     X.tofile(folder / "x.bin")
     whole = (folder / "x.npy").read_bytes()
+    lies = {
+        "lying": npy_with("<f4", (3 * 10**12, 5)),
+        "overflowing": npy_with("<f4", (2**62, 2**62)),
+        "modest": npy_with("<f2", (3, 5)),
+        "negative": npy_with("<f4", (-3, -5)),
+        "unclosed": whole.replace(b"}", b" "),
+    }
+    for name, content in lies.items():
+        (folder / f"{name}.npy").write_bytes(content)
+        with zipfile.ZipFile(folder / f"{name}.npz", "w") as archive:
+            archive.writestr("x.npy", content)
+    tensors = safetensors.numpy.save({"x": X})
     contents = {
         "pickle.npy": pickle.dumps(Trap()),
         "pickle.pt": pickle.dumps(Trap()),
         "cut.npy": whole[:-4],
         "empty.npy": b"",
-        "lying.npy": whole.replace(b"(3, 5), }" + b" " * 12, b"(3000000000000, 5), }"),
+        "empty.bin": b"",
         "cut.npz": (folder / "two.npz").read_bytes()[:-30],
-        "cut.safetensors": safetensors.numpy.save({"x": X})[:-4],
+        "cut.safetensors": tensors[:-4],
+        "lying.safetensors": tensors.replace(b"[3,5]", b"[9,9]"),
+        "endless.safetensors": b"\xff" * 8 + tensors[8:],
     }
     for name, content in contents.items():
         (folder / name).write_bytes(content)
@@ -123,10 +149,22 @@ def bad_files(tmp_path_factory):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        *(([name], f"cannot read {name}") for name in (
-            "object.npy", "object.npz", "pickle.npy", "cut.npy", "empty.npy", "lying.npy",
-            "cut.npz", "cut.safetensors",
+        *(([name], "so save it again") for name in (
+            "pickle.npy", "empty.npy", "negative.npy", "negative.npz", "unclosed.npy",
+            "unclosed.npz", "cut.npz", "cut.safetensors", "lying.safetensors",
+            "endless.safetensors",
         )),
+        *(([f"{name}.{suffix}"], message) for suffix in ("npy", "npz") for name, message in (
+            ("object", "it holds pickled objects"),
+            ("lying", "which is 60,000,000,000,000 bytes, but 60 follow"),
+            ("overflowing", f"its header says float32 of shape {2**62, 2**62}"),
+            ("modest", "which is 30 bytes, but 60 follow"),
+        )),
+        (["cut.npy"], "cannot read cut.npy: its header says float32 of shape (3, 5)"),
+        (["x.bin", "--dtype", "f32", "--shape", f"{2**64},{2**64}"], "check --shape"),
+        (["empty.bin", "--dtype", "f32", "--shape", f"0,{2**64}"], "past the limits"),
+        (["x.bin", "--dtype", "f32", "--shape", "1," * 64 + "15"], "past the limits of 64 dims"),
+        (["x.npy", "--lengths", 2**70], "does not fit 64 bits"),
         (["pickle.pt"], "it is a pickle"),
         (["gone.npy"], "No such file"),
         (["ints.npy"], "input has dtype int64"),
@@ -142,11 +180,45 @@ def bad_files(tmp_path_factory):
         (["x.npy", "--input", "x.npy"], "one --input for each of: input"),
     ],
 )  # fmt: skip
-def test_bad_files_exit_2_and_nothing_is_unpickled(command, bad_files, arguments, message):
-    done = command("grade", "softmax", "--output", "x.npy", "--input", *arguments, cwd=bad_files)
-    assert (done.returncode, done.stdout) == (2, "")
-    assert message in done.stderr
+def test_bad_files_exit_2_and_nothing_is_unpickled(refusal, bad_files, arguments, message):
+    said = refusal("grade", "softmax", "--output", "x.npy", "--input", *arguments, cwd=bad_files)
+    assert message in said
     assert not (bad_files / "sprung").exists()
+
+
+@pytest.mark.parametrize("name", ["x.npy", "x.npz", "x.safetensors"])
+def test_a_file_that_is_cut_or_changed_anywhere_is_read_or_refused(tmp_path, name):
+    np.save(tmp_path / "x.npy", X)
+    np.savez_compressed(tmp_path / "x.npz", X)
+    safetensors.numpy.save_file({"x": X}, tmp_path / "x.safetensors")
+    path = tmp_path / name
+    whole = path.read_bytes()
+    for at in range(len(whole)):
+        path.write_bytes(whole[:at])
+        with pytest.raises(ValueError, match=f"cannot read .*{name}"):
+            read(path)
+        for bit in (1, 64):
+            path.write_bytes(whole[:at] + bytes([whole[at] ^ bit]) + whole[at + 1 :])
+            with contextlib.suppress(ValueError):
+                assert read(path).shape == X.shape
+
+
+def test_the_first_of_several_arrays_in_one_npy_file_is_read(tmp_path):
+    with (tmp_path / "x.npy").open("wb") as file:
+        np.save(file, X)
+        np.save(file, Y)
+    assert read(tmp_path / "x.npy").tolist() == X.tolist()
+
+
+def test_mismatched_shapes_are_named(execute, refusal, tmp_path):
+    np.savez(tmp_path / "a.npz", input=X, target=X.T, output=Y.T)
+    arrays = ("--input", "a.npz", "--output", "a.npz")
+    said = refusal("grade", "soft_margin_loss", *arrays, "--target", "a.npz")
+    assert "target of shape (5, 3) does not broadcast to input of shape (3, 5)" in said
+    # The output's shape is the kernel's doing, so it is a fault and not bad usage.
+    done = execute("grade", "softmax", *arrays)
+    assert done.returncode == 1
+    assert "the output has shape (5, 3), not (3, 5)" in done.stdout
 
 
 @pytest.mark.parametrize(
@@ -159,13 +231,16 @@ def test_bad_files_exit_2_and_nothing_is_unpickled(command, bad_files, arguments
          {"reduce": "mean", "lengths": [2, 0, 1], "initial": 1}),
         ("segment_reduce", ["--reduce", "max", "--offsets", "offsets.npy"],
          {"reduce": "max", "offsets": [0, 1, 3]}),
+        ("segment_reduce", ["--reduce", "min", "--lengths", "a.safetensors"],
+         {"reduce": "min", "lengths": [1, 2]}),
     ],
 )  # fmt: skip
-def test_flags_give_an_op_its_options(as_json, tmp_path, op, flags, arguments):
+def test_flags_give_an_op_its_options(execute, tmp_path, op, flags, arguments):
     right = getattr(lastbit.ops, op)(X, **arguments)
     np.save(tmp_path / "offsets.npy", np.int32([0, 1, 3]))
+    safetensors.numpy.save_file({"lengths": np.int64([1, 2])}, tmp_path / "a.safetensors")
     np.save(tmp_path / "x.npy", X)
     for status, output in enumerate([right, right * np.float32(1.001)]):
         np.save(tmp_path / "y.npy", output)
         files = ("--input", "x.npy", "--output", "y.npy")
-        as_json(status, "grade", op, *files, *flags, "--ulps", 1, cwd=tmp_path)
+        assert execute("grade", op, *files, *flags, "--ulps", 1).returncode == status

@@ -145,12 +145,12 @@ def test_a_case_of_version_1_replays(as_json):
         ('"steps": [-2]', '"steps": [0]', "nonzero step"),
         ('"order": [0]', '"order": [9]', "order is not one of its dims"),
         ("}}", "", "not valid JSON"),
+        pytest.param("[-2]", "[" * 100_000, "not valid JSON", id="nested"),
     ],
 )
-def test_a_damaged_case_is_refused(command, tmp_path, old, new, message):
+def test_a_damaged_case_is_refused(refusal, tmp_path, old, new, message):
     assert old in VERSION_1.read_text()
     (tmp_path / "case.json").write_text(VERSION_1.read_text().replace(old, new))
-    done = command("replay", "case.json", cwd=tmp_path)
-    assert done.returncode == 2
-    assert "case.json" in done.stderr
-    assert message in done.stderr
+    said = refusal("replay", "case.json")
+    assert "case.json" in said
+    assert message in said

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from lastbit_reports import store
+from lastbit_reports import files
 
 _MARKER = ".lastbit-report"
 
@@ -20,17 +20,27 @@ class Folder:
         path = self.path / name
         path.parent.mkdir(parents=True, exist_ok=True)
         self._written.append(name)
-        store.replace(path, content.encode() if isinstance(content, str) else content, sync=False)
+        files.replace(path, content.encode() if isinstance(content, str) else content, sync=False)
         return path
+
+
+def require_claimable(path: Path, option: str = "--out") -> None:
+    """Raises ValueError unless it is new, empty or an earlier report."""
+    if files.is_in_use(path, option) and not (path / _MARKER).exists():
+        raise ValueError(
+            f"{path} exists and is not a lastbit report; move it, or name another place with "
+            f"{option}"
+        )
 
 
 @contextmanager
 def claim(path: Path) -> Iterator[Folder]:
     """Waits for any other writer. Afterwards removes what only the last report had, and no more."""
+    require_claimable(path)
     marker = path / _MARKER
-    if path.is_dir() and any(path.iterdir()) and not marker.exists():
-        raise ValueError(f"{path} holds files that are not a lastbit report; name a new folder")
-    path.mkdir(parents=True, exist_ok=True)
+    with files.writing_to(path, "--out"):
+        path.mkdir(parents=True, exist_ok=True)
+        marker.touch()
     listing = path / f"{_MARKER}.json"
     with marker.open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -43,4 +53,4 @@ def claim(path: Path) -> Iterator[Folder]:
         for stale in (path / name for name in set(earlier) - set(written)):
             if stale.resolve().is_relative_to(path.resolve()):
                 stale.unlink(missing_ok=True)
-        store.replace(listing, json.dumps(written).encode())
+        files.replace(listing, json.dumps(written).encode())

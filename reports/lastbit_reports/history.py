@@ -163,13 +163,13 @@ def run_folders(folder: Path) -> list[Path]:
 
 def require_runs(folder: Path) -> None:
     if not folder.is_dir():
-        raise ValueError(f"{folder} is not a folder")
+        raise ValueError(f"{folder} is not a folder; name that of a run, or a folder of runs")
     if not any((each / store.LAST_FILE).exists() for each in (folder, *run_folders(folder))):
         begun = [
             each.name for each in (folder, *run_folders(folder)) if (each / store.JOURNAL).exists()
         ]
         unfinished = f"; unfinished: {', '.join(begun)}" if begun else ""
-        raise ValueError(f"{folder} holds no complete run{unfinished}")
+        raise ValueError(f"{folder} holds no complete run{unfinished}; `lastbit run` makes one")
 
 
 def load(folder: Path, mapper: Mapper = in_turn) -> History:

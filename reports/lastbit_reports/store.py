@@ -1,8 +1,6 @@
 """Reads and writes a run's folder of JSON files."""
 
 import json
-import os
-import tempfile
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
@@ -10,6 +8,7 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from lastbit_reports import files
 from lastbit_reports.results import Accuracy, Run, RunInfo, Timings
 
 VERSION = 1
@@ -17,6 +16,8 @@ LAST_FILE = "run.json"
 """Written last, so that its presence means that the run is complete."""
 JOURNAL = "journal"
 """The subfolder in which a run keeps its work until it has ended."""
+MOST_BYTES = 1 << 30
+"""Of one JSON file. The largest case that can be replayed is smaller."""
 
 _Content = TypeVar("_Content")
 
@@ -27,24 +28,9 @@ class NewerFormat(ValueError):
 
 def prepare(folder: Path) -> None:
     """Makes sure, before any work is done, that a run can be saved here and replaces nothing."""
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if files.is_in_use(folder, "--out"):
         raise ValueError(f"{folder} exists and is not an empty folder; name a new one with --out")
-    folder.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=folder).close()
-
-
-def replace(path: Path, content: bytes, *, sync: bool = True) -> None:
-    """The file appears whole or not at all."""
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            if sync:
-                file.flush()
-                os.fsync(file.fileno())
-        partial.rename(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    files.make_folder(folder, "--out")
 
 
 def _encode(content: Mapping[str, object], version: int = VERSION) -> bytes:
@@ -53,7 +39,7 @@ def _encode(content: Mapping[str, object], version: int = VERSION) -> bytes:
 
 
 def write(path: Path, content: Mapping[str, object], version: int = VERSION) -> None:
-    replace(path, _encode(content, version))
+    files.replace(path, _encode(content, version))
 
 
 def contents(run: Run) -> dict[str, bytes]:
@@ -66,37 +52,46 @@ def contents(run: Run) -> dict[str, bytes]:
 
 def save(run: Run, folder: Path) -> None:
     for name, content in contents(run).items():
-        replace(folder / name, content)
+        files.replace(folder / name, content)
 
 
 _validator: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
+def _bytes_of(path: Path) -> bytes:
+    return files.read(path, MOST_BYTES, "a result or a case")
+
+
+def damaged(path: Path, how: str) -> ValueError:
+    return ValueError(f"{path} {how}; use the file as lastbit wrote it")
+
+
 def read(path: Path, kind: type[_Content], newest: int = VERSION) -> _Content:
+    data = _bytes_of(path)
     try:
-        document = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise ValueError(f"{path} is not valid JSON: {error}") from None
+        document = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise damaged(path, f"is not valid JSON: {error}") from None
     version = document.get("version") if isinstance(document, dict) else None
     if isinstance(version, int) and version > newest:
         raise NewerFormat(
             f"{path} has format version {version}, but this lastbit reads up to {newest}; upgrade"
         )
     if version != newest:
-        raise ValueError(f"{path} is not a lastbit result file: its version is {version!r}")
+        raise damaged(path, f"is not a lastbit result file: its version is {version!r}")
     try:
         content: _Content = _validator(kind).validate_python(document)
     except ValidationError as error:
         first = error.errors()[0]
         field = ".".join(map(str, first["loc"]))
-        raise ValueError(f"{path} is damaged at {field}: {first['msg']}") from None
+        raise damaged(path, f"is damaged at {field}: {first['msg']}") from None
     return content
 
 
 def skim(path: Path, kind: type[_Content]) -> _Content:
     """As read(), but several times as fast if `kind` omits most fields. It must fix `version`."""
     try:
-        content: _Content = _validator(kind).validate_json(path.read_bytes())
+        content: _Content = _validator(kind).validate_json(_bytes_of(path))
     except ValidationError:
         return read(path, kind)
     return content
@@ -107,5 +102,5 @@ def load(folder: Path) -> Run:
     accuracy = read(folder / "accuracy.json", Accuracy)
     for result in accuracy["results"]:
         if result["op"] not in accuracy["ops"]:
-            raise ValueError(f"{folder / 'accuracy.json'} does not describe op {result['op']!r}")
+            raise damaged(folder / "accuracy.json", f"does not describe op {result['op']!r}")
     return Run(info, accuracy, read(folder / "timings.json", Timings)["timings"])

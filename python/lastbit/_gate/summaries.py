@@ -2,14 +2,38 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from xml.etree import ElementTree
 
 from lastbit._gate.outcome import Outcome, Row, Table
+from lastbit_reports import files
 from lastbit_reports.formatting import printable
 
 _TITLES = {"passed": "✓ passed", "failed": "✗ failed", "undecided": "? could not decide"}
 # A JUnit reader counts a skip as harmless, so what is undecided is an error.
 _ELEMENTS = {"failed": "failure", "undecided": "error", None: "skipped"}
+_NAME = "lastbit gate"
+_OPENINGS = (f"## {_NAME}:".encode(), f'<testsuites name="{_NAME}"'.encode())
+
+
+def _is_replaceable(path: Path) -> bool:
+    """A pipe or a device, such as /dev/stdout, holds nothing that could be lost."""
+    if not path.is_file():
+        return True
+    with path.open("rb") as file:
+        start = file.read(max(map(len, _OPENINGS)))
+    return not start or start.startswith(_OPENINGS)
+
+
+def clear(path: Path, option: str) -> None:
+    """Empties an earlier summary, so that a gate which ends early leaves no verdict behind."""
+    with files.writing_to(path, option):
+        if not _is_replaceable(path):
+            raise ValueError(
+                f"{path} exists and is not a gate's summary; remove it, or name another file with "
+                f"{option}"
+            )
+        path.write_bytes(b"")
 
 
 def _code(text: str) -> str:
@@ -34,7 +58,7 @@ def _table(table: Table, rows: Sequence[Row]) -> Iterator[str]:
 
 
 def markdown(outcome: Outcome) -> str:
-    lines = [f"## lastbit gate: {_TITLES[outcome.verdict]}", ""]
+    lines = [f"## {_NAME}: {_TITLES[outcome.verdict]}", ""]
     lines += [f"BASE is {_code(outcome.base)}, and HEAD is {_code(outcome.head)}.", ""]
     lines += [outcome.tally, ""]
     for table in outcome.tables:
@@ -63,7 +87,7 @@ def _add_suite(root: ElementTree.Element, table: Table) -> None:
 
 
 def junit(outcome: Outcome) -> str:
-    root = ElementTree.Element("testsuites", name="lastbit gate")
+    root = ElementTree.Element("testsuites", name=_NAME)
     for table in outcome.tables:
         _add_suite(root, table)
     if outcome.has_no_pair:

@@ -10,7 +10,8 @@ from pathlib import Path
 from lastbit._runs import identity
 from lastbit._runs.journal import Busy, Journal, plan_in
 from lastbit._runs.plan import Plan, Setup
-from lastbit_reports import history, store
+from lastbit_reports import files, history, store
+from lastbit_reports.folder import require_claimable
 
 Wanted = tuple[Setup, tuple[int, int] | None, str]
 """A setup, a share and a machine."""
@@ -42,12 +43,19 @@ def _died_before_its_plan(folder: Path) -> bool:
     journal = folder / store.JOURNAL
     if list(folder.iterdir()) != [journal] or not journal.is_dir():
         return False
-    return all(path.match("lock") or path.match("plan.*.partial") for path in journal.iterdir())
+    return all(
+        path.is_file() and (path.match("lock") or path.match("plan.*.partial"))
+        for path in journal.iterdir()
+    )
 
 
 def require_usable(folder: Path) -> None:
     """Raises ValueError unless it is new, empty or an unfinished run."""
-    if not (folder.is_dir() and (_died_before_its_plan(folder) or plan_in(folder))):
+    with files.writing_to(folder, "--out"):
+        is_unfinished = folder.is_dir() and (_died_before_its_plan(folder) or plan_in(folder))
+    if is_unfinished:
+        files.make_folder(folder, "--out")
+    else:
         store.prepare(folder)
 
 
@@ -59,7 +67,10 @@ def named(folder: Path, wanted: Wanted, make: Callable[[], Plan]) -> tuple[Journ
     if plan is None:
         return _begun(journal, fresh or make())
     if why := difference(plan, wanted):
-        raise ValueError(f"{folder} holds an unfinished run that this one cannot resume: {why}")
+        raise ValueError(
+            f"{folder} holds an unfinished run that this one cannot resume: {why}; "
+            "name a new folder with --out"
+        )
     return _resuming(journal, plan)
 
 
@@ -74,7 +85,7 @@ def _readable_plan(folder: Path) -> Plan | None:
 @contextmanager
 def beginning_in(parent: Path) -> Iterator[None]:
     """Held while a run makes its folder and its plan, so that no other sees it half begun."""
-    parent.mkdir(parents=True, exist_ok=True)
+    files.make_folder(parent, "--out")
     with (parent / ".lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
@@ -100,11 +111,12 @@ def in_history(folder: Path, wanted: Wanted, make: Callable[[], Plan]) -> tuple[
         return _begun(Journal(folder / plan.name), plan)
 
 
-def require_readable(folder: Path) -> None:
-    """Makes the history, or raises ValueError if it is a run or has one of a newer format."""
-    folder.mkdir(parents=True, exist_ok=True)
+def require_history(folder: Path) -> None:
+    """Makes the history, or raises ValueError if it cannot take another run and its report."""
+    files.make_folder(folder, "--history")
+    require_claimable(folder / "report", "--history")
     if (folder / store.LAST_FILE).exists() or (folder / store.JOURNAL).exists():
-        raise ValueError(f"{folder} is a run, not a folder of runs")
+        raise ValueError(f"{folder} is a run, not a folder of runs; name the folder above it")
     for path in folder.glob(f"*/{store.LAST_FILE}"):
         try:
             store.read(path, dict)

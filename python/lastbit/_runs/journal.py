@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
 from lastbit._runs.plan import Plan
-from lastbit_reports import store
+from lastbit_reports import files, store
 
 VERSION = 1
 
@@ -34,7 +34,7 @@ def plan_in(folder: Path) -> Plan | None:
     """None unless the folder has a run that has begun and not ended."""
     try:
         return store.read(folder / store.JOURNAL / "plan.json", _PlanFile, VERSION)["plan"]
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return None
 
 
@@ -70,7 +70,7 @@ class Journal:
         """Copies the pieces of another process that followed the same plan."""
         for piece in (other / store.JOURNAL).glob("*-*.json"):
             if not self.has(piece.stem):
-                store.replace(self._files / piece.name, piece.read_bytes(), sync=False)
+                files.replace(self._files / piece.name, piece.read_bytes(), sync=False)
 
     def close(self) -> None:
         self._lock.close()

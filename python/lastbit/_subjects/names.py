@@ -71,6 +71,13 @@ def own_subjects_of(op: str, names: Iterable[str] = ()) -> list[str]:
     return unique(chosen) or offered
 
 
+def known_subject(name: str) -> str:
+    """Raises ValueError unless it is built in, or has the form SOURCE:NAME."""
+    if all(name.rpartition(":")):
+        return name
+    return choose("subject", name, ["lastbit", "naive", *LIBRARIES, *USERS_FORMS])
+
+
 def subjects_of(op: str, names: Iterable[str]) -> list[str]:
     """Any subjects. Whether one exists and offers the op shows only once it is loaded."""
     chosen: list[str] = []
@@ -80,10 +87,8 @@ def subjects_of(op: str, names: Iterable[str]) -> list[str]:
         elif is_own(name):
             everyone = unique(each for kernel in KERNELS for each in own_subjects(kernel))
             chosen.append(choose("subject", name, [*everyone, *lacking_subjects(), "naive"]))
-        elif all(name.rpartition(":")):
-            chosen.append(name)
         else:
-            chosen.append(choose("subject", name, ["lastbit", "naive", *LIBRARIES, *USERS_FORMS]))
+            chosen.append(known_subject(name))
     return unique(chosen)
 
 

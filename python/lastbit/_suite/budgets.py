@@ -13,10 +13,12 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from lastbit import _core
 from lastbit._names import SIGNATURES, choose, dtype_name, dtypes_of, unique
-from lastbit._subjects.names import is_own
+from lastbit._subjects.names import is_own, known_subject
+from lastbit_reports import files
 from lastbit_reports.results import AccuracyResult
 
 VERSION = 1
+MOST_BYTES = 1 << 24
 
 Allowance = float | Literal["contract"] | None
 """A budget in ULP, lastbit's own, or none."""
@@ -49,7 +51,7 @@ class _Table(BaseModel):
 class _Entry(_Table):
     """A key that is left out matches everything."""
 
-    subject: str | None = None
+    subject: Annotated[str, AfterValidator(known_subject)] | None = None
     op: Annotated[str, AfterValidator(lambda op: choose("op", op, SIGNATURES))] | None = None
     dtype: Annotated[str, AfterValidator(dtype_name)] | None = None
     family: str | None = None
@@ -94,11 +96,12 @@ def _excusable() -> list[str]:
 
 
 def read(path: Path) -> BudgetFile:
+    content = files.read(path, MOST_BYTES, "a budget file")
     try:
-        document = tomllib.loads(path.read_text("utf-8-sig"))
+        document = tomllib.loads(content.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8, as TOML must be; save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ValueError(f"{path} is not valid TOML: {error}") from None
     if isinstance(version := document.get("version"), int) and version > VERSION:
         raise ValueError(

@@ -9,6 +9,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from lastbit import _core
+from lastbit._libraries import MOST_DIMS
 from lastbit_reports import store
 
 VERSION = 1
@@ -45,6 +46,9 @@ def save(case: SavedCase, folder: Path) -> None:
 def load(path: Path) -> SavedCase:
     case = store.read(path, SavedCase, VERSION)
     try:
-        return {**case, "call": json.loads(_core.check_scenario(json.dumps(case["call"])))}
+        call = json.loads(_core.check_scenario(json.dumps(case["call"])))
     except ValueError as error:
-        raise ValueError(f"{path} is damaged at call: {error}") from None
+        raise store.damaged(path, f"is damaged at call: {error}") from None
+    if any(len(each["shape"]) > MOST_DIMS for each in call["inputs"]):
+        raise store.damaged(path, f"has an input of more than {MOST_DIMS} dims")
+    return {**case, "call": call}

@@ -1,5 +1,6 @@
 """The subcommand `check`."""
 
+import os
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,17 +16,16 @@ from lastbit._suite import Profile, accuracy, budgets, findings, offers, workers
 from lastbit.cli import options, outputs, tables
 from lastbit.cli.findings import print_findings
 from lastbit.cli.terminal import print_json, progress_bar
-from lastbit_reports import store
+from lastbit_reports import files, store
 
 
 def _require_new(path: Path, has_budget: bool) -> None:
     if has_budget:
         raise ValueError("--record-budget measures the budgets, so it takes no --ulps or --budget")
-    if path.exists():
+    if os.path.lexists(path):
         raise ValueError(f"{path} exists; remove it, or record to a new file and compare the two")
-    if not path.parent.is_dir():
-        raise ValueError(f"there is no folder {path.parent} for {path.name}")
-    tempfile.TemporaryFile(dir=path.parent).close()
+    with files.writing_to(path, "--record-budget"):
+        tempfile.TemporaryFile(dir=path.parent).close()
 
 
 def _record(

@@ -78,6 +78,14 @@ def _compare(
     return outcome.Outcome(base.title, head.title, settings.threshold, grading.seed, timed, graded)
 
 
+def _clear_summaries(markdown: Path | None, junit: Path | None) -> None:
+    for path, option in ((markdown, "--markdown"), (junit, "--junit")):
+        if path:
+            summaries.clear(path, option)
+    if markdown and junit and markdown.is_file() and markdown.samefile(junit):
+        raise ValueError(f"--markdown and --junit are both {junit}; give each a file of its own")
+
+
 def _print(found: outcome.Outcome) -> None:
     for table in found.tables:
         name, *figures = table.headers
@@ -164,10 +172,7 @@ def gate(
     if subject and not op:
         raise ValueError("--subject needs --op, to say what it computes")
     ops, dtypes = op_names(op) if op else [], list(map(dtype_name, dtype or ()))
-    # Emptied now, so that a gate which ends early leaves no earlier verdict behind.
-    writers = [(markdown, summaries.markdown), (junit, summaries.junit)]
-    for path in filter(None, (markdown, junit)):
-        path.write_text("")
+    _clear_summaries(markdown, junit)
 
     chosen = {"build": build, "programs": program, "pattern": pattern, "subject": subject}
     given = {key: value for key, value in chosen.items() if value is not None}
@@ -179,7 +184,7 @@ def gate(
         found = _compare(pair, settings, timeout, grading)
 
     print_json(found.as_json()) if json else _print(found)
-    for file, write in writers:
+    for file, write in ((markdown, summaries.markdown), (junit, summaries.junit)):
         if file:
             file.write_text(write(found), "utf-8")
     raise typer.Exit(STATUS[found.verdict])

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from lastbit import _core, _files, _grading
-from lastbit._calls import make_call
+from lastbit._calls import integer, make_call
 from lastbit._names import SIGNATURES, choose, dtype_name
 from lastbit.cli import options
 from lastbit.cli.findings import finish_with_summary
@@ -40,7 +40,9 @@ def _read_inputs(op: str, specs: list[str], shape: str | None, raw: _files.RawFo
     wanted = arrays[first].shape if shape is None else _shape(shape)
     if not _files.is_raw(specs[first]) and wanted != arrays[first].shape:
         actual = arrays[first].shape
-        raise ValueError(f"{specs[first]} has shape {actual}, but --shape says {wanted}")
+        raise ValueError(
+            f"{specs[first]} has shape {actual}, but --shape says {wanted}; leave it out"
+        )
     if _files.is_raw(specs[first]) and shape is None and "dim" in SIGNATURES[op].options:
         raise ValueError(f"{specs[first]} is raw, so give its --shape")
     for index, spec in list(enumerate(specs))[first:]:
@@ -51,11 +53,13 @@ def _read_inputs(op: str, specs: list[str], shape: str | None, raw: _files.RawFo
 
 
 def _boundaries(name: str, spec: str | None) -> Any:
-    if spec is None or re.fullmatch(r"[-\d,\s]*", spec):
-        return spec and [int(each) for each in re.findall(r"-?\d+", spec)]
+    if spec is None:
+        return None
+    if re.fullmatch(r"[-\d,\s]*", spec):
+        return [integer(f"one of --{name}", int(each)) for each in re.findall(r"-?\d+", spec)]
     if _files.is_raw(spec):
         raise ValueError(f"--{name} is {spec!r}, but must be integers such as 2,0,3 or a file")
-    return _files.read(spec, name, _files.RawFormat(None, "little", "C"))
+    return _files.read(spec, name, _files.RawFormat())
 
 
 def _arguments(op: str, given: dict[str, Any], is_reduced: bool) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """What commands leave behind: saved cases, runs, reports and an exit status."""
 
 import sys
-import tempfile
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 from lastbit._suite import Profile, cases, cuda_status, environment
 from lastbit._suite.workers import Workers
 from lastbit.cli.terminal import Status
-from lastbit_reports import figures, history, results, store
+from lastbit_reports import figures, files, history, results, store
 from lastbit_reports.formatting import printable
 
 STATUS = {"passed": Status.PASSED, "failed": Status.FAILED, "undecided": Status.UNDECIDED}
@@ -26,8 +25,7 @@ def outcome(
 def case_folder(named: Path | None) -> Path:
     """A folder that the user names is tried before any work is done."""
     if named:
-        named.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=named).close()
+        files.make_folder(named, "--cases")
     return named or Path("lastbit-cases")
 
 

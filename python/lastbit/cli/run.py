@@ -93,7 +93,7 @@ def _require_places(folder: Path | None, history: Path | None, is_part: bool = F
     if folder and history and not is_part:
         raise ValueError("give --out or --history; a history names its runs' folders itself")
     if history:
-        folders.require_readable(history)
+        folders.require_history(history)
     if folder:
         folders.require_usable(folder)
 
