@@ -58,11 +58,8 @@ def connect(address: str, bar: ProgressBar) -> Iterator[Workers]:
             raise _core.Unavailable(f"the scheduler at {address} has no worker") from None
         ours = identity.of({})
         for worker, theirs in cluster.run(identity.of, {}, on_error="return").items():
-            if (
-                why := theirs
-                if isinstance(theirs, Exception)
-                else identity.differences(ours, theirs)
-            ):
+            why = theirs if isinstance(theirs, Exception) else identity.differences(ours, theirs)
+            if why:
                 raise _refusal(worker, why)
         executor = cluster.get_executor(pure=False)
         try:

@@ -1,6 +1,6 @@
 """Turns the subjects that users name into the ones that run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from lastbit import _core
@@ -90,6 +90,13 @@ def subjects_of(op: str, names: Iterable[str]) -> list[str]:
         else:
             chosen.append(known_subject(name))
     return unique(chosen)
+
+
+def only_one(name: str, subjects: Sequence[str]) -> str:
+    """Of the subjects that the name stands for."""
+    if len(subjects) > 1:
+        raise ValueError(f"{name} stands for {', '.join(subjects)}; name one")
+    return subjects[0]
 
 
 def anchored(subject: str) -> str:

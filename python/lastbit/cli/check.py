@@ -15,7 +15,7 @@ from lastbit._subjects.client import DEFAULT_TIMEOUT
 from lastbit._suite import Profile, accuracy, budgets, findings, offers, workers
 from lastbit.cli import options, outputs, tables
 from lastbit.cli.findings import print_findings
-from lastbit.cli.terminal import print_json, progress_bar
+from lastbit.cli.terminal import outcome_of, print_json, progress_bar
 from lastbit_reports import files, store
 
 
@@ -100,7 +100,7 @@ def check(
             outputs.save_check(out, started, profile, seed, found)
         page = out and outputs.write_report(out, out / "report", pool)[1]
 
-    status, outcome = outputs.outcome(found["results"])
+    status, outcome = outcome_of(found["results"])
     if json:
         paths = {"cases": saved_in and str(saved_in.resolve()), "report": page and str(page)}
         lists = {"results": found["results"], "not_offered": found["not_offered"]}

@@ -13,8 +13,7 @@ from lastbit import _core
 from lastbit._names import unique
 from lastbit._suite.findings import sort_of
 from lastbit.cli import tables
-from lastbit.cli.outputs import STATUS
-from lastbit.cli.terminal import out, print_json
+from lastbit.cli.terminal import STATUS, out, print_json
 from lastbit_reports import figures, formatting, store
 from lastbit_reports.results import AccuracyResult, Finding, Summary
 

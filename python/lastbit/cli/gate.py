@@ -16,8 +16,7 @@ from lastbit._suite import environment, workers
 from lastbit._suite.budgets import Policy
 from lastbit._suite.programs import Program
 from lastbit.cli import options, tables
-from lastbit.cli.outputs import STATUS
-from lastbit.cli.terminal import out, print_json, progress_bar
+from lastbit.cli.terminal import STATUS, out, print_json, progress_bar
 from lastbit_reports.formatting import printable
 
 

@@ -9,10 +9,11 @@ import typer
 from lastbit import _core
 from lastbit._names import SIGNATURES, choose, dtypes_of
 from lastbit._subjects.client import DEFAULT_TIMEOUT
+from lastbit._subjects.names import only_one
 from lastbit._suite import findings, hunts, offers, workers
 from lastbit.cli import options, outputs, tables
 from lastbit.cli.findings import print_findings
-from lastbit.cli.terminal import out, print_json, progress_bar
+from lastbit.cli.terminal import out, outcome_of, print_json, progress_bar
 from lastbit_reports import formatting, store
 from lastbit_reports.results import AccuracyResult
 
@@ -22,10 +23,7 @@ def _quarry(
 ) -> hunts.Quarry:
     offered = offers.find([op], [dtype], [subject], timeout, pool)
     offered.require_some()
-    (name, *more) = offered.subjects[op, dtype]
-    if more:
-        raise ValueError(f"{subject} stands for {', '.join([name, *more])}; name one")
-    return hunts.Quarry(op, dtype, name, timeout)
+    return hunts.Quarry(op, dtype, only_one(subject, offered.subjects[op, dtype]), timeout)
 
 
 def _finish(
@@ -35,7 +33,7 @@ def _finish(
     remark: str,
     json: bool,
 ) -> NoReturn:
-    status, outcome = outputs.outcome([result])
+    status, outcome = outcome_of([result])
     total = result["total"]
     worst = total["witnesses"].get("worst")
     worst_input = worst["inputs"]["input"][0] if worst and worst["row_length"] == 1 else None

@@ -1,4 +1,4 @@
-"""What commands leave behind: saved cases, runs, reports and an exit status."""
+"""What commands leave behind: saved cases, runs and reports."""
 
 import sys
 from collections.abc import Sequence
@@ -7,19 +7,8 @@ from pathlib import Path
 
 from lastbit._suite import Profile, cases, cuda_status, environment
 from lastbit._suite.workers import Workers
-from lastbit.cli.terminal import Status
-from lastbit_reports import figures, files, history, results, store
+from lastbit_reports import files, history, results, store
 from lastbit_reports.formatting import printable
-
-STATUS = {"passed": Status.PASSED, "failed": Status.FAILED, "undecided": Status.UNDECIDED}
-
-
-def outcome(
-    found: Sequence[results.AccuracyResult], verdict: results.Verdict | None = None
-) -> tuple[Status, dict[str, object]]:
-    verdict = verdict or figures.overall(found)
-    max_ulp = max(result["total"]["max_ulp"] for result in found)
-    return STATUS[verdict], {"passed": verdict == "passed", "verdict": verdict, "max_ulp": max_ulp}
 
 
 def case_folder(named: Path | None) -> Path:

@@ -10,7 +10,7 @@ import typer
 from lastbit import _core
 from lastbit._names import SIGNATURES, choose, dtypes_of
 from lastbit._subjects.client import DEFAULT_TIMEOUT, host_of
-from lastbit._subjects.names import is_own, own_subjects, subjects_of
+from lastbit._subjects.names import is_own, only_one, own_subjects, subjects_of
 from lastbit._suite import budgets, cases
 from lastbit.cli import options
 from lastbit.cli.findings import finish_with_summary
@@ -44,9 +44,8 @@ def replay(
     """
     case = _load(file)
     op, dtype = case["call"]["op"], case["call"]["dtype"]
-    name, *more = subjects_of(op, [subject or case["subject"]])
-    if more:
-        raise ValueError(f"{subject} stands for {', '.join([name, *more])}; name one")
+    named = subject or case["subject"]
+    name = only_one(named, subjects_of(op, [named]))
     host = host_of(name)
     lacks_op = is_own(name) and not own_subjects(op)
     if reason := "it has no such op" if lacks_op else host.refusal(name, op, dtype, timeout):

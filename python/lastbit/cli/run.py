@@ -17,7 +17,7 @@ from lastbit._runs.journal import Journal, plan_in
 from lastbit._subjects.client import DEFAULT_TIMEOUT
 from lastbit._suite import Profile, budgets, environment, workers
 from lastbit.cli import findings, options, outputs, tables
-from lastbit.cli.terminal import Status, out, print_json, progress_bar
+from lastbit.cli.terminal import Status, out, outcome_of, print_json, progress_bar
 from lastbit_reports import changes, figures, formatting, store
 
 Out = Annotated[
@@ -62,7 +62,7 @@ def _conclude(
         finish.save(made, journal, pool)
     run, source = store.load(folder), history or folder
     past, page = outputs.write_report(source, source / "report", pool)
-    status, outcome = outputs.outcome(run.held, figures.verdict(run))
+    status, outcome = outcome_of(run.held, figures.verdict(run))
     changed = changes.of_each(past.nights)[folder.name] if history else []
     new = [change for change in changed if change.kind == "new failure"]
     if history and status == Status.FAILED and not new:

@@ -1,7 +1,7 @@
 """Exit statuses and progress bars. Results go to stdout, and progress to stderr."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
 
@@ -9,6 +9,7 @@ import rich.progress
 from rich.console import Console
 
 from lastbit._suite import Progress
+from lastbit_reports import figures, results
 
 # Wide enough for any table when piped. Users' text is never read as markup.
 out = Console(markup=False, highlight=False, emoji=False)
@@ -21,6 +22,17 @@ class Status(IntEnum):
     FAILED = 1
     BAD_USAGE = 2
     UNDECIDED = 3
+
+
+STATUS = {"passed": Status.PASSED, "failed": Status.FAILED, "undecided": Status.UNDECIDED}
+
+
+def outcome_of(
+    found: Sequence[results.AccuracyResult], verdict: results.Verdict | None = None
+) -> tuple[Status, dict[str, object]]:
+    verdict = verdict or figures.overall(found)
+    max_ulp = max(result["total"]["max_ulp"] for result in found)
+    return STATUS[verdict], {"passed": verdict == "passed", "verdict": verdict, "max_ulp": max_ulp}
 
 
 def print_json(document: dict[str, object]) -> None:
