@@ -6,7 +6,7 @@ Left to run out, MPFR and safetensors abort, or else the system kills the proces
 import mmap
 import os
 
-_UNSCREENED = ("segment_reduce", "sum", "mean", "prod", "amax", "amin", "var", "std", "cumsum")
+from lastbit import _core
 
 
 class Shortage(MemoryError):
@@ -35,14 +35,8 @@ def require(size: int, purpose: str) -> None:
     require_address_space(size, purpose)
 
 
-def is_screened(op: str, dtype: str) -> bool:
-    """Whether a large call is graded a few rows at a time, and not held whole."""
-    is_narrow = dtype in ("float16", "bfloat16", "float32")
-    return is_narrow and not op.endswith(("_backward", "_jvp")) and op not in _UNSCREENED
-
-
 def least_to_grade(op: str, dtype: str, elements: int, outputs: int, row: int) -> int:
     """In bytes. It errs low, so that nothing is refused that would have fitted."""
-    if is_screened(op, dtype):
+    if _core.can_screen(op, dtype):
         return 48 * row
     return (16 * elements + 40 * outputs) * (2 if "complex" in dtype else 1)

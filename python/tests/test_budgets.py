@@ -115,7 +115,6 @@ def test_assert_accurate_takes_a_file(tmp_path):
         ("ulps = 4", "ulps = nan", "finite number"),
         ("ulps = 4", "ulps = -1", "greater than or equal to 0"),
         ('"exp"', '"epx"', "did you mean 'exp'?"),
-        ('"torch"', '"troch"', "did you mean 'torch'?"),
         ('"fp32"', '"flaot32"', "did you mean 'float32'?"),
         pytest.param("ulps = 4", "ulps = " + "[" * 5000, "not valid TOML", id="nested"),
         ('"masked"', '"maskd"', "did you mean 'masked'?"),
@@ -129,3 +128,9 @@ def test_a_bad_file_names_its_fault(tmp_path, old, new, message):
     with pytest.raises(ValueError, match=r"b\.toml") as error:
         budgets.read(tmp_path / "b.toml")
     assert message in str(error.value)
+
+
+def test_an_unknown_subject_gets_a_warning_and_the_file_still_opens(tmp_path, capsys):
+    (tmp_path / "budget.toml").write_text('[[budget]]\nsubject = "troch"\nulps = 4\n')
+    assert budgets.read(tmp_path / "budget.toml").budget[0].ulps == 4
+    assert "did you mean 'torch'?" in capsys.readouterr().err

@@ -128,6 +128,11 @@ def test_compare_counts_a_wrong_class_as_farthest(as_json):
 VERSION_1 = Path(__file__).with_name("case-version-1.json")
 
 
+def test_any_family_replays_by_name_and_a_sweep_that_cannot_be_is_refused(as_json, refusal):
+    assert as_json(0, "replay", "softmax/float32/normal_0.01/0/1")["passed"]
+    assert "too many values to sweep" in refusal("replay", "log1p/float64/sweep/0/0")
+
+
 def test_a_case_of_version_1_replays(as_json):
     found = as_json(1, "replay", VERSION_1)
     assert found["witnesses"]["over_budget"]["exact"] == "-0x1.1b48655a8p-29"

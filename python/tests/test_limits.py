@@ -113,19 +113,6 @@ print(lastbit.grade("softmax", y, x, dim=1, contract=True).passed)
     assert capped(code).stdout == "True\n"
 
 
-@pytest.mark.parametrize("op", SIGNATURES)
-def test_the_estimate_knows_which_ops_are_screened(op):
-    signature, dtype = SIGNATURES[op], dtypes_of(op)[0]
-    x = np.random.default_rng(0).uniform(0.1, 0.9, (1025, 8)).astype(dtype)
-    every = {"dim": 1, "keepdim": True, "reduction": "none", "reduce": "sum"}
-    options = {name: every[name] for name in every if name in signature.options}
-    options |= {"lengths": [1025]} if "reduce" in options else {}
-    inputs = [x[:1, :1] if name == "grad_output" else x for name in signature.inputs]
-    output = getattr(ops, op)(*inputs, **options) if op in ops.__all__ else x
-    screened = lastbit.grade(op, output, *inputs, **options).screened
-    assert (screened > 0) == _memory.is_screened(op, dtype)
-
-
 def test_64_dims_are_the_most_in_numpy():
     x = ops.zeros([1] * 63 + [2])
     assert lastbit.grade("softmax", ops.softmax(x, 63), x, 63, contract=True).passed

@@ -28,8 +28,9 @@ SPELLINGS = {
 def test_python_and_budget_files_take_every_spelling(dtype, spelling):
     assert dtype_name(spelling) == dtype
     assert lastbit.ops.zeros(1, dtype=spelling).dtype.name == dtype
+    declared = ("float32" if spelling is float else dtype,)
     for dtypes in (spelling, [spelling]):
-        assert getattr(lastbit.subject(dtypes=dtypes)(lambda x: x), ATTRIBUTE).dtypes == (dtype,)
+        assert getattr(lastbit.subject(dtypes=dtypes)(lambda x: x), ATTRIBUTE).dtypes == declared
     if isinstance(spelling, str):
         assert BudgetEntry(dtype=spelling, ulps=1).dtype == dtype
     if isinstance(spelling, str) and dtype != "complex128":

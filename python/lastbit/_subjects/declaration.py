@@ -30,7 +30,8 @@ def subject(
         listed = (
             dtypes if isinstance(dtypes, Iterable) and not isinstance(dtypes, str) else [dtypes]
         )
-        names = tuple(map(dtype_name, listed))
+        # Subjects are declared with `float` for float32, as in C.
+        names = tuple(dtype_name("float" if each is float else each) for each in listed)
 
     def declare(function: _Function) -> _Function:
         setattr(function, ATTRIBUTE, Declaration(arrays, names))

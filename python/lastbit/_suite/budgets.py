@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -51,7 +52,7 @@ class _Table(BaseModel):
 class _Entry(_Table):
     """A key that is left out matches everything."""
 
-    subject: Annotated[str, AfterValidator(known_subject)] | None = None
+    subject: str | None = None
     op: Annotated[str, AfterValidator(lambda op: choose("op", op, SIGNATURES))] | None = None
     dtype: Annotated[str, AfterValidator(dtype_name)] | None = None
     family: str | None = None
@@ -95,6 +96,16 @@ def _excusable() -> list[str]:
     return [fault for fault in _core.faults() if fault not in ("undecided", "gross_error")]
 
 
+def _warn_of_unknown_subjects(path: Path, file: BudgetFile) -> None:
+    """Version 1 of the format allows any subject, so this is no error."""
+    entries: list[_Entry] = [*file.budget, *file.known_failure]
+    for subject in unique(entry.subject for entry in entries if entry.subject is not None):
+        try:
+            known_subject(subject)
+        except ValueError as error:
+            print(f"lastbit: {path} has entries that match nothing: {error}", file=sys.stderr)
+
+
 def read(path: Path) -> BudgetFile:
     content = files.read(path, MOST_BYTES, "a budget file")
     try:
@@ -108,12 +119,14 @@ def read(path: Path) -> BudgetFile:
             f"{path} has format version {version}, but this lastbit reads up to {VERSION}; upgrade"
         )
     try:
-        return BudgetFile.model_validate(document)
+        file = BudgetFile.model_validate(document)
     except ValidationError as error:
         first = error.errors()[0]
         place = " ".join(f"entry {p + 1}" if isinstance(p, int) else p for p in first["loc"])
         problem = first["msg"].removeprefix("Value error, ")
         raise ValueError(f"{path}: {place}{': ' * bool(place)}{problem}") from None
+    _warn_of_unknown_subjects(path, file)
+    return file
 
 
 _AnEntry = TypeVar("_AnEntry", bound=_Entry)

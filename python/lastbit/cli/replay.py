@@ -18,7 +18,7 @@ from lastbit.cli.findings import finish_with_summary
 
 def _load(source: Path) -> cases.SavedCase:
     """A file, or OP/DTYPE/FAMILY/SEED/INDEX for a case that a family generates."""
-    found = re.fullmatch(r"(\w+)/([\w.]+)/(\w+)/(\d{1,20})/(\d{1,9})", str(source))
+    found = re.fullmatch(r"(\w+)/([\w.]+)/([\w.]+)/(\d{1,20})/(\d{1,9})", str(source))
     if source.exists() or not found:
         return cases.load(source)
     op, seed = choose("op", found[1], SIGNATURES), int(found[4])
