@@ -5,6 +5,7 @@
 #include <iomanip>
 
 #include "accuracy/suite.h"
+#include "core/float_mode.h"
 #include "core/text.h"
 #include "lastbit/tensors.h"
 
@@ -13,9 +14,11 @@ namespace {
 
 // From a hex float, or a pair of them in parentheses.
 std::string in_decimal(const std::string& element, const Format& format) {
-  if (!element.starts_with('(')) return decimal(std::strtod(element.c_str(), nullptr), format);
-  return text('(', in_decimal(element.substr(1), format), ", ",
-              in_decimal(element.substr(element.find(' ') + 1), format), ')');
+  const auto from = [&](std::size_t start) {
+    return decimal(leading_number<double>(element.c_str() + start).first, format);
+  };
+  if (!element.starts_with('(')) return from(0);
+  return text('(', from(1), ", ", from(element.find(' ') + 1), ')');
 }
 
 std::string input_lines(const Witness& witness, const std::string& name, const Format& format) {
@@ -42,6 +45,7 @@ std::string with_hex(const std::string& decimals, const std::string& hexes) {
 }  // namespace
 
 std::string explain(const Witness& witness, DType dtype) {
+  const StandardFloatMode mode;
   const Format format = format_of(dtype);
   std::string lines;
   const auto line = [&](std::string_view label, const std::string& content) {
@@ -57,14 +61,15 @@ std::string explain(const Witness& witness, DType dtype) {
   line("got", with_hex(in_decimal(witness.got, format), witness.got));
   // Two digits more than the format needs, to show on which side of a value the result lies.
   const int digits = format.precision * 3 / 10 + 4;
-  line("exact",
-       with_hex(text(std::setprecision(digits), std::strtold(witness.exact.c_str(), nullptr)),
-                witness.exact));
+  line("exact", with_hex(text(std::setprecision(digits),
+                              leading_number<long double>(witness.exact.c_str()).first),
+                         witness.exact));
   if (witness.ulps > 0) line("error", text(std::setprecision(7), witness.ulps, " ULP"));
   return lines;
 }
 
 std::string explain(const Summary& summary, DType dtype) {
+  const StandardFloatMode mode;
   std::string lines;
   const auto section = [&](const std::string& title, const std::string& key) {
     lines +=

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <clocale>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <vector>
 
@@ -148,6 +150,23 @@ std::string hex(long double x) {
   }
   return sign + (digits.empty() ? "0x1" : "0x1.") + digits + (exponent < 0 ? "p" : "p+") +
          std::to_string(exponent);
+}
+
+template <class Real>
+std::pair<Real, std::string_view> leading_number(const char* text) {
+  static const auto kPlain = newlocale(LC_ALL_MASK, "C", nullptr);
+  char* end = nullptr;
+  const Real value =
+      std::is_same_v<Real, double> ? strtod_l(text, &end, kPlain) : strtold_l(text, &end, kPlain);
+  return {value, end};
+}
+
+template std::pair<double, std::string_view> leading_number(const char*);
+template std::pair<long double, std::string_view> leading_number(const char*);
+
+std::optional<double> parse_number(const std::string& text) {
+  const auto [value, rest] = leading_number<double>(text.c_str());
+  return text.empty() || !rest.empty() ? std::nullopt : std::optional(value);
 }
 
 std::string decimal(double x, const Format& format) {

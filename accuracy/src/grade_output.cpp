@@ -7,6 +7,7 @@
 #include "accuracy/screening.h"
 #include "accuracy/storage.h"
 #include "accuracy/suite.h"
+#include "core/float_mode.h"
 #include "core/text.h"
 #include "cpu/parallel.h"
 #include "describe.h"
@@ -134,6 +135,7 @@ Summary grade_screened(const Call& call, const Shape& domain, const Tensor& outp
 }  // namespace
 
 Summary grade_output(const Call& call, const Tensor& output, const std::optional<Budget>& budget) {
+  const StandardFloatMode mode;
   const Outline outline = checked_outline(call);
   const Shape& domain = outline.domain;
   const Shape& shape = outline.shape;

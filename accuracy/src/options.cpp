@@ -1,7 +1,6 @@
 #include "accuracy/options.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "accuracy/format.h"
 #include "core/text.h"
@@ -38,9 +37,8 @@ Tensor index_tensor(const Shape& shape, const Shape& values, DType dtype) {
 std::optional<double> number_at(const nlohmann::json& json, const char* key) {
   if (!json.contains(key)) return {};
   const std::string number = json.at(key);
-  char* end = nullptr;
-  const double value = std::strtod(number.c_str(), &end);
-  if (number.empty() || *end != 0) {
+  const std::optional<double> value = accuracy::parse_number(number);
+  if (!value) {
     throw std::invalid_argument(text(key, " is '", number, "', which is not a number"));
   }
   return value;

@@ -63,7 +63,7 @@ LASTBIT_FOR_EACH_TARGET void classify(const double* __restrict outputs,
     const double got = outputs[i];
     const double value = estimates[i].value;
     const double radius = estimates[i].radius;
-    const InUlps exact(value, radius, limits.format);
+    const auto exact = InUlps::of(value, radius, limits.format);
     const double units = got * exact.per_ulp;
     const double distance = std::fabs(units - exact.nearest);
     const double error = std::fabs(units - exact.value);

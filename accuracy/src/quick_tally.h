@@ -22,13 +22,14 @@ struct InUlps {
   double nearest;
   double radius;
 
-  InUlps(double estimate, double error_bound, const Format& format) {
+  /// Not a constructor, which Clang fails to emit for a function with target clones.
+  static InUlps of(double estimate, double error_bound, const Format& format) {
     const std::int64_t field = std::bit_cast<std::int64_t>(std::fabs(estimate)) >> 52;
-    exponent = std::max<std::int64_t>(field - 1023, format.min_exponent) - format.precision + 1;
-    per_ulp = std::bit_cast<double>(static_cast<std::uint64_t>(1023 - exponent) << 52);
-    value = estimate * per_ulp;
-    nearest = (value + 0x1.8p52) - 0x1.8p52;
-    radius = error_bound * per_ulp;
+    const std::int64_t place =
+        std::max<std::int64_t>(field - 1023, format.min_exponent) - format.precision + 1;
+    const auto scale = std::bit_cast<double>(static_cast<std::uint64_t>(1023 - place) << 52);
+    const double scaled = estimate * scale;
+    return {place, scale, scaled, (scaled + 0x1.8p52) - 0x1.8p52, error_bound * scale};
   }
 
   /// Whether it cannot settle the rounding, or the ULP in which a wrong result is measured.

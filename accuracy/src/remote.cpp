@@ -24,7 +24,8 @@ Runner remote(std::span<std::byte> shared, Exchange exchange) {
     std::int64_t elements = 0;
     for (const auto& [memory, tensor] : call.operands) {
       if (used + memory.nbytes() > std::ssize(shared)) {
-        throw std::invalid_argument(text("a call's arrays may take ", shared.size(), " bytes"));
+        throw std::invalid_argument(
+            text("a call's arrays may take ", shared.size(), " bytes; use a smaller case"));
       }
       std::memcpy(&shared[used], memory.data(), memory.nbytes());
       request["operands"].push_back({{"start", used},

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <numeric>
 
 #include "accuracy/scenario.h"
@@ -31,13 +30,11 @@ std::vector<double> read_values(const nlohmann::json& list, std::size_t count, D
   require(list.size() == count, text("an input has ", list.size(), " values, not ", count));
   std::vector<double> values;
   for (const std::string& number : list.get<std::vector<std::string>>()) {
-    char* end = nullptr;
-    const double value = std::strtod(number.c_str(), &end);
-    const bool fits = std::isnan(value) || round_to(value, format_of(dtype)) == value;
-    if (number.empty() || *end != 0 || !fits) {
+    const std::optional<double> value = parse_number(number);
+    if (!value || !(std::isnan(*value) || round_to(*value, format_of(dtype)) == *value)) {
       throw std::invalid_argument(text("'", number, "' is not a value of ", name(dtype)));
     }
-    values.push_back(value);
+    values.push_back(*value);
   }
   return values;
 }

@@ -22,7 +22,7 @@ oracle::Reference reference_from(const Estimate& estimate, const Format& format)
   if (std::isinf(estimate.value)) {
     return {.kind = estimate.value > 0 ? Kind::plus_infinity : Kind::minus_infinity};
   }
-  const InUlps exact(estimate.value, estimate.radius, format);
+  const auto exact = InUlps::of(estimate.value, estimate.radius, format);
   return {Kind::finite,
           static_cast<int>(exact.exponent),
           std::copysign(exact.nearest, exact.value),
@@ -36,7 +36,7 @@ Grade grade_by_estimate(double got, const Estimate& estimate, const Rules& rules
   if (!estimate.is_known()) return {Fault::undecided};
   const double binade_start = std::ldexp(1, rules.format.precision - 1);
   if (std::isfinite(estimate.value) &&
-      InUlps(estimate.value, estimate.radius, rules.format).is_doubtful(got, binade_start)) {
+      InUlps::of(estimate.value, estimate.radius, rules.format).is_doubtful(got, binade_start)) {
     return {Fault::undecided};
   }
   const oracle::Reference reference = reference_from(estimate, rules.format);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <iomanip>
 
 #include "accuracy/suite.h"
 #include "core/text.h"
@@ -20,10 +20,7 @@ constexpr std::int64_t kWorkPerProcess = 20'000;
 constexpr std::size_t kMostPieces = 16;
 
 double with_digits(double x, int digits) {
-  std::ostringstream stream;
-  stream.precision(digits);
-  stream << x;
-  return std::strtod(stream.str().c_str(), nullptr);
+  return leading_number<double>(text(std::setprecision(digits), x).c_str()).first;
 }
 
 // Values to try in place of x, from the simplest on.

@@ -150,6 +150,9 @@ Summary sweep(const std::string& op, DType dtype, std::int64_t first, std::int64
 }
 
 Scenario sweep_scenario(const std::string& op, DType dtype, std::int64_t block) {
+  if (const std::int64_t count = sweep_blocks(op, dtype); block < 0 || block >= count) {
+    throw std::out_of_range(text("the sweep has no block ", block, "; use 0 to ", count - 1));
+  }
   Blocks blocks(op, dtype);
   blocks.select(block);
   return blocks.scenario();

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <set>
 
+#include "accuracy/scenario.h"
+#include "accuracy/sweep.h"
 #include "core/registry.h"
 #include "naive/naive.h"
 
@@ -25,6 +27,44 @@ std::vector<Case> quick_cases(std::string_view op, DType dtype, std::string_view
     cases.push_back(make_case(op, dtype, family, 0, index));
   }
   return cases;
+}
+
+// Stored runs name their inputs by seed and index. A new family may change a digest, and nothing
+// else may.
+TEST(Families, ASeedGivesTheSameCasesWithEveryCompilerAndRelease) {
+  const std::tuple<std::string, DType, std::uint32_t> pinned[] = {
+      {"log1p", DType::float32, 0x5c7c49a0},
+      {"log1p", DType::complex64, 0x72e90080},
+      {"logaddexp", DType::float32, 0xebd32873},
+      {"softplus", DType::float32, 0xa1fa4e2c},
+      {"soft_margin_loss_backward", DType::float32, 0xbcb1a3c4},
+      {"softmax_jvp", DType::float32, 0x951d51e7},
+      {"logsumexp_backward", DType::complex64, 0x73c302b0},
+      {"prod", DType::float32, 0xe9e99659},
+      {"var", DType::float32, 0x394d3370},
+      {"segment_reduce_backward", DType::float32, 0xe8cc9479},
+  };
+  for (const auto& [op, dtype, expected] : pinned) {
+    std::uint32_t digest = 0;
+    for (const Family* family : families(op, dtype)) {
+      const std::int64_t count = case_count(op, *family, Profile::quick);
+      if (family->name == "long_rows") continue;
+      for (std::int64_t index = count - 1; index >= 0 && index >= count - 2; --index) {
+        for (const char letter : to_json(make_scenario(op, dtype, family->name, 7, index))) {
+          digest = digest * 31 + letter;
+        }
+      }
+    }
+    EXPECT_EQ(digest, expected) << op << " in " << name(dtype);
+  }
+}
+
+TEST(Sweep, RefusesABlockThatItDoesNotHave) {
+  EXPECT_THROW(sweep_scenario("log1p", DType::float64, 0), std::invalid_argument);
+  EXPECT_THROW(sweep_scenario("softmax", DType::float32, 0), std::invalid_argument);
+  EXPECT_THROW(sweep_scenario("log1p", DType::float16, -1), std::out_of_range);
+  EXPECT_THROW(sweep_scenario("log1p", DType::float16, sweep_blocks("log1p", DType::float16)),
+               std::out_of_range);
 }
 
 TEST(Completeness, EveryKernelHasAnOracleFamiliesAndANaiveVariant) {

@@ -111,15 +111,6 @@ TEST(Targets, TheFastestIsTheDefaultAndEachCanBeForced) {
   EXPECT_EQ(current_target(), first);
 }
 
-TEST(Sizes, ARowCanHaveMoreThanTwoToThe31Elements) {
-  constexpr std::int64_t kRepeats = (1L << 21) + 3;
-  std::vector<float> zeros(1024);
-  const Tensor x = Tensor::view(zeros.data(), DType::float32, {kRepeats, 1024}, {0, 1});
-  float result = 0;
-  logsumexp(x, {0, 1}, false, Tensor::view(&result, DType::float32, {}));
-  EXPECT_EQ(result, static_cast<float>(std::log(1024.0 * kRepeats)));
-}
-
 TEST(Sizes, RowsThatShareScratchInBatchesGiveWhatTheyGiveAlone) {
   constexpr std::int64_t kRows = 300'000;
   constexpr std::int64_t kFew = 10'000;

@@ -5,6 +5,7 @@
 #include "core/batches.h"
 #include "lastbit/errors.h"
 #include "lastbit/ops.h"
+#include "lastbit/tensors.h"
 
 namespace lastbit {
 namespace {
@@ -114,6 +115,15 @@ TEST(Tensor, RefusesImpossibleShapes) {
   EXPECT_THAT([&] { Tensor::view(&value, DType::float32, {4}, {INT64_MIN}); }, refuses("span"));
   EXPECT_THAT([&] { Tensor::view(&value, DType::float32, {4}, {1, 1}); }, refuses("rank"));
   EXPECT_THAT([] { Tensor::view(nullptr, DType::float32, {4}); }, refuses("null"));
+}
+
+TEST(Tensor, AViewOfAViewHoldsTheMemoryAndNotTheView) {
+  Tensor rest = arange(std::int64_t{0}, std::int64_t{100});
+  const void* memory = rest.owner().get();
+  while (rest.numel() > 1) rest = slice(rest, 0, 1);
+  EXPECT_EQ(rest.owner().get(), memory);
+  EXPECT_EQ(rest.owner().use_count(), 1);
+  EXPECT_EQ(std::get<std::int64_t>(item(rest)), 99);
 }
 
 TEST(Tensor, StridesCountASizeOfZeroAsOne) {

@@ -1,8 +1,6 @@
 #include "inputs.h"
 
-#include <algorithm>
 #include <random>
-#include <vector>
 
 #include "naive/stored.h"
 

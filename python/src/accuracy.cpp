@@ -5,6 +5,7 @@
 
 #include "accuracy/comparison.h"
 #include "accuracy/explain.h"
+#include "accuracy/screening.h"
 #include "accuracy/search.h"
 #include "accuracy/shrink.h"
 #include "accuracy/suite.h"
@@ -47,6 +48,9 @@ void bind_catalogue(nb::module_& module) {
   module.def("gradable_ops", accuracy::gradable_ops);
   module.def("op_description", [](std::string_view op) { return accuracy::suite(op).description; });
   module.def("axis_label", [](std::string_view op) { return accuracy::suite(op).axis.label; });
+  module.def("can_screen", [](const std::string& op, std::string_view dtype) {
+    return accuracy::can_screen(op, parse_dtype(dtype));
+  });
   module.def("faults", accuracy::fault_names);
   module.def("is_failure", accuracy::is_failure);
   module.def("conventions", accuracy::conventions);

@@ -72,7 +72,7 @@ Tensor borrow(nb::handle array, const std::string& argument, bool is_output, boo
     throw std::invalid_argument(text(argument, " is on neither the CPU nor a CUDA GPU"));
   }
   if (is_output && !is_writable(array)) {
-    throw std::invalid_argument(text(argument, " is read-only"));
+    throw std::invalid_argument(text(argument, " is read-only; pass a writable array, or a copy"));
   }
   return view_of(source, *dtype)
       .located_on(is_cuda ? Device::cuda(source.device_id(), as_stream(stream)) : Device{});

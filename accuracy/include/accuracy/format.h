@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "lastbit/dtype.h"
 #include "oracle/oracle.h"
@@ -38,6 +40,13 @@ void write_elements(std::span<const double> values, std::byte* first, DType dtyp
 
 /// As "-0x1.8p+3", "inf" or "nan".
 std::string hex(long double x);
+
+/// The decimal or hex number that the text starts with, whatever the locale, and the text's rest.
+template <class Real>
+std::pair<Real, std::string_view> leading_number(const char* text);
+
+/// Nothing unless the whole text is such a number.
+std::optional<double> parse_number(const std::string& text);
 
 /// With the fewest digits that identify x among the format's values.
 std::string decimal(double x, const Format& format);

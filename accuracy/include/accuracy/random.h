@@ -10,6 +10,7 @@ namespace lastbit::accuracy {
 
 /// A counter-based generator: draw n is a hash of the key and n, so a case can be made by itself,
 /// on any worker. The standard distributions are avoided since they differ between libraries.
+/// Never draw in two arguments of a call or an overloaded operator: compilers differ in the order.
 class Random {
  public:
   Random(std::uint64_t seed, std::string_view stream) : key_(mix(seed)) {

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <array>
 
 #include "families/families.h"
@@ -6,7 +5,7 @@
 namespace lastbit::accuracy {
 namespace {
 
-// Between them these reach a lane for each row, a row over all lanes, and rows cut into segments.
+// Between them these reach a lane for each row, a row over all lanes, and rows cut into pieces.
 constexpr std::array<Grid, 8> kGrids = {{{300, 2},
                                          {200, 3, true},
                                          {70, 8},

@@ -45,7 +45,8 @@ void cancelling_phases(Context& context, std::span<Complex> row) {
     if (i % period == 0)
       first = {random.pick({0, random.normal()}), random.pick({0, random.normal()})};
     const double turn = 2 * kPi * static_cast<double>(i % period) / static_cast<double>(period);
-    row[i] = first + Complex(blur * random.normal(), turn + blur * random.normal());
+    const double phase = turn + blur * random.normal();
+    row[i] = first + Complex(blur * random.normal(), phase);
   }
 }
 

@@ -57,8 +57,8 @@ void scattered_infinities(Context& context, std::span<Complex> row) {
   const double shared = random.sign() * random.magnitude(-2, context.format.max_exponent - 1);
   for (std::int64_t left = 1 + random.below(3); left > 0; --left) {
     const Complex infinite(kInfinity, random.pick({shared, shared, 0, random.uniform(-4, 4)}));
-    row[random.below(std::ssize(row))] =
-        random.one_in(6) ? random.pick(complex_special_values()) : infinite;
+    Complex& place = row[random.below(std::ssize(row))];
+    place = random.one_in(6) ? random.pick(complex_special_values()) : infinite;
   }
 }
 

@@ -1,5 +1,4 @@
 // The pointwise functions.
-#include <algorithm>
 #include <array>
 #include <cmath>
 

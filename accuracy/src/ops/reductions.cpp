@@ -1,5 +1,4 @@
 // sum, mean, prod, amax, amin, var, std and cumsum.
-#include <algorithm>
 #include <array>
 
 #include "families/families.h"

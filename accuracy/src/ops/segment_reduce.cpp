@@ -11,8 +11,6 @@
 namespace lastbit::accuracy {
 namespace {
 
-constexpr std::array kReduces = {Reduce::sum, Reduce::mean, Reduce::min, Reduce::max, Reduce::prod};
-
 enum class Cutting : std::uint8_t { whole, even, anywhere, skewed };
 
 // `count` + 1 offsets from 0 to `size`.
@@ -63,8 +61,8 @@ void cut(Context& context, Case& made) {
   // A whole row keeps its family's pattern.
   const bool is_named = !made.label.empty();
   const bool is_whole = is_named || random.one_in(2);
-  set_segments(made.options.segments, draw_segments(shape, axis, is_whole, random),
-               random.one_in(2) ? DType::int32 : DType::int64);
+  const DType index_dtype = random.one_in(2) ? DType::int32 : DType::int64;
+  set_segments(made.options.segments, draw_segments(shape, axis, is_whole, random), index_dtype);
   if (is_named) {
     made.label += text(", ", name(made.options.reduce));
   } else if (random.one_in(4)) {

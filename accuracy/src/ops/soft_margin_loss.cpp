@@ -7,8 +7,6 @@
 namespace lastbit::accuracy {
 namespace {
 
-constexpr std::array kReductions = {Reduction::none, Reduction::sum, Reduction::mean};
-
 void complete(Context& context, Case& made) {
   made.options = {.reduction = kReductions[context.variant]};
   if (made.options.reduction != Reduction::none && !made.label.empty()) {

@@ -85,8 +85,10 @@ void mutate(std::span<double> values, const Format& format, Random& random) {
   };
   switch (random.below(10)) {
     case 0:
-    case 1:
-      return nudge(any(), int(random.below(format.precision)));
+    case 1: {
+      const auto octaves = int(random.below(format.precision));
+      return nudge(any(), octaves);
+    }
     case 2:
       return nudge(*std::ranges::max_element(values), int(random.below(format.precision)));
     case 3:

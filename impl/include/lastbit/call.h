@@ -1,6 +1,7 @@
 // Calling an op by name, for tools that treat all ops alike. ops.h has the typed functions.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -14,6 +15,8 @@ namespace lastbit {
 
 enum class Reduction : std::uint8_t { none, sum, mean };
 
+inline constexpr std::array kReductions = {Reduction::none, Reduction::sum, Reduction::mean};
+
 std::string_view name(Reduction reduction);
 
 /// The inverse of name(). Throws std::invalid_argument.
@@ -21,6 +24,9 @@ Reduction parse_reduction(std::string_view text);
 
 /// What segment_reduce makes of each segment.
 enum class Reduce : std::uint8_t { sum, mean, min, max, prod };
+
+inline constexpr std::array kReduces = {Reduce::sum, Reduce::mean, Reduce::min, Reduce::max,
+                                        Reduce::prod};
 
 std::string_view name(Reduce reduce);
 

@@ -30,6 +30,7 @@ void set_target(Target target);
 int get_num_threads();
 
 /// Sets the thread count, from 1 to 1024, for the whole process. Results do not depend on it.
+/// The child of a fork uses one thread if its parent's calls had used more.
 void set_num_threads(std::int64_t count);
 
 }  // namespace lastbit

@@ -22,7 +22,7 @@ std::string to_string(const Shape& shape);
 struct Device {
   /// A GPU's ordinal, or -1.
   int index = -1;
-  /// A cudaStream_t. An op queues its work on the stream of its first input and returns without
+  /// A cudaStream_t. An op queues its work on the stream of its primary input and returns without
   /// waiting, so all of its tensors must be ready on that stream, and last until the work is done.
   void* stream = nullptr;
 
@@ -49,6 +49,8 @@ class Tensor {
   [[nodiscard]] Tensor located_on(const Device& device) const;
 
   [[nodiscard]] const Device& device() const { return device_; }
+  /// What keeps the memory alive, if the tensor does.
+  [[nodiscard]] const std::shared_ptr<void>& owner() const { return owner_; }
   [[nodiscard]] std::byte* data() const { return data_; }
   [[nodiscard]] DType dtype() const { return dtype_; }
   [[nodiscard]] const Shape& shape() const { return shape_; }

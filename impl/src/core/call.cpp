@@ -1,5 +1,6 @@
 #include "lastbit/call.h"
 
+#include "core/float_mode.h"
 #include "core/op.h"
 #include "cpu/targets.h"
 #include "cuda/runtime.h"
@@ -17,6 +18,7 @@ bool Signature::takes(std::string_view option) const {
 }
 
 Tensor run(const Call& call, const std::optional<Tensor>& out, Target target) {
+  const StandardFloatMode mode;
   require(target);
   const Plan plan = make_plan(call, out);
   if (plan.output.numel() == 0) return plan.output;

@@ -91,10 +91,11 @@ Outline check_call(const Signature& op, GeometryOf geometry, const Call& call) {
     const Shape& shape = call.inputs[index].shape();
     const bool is_gradient = index < op.primary();
     if (broadcasts_to(shape, is_gradient ? outline.shape : outline.domain)) continue;
-    throw std::invalid_argument(text(op.name, ": ", op.inputs[index], " of shape ",
-                                     to_string(shape), " does not broadcast to ",
-                                     is_gradient ? "the forward result" : op.inputs[op.primary()],
-                                     " of shape ", to_string(is_gradient ? outline.shape : own)));
+    throw std::invalid_argument(text(
+        op.name, ": ", op.inputs[index], " of shape ", to_string(shape), " does not broadcast to ",
+        is_gradient ? "the forward result" : op.inputs[op.primary()], " of shape ",
+        to_string(is_gradient ? outline.shape : own),
+        "; counting from the last, each of its sizes must be the same or 1"));
   }
   if (op.primary() > 0) outline.shape = outline.domain;
   return outline;
@@ -105,11 +106,12 @@ void check_output(const Signature& op, const Call& call, const Outline& outline,
   check_device(op.name, op.inputs[op.primary()], call.inputs[op.primary()], "out", out);
   if (out.dtype() != outline.dtype) {
     throw TypeError(text(op.name, ": out has dtype ", name(out.dtype()), ", but the result has ",
-                         name(outline.dtype)));
+                         name(outline.dtype), "; pass an out of that dtype, or none"));
   }
   if (out.shape() != outline.shape) {
     throw std::invalid_argument(text(op.name, ": out has shape ", to_string(out.shape()),
-                                     ", but the result has ", to_string(outline.shape)));
+                                     ", but the result has ", to_string(outline.shape),
+                                     "; pass an out of that shape, or none"));
   }
   if (may_overlap_itself(out)) {
     throw std::invalid_argument(text(op.name, ": out with strides ", to_string(out.strides()),

@@ -7,8 +7,6 @@
 namespace lastbit {
 namespace {
 
-constexpr std::array kReductions = {Reduction::none, Reduction::sum, Reduction::mean};
-constexpr std::array kReduces = {Reduce::sum, Reduce::mean, Reduce::min, Reduce::max, Reduce::prod};
 constexpr auto kNameOf = [](auto value) { return name(value); };
 
 }  // namespace

@@ -15,9 +15,13 @@ bool continues(const Loop& outer, const Loop& inner) {
 }  // namespace
 
 Nest::Nest(std::vector<Loop> loops) {
-  std::stable_sort(loops.begin(), loops.end(), [](const Loop& a, const Loop& b) {
+  // Stable, without the allocation of std::stable_sort, which a tiny call would feel.
+  const auto is_outer = [](const Loop& a, const Loop& b) {
     return std::abs(a.stride[0]) > std::abs(b.stride[0]);
-  });
+  };
+  for (auto next = loops.begin(); next != loops.end(); ++next) {
+    std::rotate(std::upper_bound(loops.begin(), next, *next, is_outer), next, next + 1);
+  }
   fuse(loops);
 }
 

@@ -37,4 +37,14 @@ constexpr std::array<Kernel, kTargets.size()> cpu_kernels() {
 #endif
 }
 
+/// Registers the ops that share one folder's code.
+template <class Tag>
+struct Folder {
+  const char* name;
+
+  [[nodiscard]] Registry<Op> add(Signature signature, GeometryOf geometry) const {
+    return Registry<Op>({std::move(signature), geometry, cpu_kernels<Tag>(), name});
+  }
+};
+
 }  // namespace lastbit

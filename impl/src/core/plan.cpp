@@ -17,7 +17,8 @@ Operand operand_of(const Tensor& tensor) {
 // shape of the forward result. It is given the strides along `segments`, if there are any.
 void add_strides(const Tensor& tensor, std::size_t operand, bool is_reduced,
                  const Geometry& geometry, std::vector<Loop>& loops, Loop& segments) {
-  std::size_t own = tensor.rank();
+  // An empty tensor may have no address to step from.
+  std::size_t own = tensor.numel() == 0 ? 0 : tensor.rank();
   for (std::size_t dim = loops.size(); dim-- > 0 && own > 0;) {
     const bool is_cut = is_reduced && geometry.in_row[dim];
     if (is_cut && !geometry.keepdim) continue;
@@ -103,38 +104,6 @@ Plan over_output(const Plan& plan) {
           nest_over(plan.output, plan.output),
           false,
           {}};
-}
-
-RoundTrip round_trip(const Plan& plan, double* scratch, int parts) {
-  // The scratch is dense, and laid out as the primary input is.
-  const std::int64_t size = parts * std::int64_t{sizeof(double)};
-  const bool is_interleaved = plan.rows_are_interleaved();
-  const Operand memory{reinterpret_cast<std::byte*>(scratch), DType::float64, parts};
-  const int output = plan.output_operand();
-
-  RoundTrip trip{plan, plan};
-  trip.there.operands = {plan.operands[0], memory};
-  trip.back.operands.insert(trip.back.operands.end() - 1, memory);
-  const auto lay_out = [&](Nest Plan::*nest, std::int64_t stride) {
-    std::vector<Loop> there = (plan.*nest).loops();
-    std::vector<Loop> back = there;
-    for (std::size_t i = there.size(); i-- > 0; stride *= there[i].count) {
-      there[i].stride = {there[i].stride[0], stride};
-      back[i].stride[output + 1] = std::exchange(back[i].stride[output], stride);
-    }
-    trip.there.*nest = Nest::in_order(there);
-    trip.back.*nest = Nest::in_order(back);
-  };
-  lay_out(&Plan::rows, is_interleaved ? size : size * plan.steps.count());
-  lay_out(&Plan::steps, is_interleaved ? size * plan.rows.count() : size);
-
-  Loop along = trip.back.steps.loops().front();
-  for (std::size_t operand = 0; operand < trip.back.operands.size(); ++operand) {
-    trip.back.operands[operand].data += (along.count - 1) * along.stride[operand];
-    along.stride[operand] = -along.stride[operand];
-  }
-  trip.back.steps = Nest::in_order({along});
-  return trip;
 }
 
 }  // namespace lastbit

@@ -77,15 +77,4 @@ Plan make_plan(const Call& call, const std::optional<Tensor>& out);
 /// All of the plan's output as one row, which is its own input.
 Plan over_output(const Plan& plan);
 
-/// Two passes through scratch memory, which has `parts` doubles for each element of the plan.
-struct RoundTrip {
-  /// From the primary input to the scratch.
-  Plan there;
-  /// Backwards along each row, from the inputs and then the scratch to the output.
-  Plan back;
-};
-
-/// The plan's rows run along one dim.
-RoundTrip round_trip(const Plan& plan, double* scratch, int parts);
-
 }  // namespace lastbit

@@ -25,7 +25,8 @@ std::int64_t checked_numel(const Shape& shape, DType dtype) {
       throw std::invalid_argument(text("shape ", to_string(shape), " has a negative size"));
     }
     if (__builtin_mul_overflow(bytes, std::max<std::int64_t>(size, 1), &bytes)) {
-      throw std::invalid_argument(text("shape ", to_string(shape), " needs 2^63 bytes or more"));
+      throw std::invalid_argument(
+          text("shape ", to_string(shape), " needs 2^63 bytes or more; use smaller sizes"));
     }
     numel *= size;
   }

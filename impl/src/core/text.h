@@ -1,6 +1,7 @@
 // Building error messages.
 #pragma once
 
+#include <locale>
 #include <sstream>
 #include <stdexcept>
 #include <string>
@@ -11,6 +12,7 @@ namespace lastbit {
 template <class... Pieces>
 std::string text(const Pieces&... pieces) {
   std::ostringstream stream;
+  stream.imbue(std::locale::classic());
   (stream << ... << pieces);
   return stream.str();
 }

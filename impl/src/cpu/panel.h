@@ -1,5 +1,5 @@
 // Moves elements of any dtype and stride to and from tiles: dense arrays of doubles, indexed
-// [step][lane], that fit the first-level cache. The engines see nothing but tiles.
+// [step][lane], that fit the first-level cache.
 #pragma once
 
 #include <bit>

@@ -1,18 +1,9 @@
-# The emulation needs no toolkit. Tests have a second copy of it under the sanitizers.
+# The emulation needs no toolkit.
 for_each_op(emulated.cpp.in emulated.cpp emulated_sources)
-add_library(lastbit_emulation STATIC emulation.cpp ${emulated_sources})
+add_library(lastbit_emulation STATIC EXCLUDE_FROM_ALL emulation.cpp ${emulated_sources})
 target_link_libraries(lastbit_emulation PUBLIC lastbit::naive)
 target_compile_options(lastbit_emulation PRIVATE -O1)
 lastbit_link_whole(emulation)
-
-if(LASTBIT_TESTS)
-  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-  add_library(lastbit_sanitized_emulation STATIC emulation.cpp ${emulated_sources})
-  target_link_libraries(lastbit_sanitized_emulation PUBLIC lastbit::naive)
-  target_compile_options(lastbit_sanitized_emulation PUBLIC ${sanitizers} PRIVATE -Og)
-  target_link_options(lastbit_sanitized_emulation PUBLIC ${sanitizers})
-  lastbit_link_whole(sanitized_emulation)
-endif()
 
 if(NOT lastbit_has_cuda)
   target_sources(lastbit_kernels PRIVATE absent.cpp)

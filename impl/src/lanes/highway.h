@@ -26,9 +26,15 @@ static_assert(HWY_NATIVE_FMA, "the error bounds need a fused multiply-add");
 #define LASTBIT_END_LANES \
   }                       \
   HWY_POP_ATTRIBUTES
+// LASTBIT_LAMBDA is for a lambda that handles lanes. With the sanitizers' checks in it, code that
+// is all inlined takes minutes a file to compile.
+#if HWY_IS_ASAN
+#define LASTBIT_INLINE inline
+#define LASTBIT_LAMBDA HWY_ATTR
+#else
 #define LASTBIT_INLINE HWY_INLINE
-// For a lambda that handles lanes.
 #define LASTBIT_LAMBDA HWY_ATTR __attribute__((always_inline))
+#endif
 #define LASTBIT_UNROLL
 // For large functions off the hot path.
 #define LASTBIT_OUTLINE HWY_NOINLINE inline

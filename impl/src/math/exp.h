@@ -1,5 +1,5 @@
-// exp(x) for x < 256, at three precisions. Each returns exactly 1 at 0, NaN for NaN, and 0 below a
-// cut-off at which even 2^63 such terms vanish in the format that it serves.
+// exp(x) for x < 256, at three precisions. Each returns exactly 1 at 0 and NaN for NaN. Unless it
+// says otherwise, it returns 0 below a cut-off at which even 2^63 such terms vanish in its format.
 #pragma once
 
 #include "math/polynomial.h"

@@ -62,7 +62,7 @@ struct PlainComplex {
   T im;
 };
 
-/// Likewise, with PlainComplex for a complex dtype.
+/// As with_plain_type(), but with PlainComplex for a complex dtype.
 void with_plain_number(DType dtype, const auto& body) {
   with_plain_type(dtype,
                   [&]<class T>(T) { is_complex(dtype) ? body(PlainComplex<T>()) : body(T()); });

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/float_mode.h"
 #include "core/text.h"
 #include "lastbit/errors.h"
 #include "tensor/elements.h"
@@ -50,6 +51,7 @@ Tensor integer_range(std::int64_t start, std::int64_t end, std::int64_t step, DT
 Tensor zeros(const Shape& shape, DType dtype) { return full(shape, 0.0, dtype); }
 
 Tensor full(const Shape& shape, const Scalar& value, std::optional<DType> dtype) {
+  const StandardFloatMode mode;
   constexpr std::array kByKind = {DType::boolean, DType::int64, DType::float32, DType::complex64};
   const DType type = dtype.value_or(kByKind.at(value.index()));
   std::byte element[16];
@@ -69,6 +71,7 @@ Tensor full(const Shape& shape, const Scalar& value, std::optional<DType> dtype)
 
 Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step,
               std::optional<DType> dtype) {
+  const StandardFloatMode mode;
   if (dtype && (dtype == DType::boolean || is_complex(*dtype))) {
     throw TypeError(text("arange: dtype is ", name(*dtype), ", but must be an integer or real"));
   }
@@ -86,6 +89,7 @@ Tensor arange(const Scalar& start, const Scalar& end, const Scalar& step,
 }
 
 Tensor linspace(double start, double end, std::int64_t steps, DType dtype) {
+  const StandardFloatMode mode;
   if (steps < 0)
     throw std::invalid_argument(text("linspace: steps is ", steps, ", but must be at least 0"));
   if (dtype == DType::boolean) throw TypeError("linspace: dtype is bool, but must be a number's");

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <iomanip>
 
+#include "core/float_mode.h"
 #include "core/text.h"
 #include "tensor/elements.h"
 
@@ -161,6 +162,7 @@ std::vector<std::string> suffixes(const Tensor& tensor) {
 }  // namespace
 
 std::string format_tensor(const Tensor& tensor) {
+  const StandardFloatMode mode;
   std::string lines = text(kOpening, tensor.numel() == 0 ? "[]" : Body(tensor).block());
   // PyTorch counts the elements' last line as two longer than it is.
   std::int64_t used = std::ssize(lines) - std::int64_t(lines.rfind('\n') + 1) + 2;

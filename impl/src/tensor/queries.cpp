@@ -1,5 +1,6 @@
 // Questions about a tensor's elements.
 #include "core/dims.h"
+#include "core/float_mode.h"
 #include "core/text.h"
 #include "lastbit/errors.h"
 #include "tensor/elements.h"
@@ -10,6 +11,7 @@ namespace {
 // `decisive` is the truth value of which one element settles the result.
 Tensor quantify(std::string_view op, bool decisive, const Tensor& input,
                 const std::optional<Shape>& dim, bool keepdim) {
+  const StandardFloatMode mode;
   require_on_host(op, "input", input);
   const std::vector<bool> marked =
       dim ? mark_dims(op, input.shape(), *dim) : std::vector<bool>(input.rank(), true);
@@ -35,6 +37,7 @@ Tensor all(const Tensor& input, const std::optional<Shape>& dim, bool keepdim) {
 }
 
 bool equal(const Tensor& input, const Tensor& other) {
+  const StandardFloatMode mode;
   require_on_host("equal", "input", input);
   require_on_host("equal", "other", other);
   const DType dtype = input.dtype();
@@ -52,6 +55,7 @@ bool equal(const Tensor& input, const Tensor& other) {
 }
 
 Scalar item(const Tensor& input) {
+  const StandardFloatMode mode;
   if (input.numel() != 1) {
     throw std::invalid_argument(text("item: input has shape ", to_string(input.shape()),
                                      ", but must have exactly one element"));

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/dims.h"
+#include "core/float_mode.h"
 #include "core/text.h"
 #include "lastbit/errors.h"
 #include "tensor/elements.h"
@@ -15,8 +16,7 @@ Tensor view_of(const Tensor& input, Shape shape, Shape strides, std::int64_t off
   // An empty view may start beyond the memory.
   const bool is_empty = std::ranges::count(shape, 0) > 0;
   return Tensor::view(input.data() + (is_empty ? 0 : offset * item_size(input.dtype())),
-                      input.dtype(), std::move(shape), std::move(strides),
-                      std::make_shared<Tensor>(input))
+                      input.dtype(), std::move(shape), std::move(strides), input.owner())
       .located_on(input.device());
 }
 
@@ -124,6 +124,7 @@ Tensor index_select(const Tensor& input, std::int64_t dim, const Tensor& index) 
 }
 
 Tensor cat(const std::vector<Tensor>& tensors, std::int64_t dim) {
+  const StandardFloatMode mode;
   const std::vector<Tensor> parts = joined_parts(tensors);
   Shape shape = parts[0].shape();
   const std::size_t axis = wrap_dim("cat", shape, dim);

@@ -89,6 +89,13 @@ Real rough_gelu_tanh(Real x) {
   return x * rough_logistic(slope * (x + x * x * x * static_cast<Real>(0.044715L)));
 }
 
+// std::lgamma writes a global, and screens run on several threads.
+template <class Real>
+Real rough_log_gamma(Real x) {
+  int sign = 0;
+  return std::is_same_v<Real, double> ? lgamma_r(double(x), &sign) : lgammal_r(x, &sign);
+}
+
 int log_gamma(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t rounding) {
   int sign = 0;
   return mpfr_lgamma(result, &sign, x, rounding);
@@ -129,7 +136,7 @@ const Define kDefinitions[] = {
     function("asinh", mpfr_asinh, [](auto x) { return std::asinh(x); }),
     function("erf", mpfr_erf, [](auto x) { return std::erf(x); }),
     function("erfc", mpfr_erfc, [](auto x) { return std::erfc(x); }),
-    function("lgamma", log_gamma, [](auto x) { return std::lgamma(x); }),
+    function("lgamma", log_gamma, [](auto x) { return rough_log_gamma(x); }),
     function("sqrt", mpfr_sqrt, [](auto x) { return std::sqrt(x); }),
     function("rsqrt", reciprocal_root, [](auto x) { return 1 / std::sqrt(x); }),
     function("cbrt", mpfr_cbrt, [](auto x) { return std::cbrt(x); }),

@@ -1,5 +1,4 @@
 // The derivatives of softmax and log_softmax at the input. `g` is the incoming gradient or tangent.
-#include <algorithm>
 #include <cmath>
 
 #include "real_sum.h"

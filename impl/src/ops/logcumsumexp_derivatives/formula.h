@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/batches.h"
+#include "core/round_trip.h"
 #include "math/anchored_sums.h"
 
 LASTBIT_BEGIN_LANES

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/round_trip.h"
 #include "naive/plain.h"
 
 LASTBIT_BEGIN_LANES

@@ -11,7 +11,8 @@
 #include "core/plan.h"
 #include "lanes/lanes.h"
 
-LASTBIT_BEGIN_LANES
+// There are no functions here to compile for the target, which Clang would warn of.
+namespace lastbit::LASTBIT_TARGET {
 
 struct Pointwise {
   static constexpr bool kTakesOther = false;
@@ -31,4 +32,4 @@ struct OfOneReal {
   static constexpr double kPadding[] = {0};
 };
 
-LASTBIT_END_LANES
+}  // namespace lastbit::LASTBIT_TARGET

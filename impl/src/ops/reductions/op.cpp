@@ -6,17 +6,14 @@ struct reductions_tag;
 
 namespace {
 
-Registry<Op> add(Signature signature, GeometryOf geometry) {
-  return Registry<Op>(
-      {std::move(signature), geometry, cpu_kernels<reductions_tag>(), "reductions"});
-}
+constexpr Folder<reductions_tag> kFolder{"reductions"};
 
 [[maybe_unused]] const Registry<Op> kOps[] = {
-    add({"sum", {"input"}, {"dim", "keepdim"}}, reduce_any_dims),
-    add({"mean", {"input"}, {"dim", "keepdim"}}, reduce_any_dims),
-    add({"prod", {"input"}, {"dim", "keepdim"}}, reduce_any_dims),
-    add({"amax", {"input"}, {"dim", "keepdim"}}, reduce_nonempty_dims),
-    add({"amin", {"input"}, {"dim", "keepdim"}}, reduce_nonempty_dims)};
+    kFolder.add({"sum", {"input"}, {"dim", "keepdim"}}, reduce_any_dims),
+    kFolder.add({"mean", {"input"}, {"dim", "keepdim"}}, reduce_any_dims),
+    kFolder.add({"prod", {"input"}, {"dim", "keepdim"}}, reduce_any_dims),
+    kFolder.add({"amax", {"input"}, {"dim", "keepdim"}}, reduce_nonempty_dims),
+    kFolder.add({"amin", {"input"}, {"dim", "keepdim"}}, reduce_nonempty_dims)};
 
 }  // namespace
 }  // namespace lastbit

@@ -6,16 +6,13 @@ struct softmax_derivatives_tag;
 
 namespace {
 
-Registry<Op> add(Signature signature, GeometryOf geometry) {
-  return Registry<Op>({std::move(signature), geometry, cpu_kernels<softmax_derivatives_tag>(),
-                       "softmax_derivatives"});
-}
+constexpr Folder<softmax_derivatives_tag> kFolder{"softmax_derivatives"};
 
 [[maybe_unused]] const Registry<Op> kOps[] = {
-    add({"softmax_backward", {"grad_output", "input"}, {"dim"}}, along_dim),
-    add({"softmax_jvp", {"input", "tangent"}, {"dim"}}, along_dim),
-    add({"log_softmax_backward", {"grad_output", "input"}, {"dim"}}, along_dim),
-    add({"log_softmax_jvp", {"input", "tangent"}, {"dim"}}, along_dim)};
+    kFolder.add({"softmax_backward", {"grad_output", "input"}, {"dim"}}, along_dim),
+    kFolder.add({"softmax_jvp", {"input", "tangent"}, {"dim"}}, along_dim),
+    kFolder.add({"log_softmax_backward", {"grad_output", "input"}, {"dim"}}, along_dim),
+    kFolder.add({"log_softmax_jvp", {"input", "tangent"}, {"dim"}}, along_dim)};
 
 }  // namespace
 }  // namespace lastbit
