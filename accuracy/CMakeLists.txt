@@ -1,7 +1,3 @@
-find_package(Boost 1.74 CONFIG REQUIRED)
-find_package(nlohmann_json 3.10 REQUIRED)
-find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(lastbit_accuracy STATIC ${sources})
 target_include_directories(lastbit_accuracy PUBLIC include PRIVATE src)
@@ -12,6 +8,9 @@ target_link_libraries(lastbit_accuracy
 lastbit_link_whole(accuracy)
 # Nothing there reads the exception flags, and its loops vectorise only if the compiler knows that.
 set_source_files_properties(src/quick_tally.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+# Newer Clangs warn about the insides of libstdc++ 12's stable_sort.
+set_source_files_properties(src/search/ranges.cpp src/search/rows.cpp
+  PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 # What `lastbit gate` builds from each revision. Later revisions must keep its name and place.
 add_library(lastbit-subject MODULE EXCLUDE_FROM_ALL src/subjects/kernels.cpp)
@@ -25,9 +24,19 @@ add_subdirectory(testing)
 lastbit_add_tests(accuracy lastbit::accuracy)
 
 # The same tests of the CUDA kernels run in the emulator, under the sanitizers, and on a GPU.
-lastbit_add_tests(emulated lastbit::accuracy lastbit::sanitized_emulation
-  SOURCES tests/cuda/kernels_test.cpp tests/cuda/emulator_test.cpp)
+if(LASTBIT_SANITIZE)
+  lastbit_add_tests(emulated lastbit::accuracy lastbit::emulation
+    SOURCES tests/cuda/kernels_test.cpp tests/cuda/emulator_test.cpp)
+endif()
 if(lastbit_has_cuda)
   lastbit_add_tests(gpu lastbit::accuracy CUDA::cudart_static NEEDS_GPU
     SOURCES tests/cuda/kernels_test.cpp tests/cuda/device_test.cpp)
+endif()
+
+lastbit_add_fuzzer(saved_call RUNS 30000 LIBRARIES lastbit::accuracy
+  GUIDED_BY src/options.cpp src/scenario.cpp src/scenario_json.cpp src/storage.cpp)
+lastbit_add_fuzzer(saved_witness RUNS 30000 LIBRARIES lastbit::accuracy nlohmann_json::nlohmann_json
+  GUIDED_BY src/explain.cpp src/format.cpp src/summary_json.cpp)
+if(lastbit_has_fuzzers)
+  include(fuzz/seeds.cmake)
 endif()

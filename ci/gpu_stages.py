@@ -126,6 +126,8 @@ def build(session: Session) -> None:
         "Python_EXECUTABLE": sys.executable,
         "LASTBIT_CUDA": "ON",
         "LASTBIT_PYTHON": "ON",
+        # They give the scalar kernels' bits, and take longer to compile than the CUDA ones.
+        "LASTBIT_SIMD": "OFF",
         # A GPU host may have another compiler, with other warnings.
         "LASTBIT_WERROR": "ON" if session.is_rehearsal else "OFF",
     }
@@ -164,7 +166,8 @@ def _python(session: Session, *arguments: str | Path) -> None:
 
 
 def tests(session: Session) -> None:
-    _gtest(session, "tests-cpu", [session.build / "impl/impl_tests"], "*", min(_CORES, 4))
+    on_cpu = "-*Huge*:*OnEveryTarget*"
+    _gtest(session, "tests-cpu", [session.build / "impl/impl_tests"], on_cpu, min(_CORES, 4))
     if not session.is_rehearsal:
         _gtest(session, "tests-gpu", [_gpu_tests(session)], "Device.*:Cuda/Small.*")
 

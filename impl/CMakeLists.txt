@@ -1,6 +1,6 @@
 set(cpu_targets scalar)
 set(architecture "")
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+if(LASTBIT_SIMD AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND cpu_targets avx2 avx512)
   set(architecture LASTBIT_X86)
 endif()
@@ -44,7 +44,8 @@ add_library(lastbit_kernels STATIC
   src/cpu/targets.cpp
   src/cuda/access.cpp
   ${op_sources})
-target_link_libraries(lastbit_kernels PUBLIC lastbit_internals PRIVATE hwy::hwy TBB::tbb)
+target_link_libraries(lastbit_kernels PUBLIC $<BUILD_INTERFACE:lastbit_internals> PRIVATE hwy::hwy TBB::tbb)
+target_compile_features(lastbit_kernels INTERFACE cxx_std_20)
 
 for_each_op(src/cpu/kernel.cpp.in cpu.cpp lane_sources)
 foreach(target IN LISTS cpu_targets)
@@ -69,4 +70,13 @@ lastbit_link_whole(naive)
 
 add_subdirectory(src/cuda)
 
+set_target_properties(lastbit_kernels PROPERTIES EXPORT_NAME kernels_archive)
+file(GLOB headers CONFIGURE_DEPENDS include/lastbit/*.h)
+lastbit_install_component(kernels lastbit_kernels lastbitKernelsTargets ${headers})
+configure_file(lastbitKernels.cmake.in lastbitKernels.cmake @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/lastbitKernels.cmake
+  DESTINATION ${lastbit_package_folder} COMPONENT kernels)
+
 lastbit_add_tests(impl lastbit::naive Boost::headers)
+lastbit_add_example_test(kernels kernels log_softmax)
+lastbit_add_fuzzer(planner RUNS 50000 LIBRARIES lastbit::kernels GUIDED_BY ${host_sources})

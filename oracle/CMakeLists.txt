@@ -1,7 +1,3 @@
-find_path(MPFI_INCLUDE_DIR mpfi.h REQUIRED)
-find_library(MPFI_LIBRARY mpfi REQUIRED)
-find_library(MPFR_LIBRARY mpfr REQUIRED)
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(lastbit_oracle STATIC ${sources})
 target_include_directories(lastbit_oracle PUBLIC include PRIVATE src)

@@ -1,6 +1,3 @@
-find_package(benchmark REQUIRED)
-find_package(Boost 1.74 CONFIG REQUIRED)
-
 add_library(lastbit_workloads STATIC src/fixture.cpp src/inputs.cpp src/workloads.cpp)
 target_include_directories(lastbit_workloads PUBLIC src)
 target_link_libraries(lastbit_workloads PUBLIC lastbit::naive)

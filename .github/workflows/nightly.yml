@@ -61,3 +61,22 @@ jobs:
       - run: ci/setup test
       - run: ci/test --slow
       - run: ci/check-libm
+      - run: ci/check-sanitizers --slow
+
+  aarch64:
+    runs-on: ubuntu-latest
+    container: buildpack-deps:bookworm
+    steps:
+      - uses: actions/checkout@v5
+      - run: ci/check-aarch64
+
+  install:
+    runs-on: ubuntu-latest
+    container:
+      image: buildpack-deps:bookworm
+      # For the mounts of its Debian roots.
+      options: --privileged
+    steps:
+      - uses: actions/checkout@v5
+      - run: ci/setup
+      - run: ci/check-install

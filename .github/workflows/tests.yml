@@ -36,6 +36,14 @@ jobs:
       - run: ci/setup lint
       - run: ci/lint
 
+  sanitizers:
+    runs-on: ubuntu-latest
+    container: buildpack-deps:bookworm
+    steps:
+      - uses: actions/checkout@v5
+      - run: ci/setup
+      - run: ci/check-sanitizers
+
   cuda:
     runs-on: ubuntu-latest
     container: nvidia/cuda:13.0.0-devel-ubuntu24.04
