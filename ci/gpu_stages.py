@@ -166,7 +166,7 @@ def _python(session: Session, *arguments: str | Path) -> None:
 
 
 def tests(session: Session) -> None:
-    on_cpu = "-*Huge*:*OnEveryTarget*"
+    on_cpu = "-*Huge*:Ops/EveryOp.*"
     _gtest(session, "tests-cpu", [session.build / "impl/impl_tests"], on_cpu, min(_CORES, 4))
     if not session.is_rehearsal:
         _gtest(session, "tests-gpu", [_gpu_tests(session)], "Device.*:Cuda/Small.*")
