@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 
 import lastbit
-from lastbit import _core, _memory, ops
-from lastbit._names import SIGNATURES, dtypes_of
+from lastbit import _core, ops
 from lastbit._suite import cases
 
 HEADROOM = 200 << 20
