@@ -30,13 +30,20 @@ def _output(*command: str | Path) -> str:
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
+def _native(package: str) -> str:
+    """The name with this machine's architecture, as ci/check-aarch64 installs a second copy."""
+    installed = _output("dpkg-query", "-W", "-f=${Architecture} ", package).split()
+    native = _output("dpkg", "--print-architecture").strip()
+    return f"{package}:{native}" if native in installed else package
+
+
 def _packages() -> set[str]:
     """The development packages, and the libraries that they depend on."""
     boost = _output("dpkg-query", "-S", "/usr/include/boost/version.hpp").split(":")[0]
     found: set[str] = set()
     pending = [*_DEVELOPMENT_PACKAGES, boost]
     while pending:
-        package = pending.pop()
+        package = _native(pending.pop())
         if package in found or _TOOLCHAIN.match(package):
             continue
         found.add(package)
