@@ -78,5 +78,9 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/lastbitKernels.cmake
   DESTINATION ${lastbit_package_folder} COMPONENT kernels)
 
 lastbit_add_tests(impl lastbit::naive Boost::headers)
+if(LASTBIT_TESTS)
+  add_executable(impl_digests EXCLUDE_FROM_ALL tests/digests/main.cpp)
+  target_link_libraries(impl_digests PRIVATE lastbit::kernels Boost::headers)
+endif()
 lastbit_add_example_test(kernels kernels log_softmax)
 lastbit_add_fuzzer(planner RUNS 50000 LIBRARIES lastbit::kernels GUIDED_BY ${host_sources})

@@ -9,6 +9,21 @@
 
 namespace lastbit::testing {
 
+struct Workload {
+  Shape shape;
+  Options options;
+};
+
+/// Enough to reach every strategy of every engine, with several tasks in each.
+inline const std::vector<Workload> kWorkloads = {
+    {{150'001}, {.dim = {0}, .reduction = Reduction::none}},
+    {{3, 70'001}, {.dim = {1}, .reduction = Reduction::sum, .reduce = Reduce::max}},
+    {{70, 1'000}, {.dim = {1}, .reduction = Reduction::mean, .reduce = Reduce::prod}},
+    {{2'100, 40}, {.dim = {0}, .reduction = Reduction::none}},
+    {{9'000, 7}, {.dim = {1}, .reduction = Reduction::mean, .reduce = Reduce::mean}},
+    {{4, 10, 131}, {.dim = {2}, .reduction = Reduction::none, .reduce = Reduce::max}},
+    {{30, 50, 33}, {.dim = {1}, .reduction = Reduction::sum, .reduce = Reduce::min}}};
+
 /// Normal values. With `specials`, about one in 2000 is -inf, +inf or NaN.
 inline Tensor random_tensor(const Shape& shape, DType dtype, unsigned seed, bool specials = false) {
   Tensor tensor = Tensor::empty(shape, dtype);
