@@ -97,6 +97,9 @@ def test_the_gates_summaries_cannot_share_a_file(refusal):
     assert "a file of its own" in refusal(*GATE, "--markdown", "both", "--junit", "./both")
 
 
+@pytest.mark.skipif(
+    not __file__.isascii(), reason="in that locale Python cannot read this checkout's .pth file"
+)
 def test_a_locale_of_ascii_changes_no_verdict(command, tmp_path):
     env = {**os.environ, "LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
     line = ("check", "exp", "--subject", "libm", "--dtype", "f32", "--family", "edge_cases")

@@ -109,7 +109,7 @@ def test_on_a_full_disk_it_is_undecided_and_then_resumes(project, undisturbed):
     nightly = shlex.join([LASTBIT, *NIGHTLY, "--history", "disk"])
     script = f"""mkdir disk && mount -t tmpfs -o size=64k none disk || exit
         {nightly}; echo "full $?"
-        mount -o remount,size=64m disk
+        mount --options-mode ignore -o remount,size=64m disk
         {nightly} >/dev/null; echo "roomy $?"
         cp -r disk copy"""
     command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script]
