@@ -25,7 +25,7 @@ jobs:
           fetch-depth: 2
           persist-credentials: false
       - run: ci/gate
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: gate

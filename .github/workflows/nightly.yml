@@ -33,7 +33,7 @@ jobs:
       # A run that failed or was cancelled is kept as well.
       - run: ci/history push
         if: always()
-      - uses: actions/upload-pages-artifact@v4
+      - uses: actions/upload-pages-artifact@v5
         id: site
         if: ${{ !cancelled() && hashFiles('lastbit-history/report/index.html') != '' }}
         with:
@@ -50,7 +50,7 @@ jobs:
       name: github-pages
       url: ${{ steps.pages.outputs.page_url }}
     steps:
-      - uses: actions/deploy-pages@v4
+      - uses: actions/deploy-pages@v5
         id: pages
 
   slow-checks:

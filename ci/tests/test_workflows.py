@@ -35,3 +35,17 @@ def test_workflows_run_only_the_scripts():
     for command in commands:
         assert re.fullmatch(r"ci/[\w-]+( [\w-]+)*", command)
         assert (ROOT / command.split()[0]).is_file()
+
+
+def test_no_action_is_older_than_its_first_release_on_node_24():
+    first = {
+        "actions/checkout": 5,
+        "actions/deploy-pages": 5,
+        "actions/upload-artifact": 6,
+        "actions/upload-pages-artifact": 5,
+        "mamba-org/setup-micromamba": 3,
+    }
+    workflows = "".join(path.read_text() for path in ROOT.glob(".github/workflows/*.yml"))
+    used = re.findall(r"uses: (\S+)@v(\d+)", workflows)
+    assert len(used) == workflows.count("uses:")
+    assert [(action, major) for action, major in used if int(major) < first[action]] == []
