@@ -1,11 +1,12 @@
 """Lends the memory of NumPy, PyTorch and other DLPack arrays to the compiled code."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from lastbit import _core, _cuda_arrays
-from lastbit._libraries import MOST_DIMS, cupy_of, is_bfloat16, numpy_dtype, torch_of
+from lastbit._libraries import MOST_DIMS, cupy_of, is_bfloat16, jax_of, numpy_dtype, torch_of
 
 
 def _is_numpy_like(array: object) -> bool:
@@ -29,12 +30,33 @@ def needs_gradient(array: Any) -> bool:
     return bool(torch and array.requires_grad and torch.is_grad_enabled())
 
 
+def has_tangent(array: Any) -> bool:
+    """Whether it is a dual tensor of PyTorch's forward mode."""
+    torch = torch_of(array)
+    return bool(torch and torch.autograd.forward_ad.unpack_dual(array).tangent is not None)
+
+
 def _borrow(array: Any, argument: str, is_output: bool, stream: int) -> _core.Tensor:
     if _cuda_arrays.is_cuda(array):
         return _cuda_arrays.borrow(array, argument, stream)
     if torch_of(array) and not array.is_cpu:
         raise ValueError(f"{argument} is on device {array.device}, not the CPU or a CUDA GPU")
     return _core.Tensor.borrow(array, argument, is_output, False, 0)
+
+
+def _require_memory(array: Any, argument: str) -> None:
+    """A transform passes a stand-in, which has a shape and a dtype but no values to read."""
+    torch, jax = torch_of(array), jax_of(array)
+    if jax and isinstance(array, jax.core.Tracer):
+        raise TypeError(
+            f"{argument} is traced by a transform such as jax.jit or jax.vmap, so it has no values "
+            "to read; call lastbit outside the transform, or through jax.pure_callback"
+        )
+    if torch and torch._C._functorch.is_functorch_wrapped_tensor(array):
+        raise TypeError(
+            f"{argument} is wrapped by a transform such as torch.vmap, so it has no memory to "
+            "read; call lastbit outside the transform, on the whole batch"
+        )
 
 
 def on_host(array: Any) -> Any:
@@ -44,6 +66,7 @@ def on_host(array: Any) -> Any:
 
 def borrow_input(array: Any, argument: str, stream: int = 0) -> _core.Tensor:
     """Copies only an array whose memory does not hold its values in a form DLPack describes."""
+    _require_memory(array, argument)
     if torch_of(array):
         array = array.detach().resolve_conj().resolve_neg()
     elif _is_numpy_like(array):
@@ -61,6 +84,7 @@ def borrow_output(out: Any, stream: int) -> _core.Tensor:
         if not _is_plain(out):
             raise ValueError("out must have native byte order, and strides of whole elements")
         return _borrow_numpy(out, "out", True)
+    _require_memory(out, "out")
     if torch := torch_of(out):
         if out.is_conj() or out.is_neg():
             raise ValueError("out is a lazily conjugated or negated view; pass a plain tensor")
@@ -104,8 +128,19 @@ class _Exported:
         }
 
 
+def _is_compact(tensor: _core.Tensor) -> bool:
+    """Whether its strides are row-major, even those of its dims of size 1."""
+    return all(s == math.prod(tensor.shape[dim + 1 :]) for dim, s in enumerate(tensor.strides))
+
+
 def wrap_like(tensor: _core.Tensor, model: Any = None, is_view: bool = False) -> Any:
-    """The tensor as an array of the model's kind, or as NumPy's. Nothing is copied."""
+    """The tensor as an array of the model's kind, or as NumPy's.
+
+    Only JAX gets a copy, of a view with gaps: it imports no such strides, and as its arrays are
+    immutable, nothing can tell the copy from a view.
+    """
+    if jax_of(model) and not _is_compact(tensor):
+        tensor = _core.cat([tensor], 0)
     if library := torch_of(model) or cupy_of(model):
         return library.from_dlpack(tensor.share(tensor))
     if not _is_numpy_like(model) and hasattr(model, "__array_namespace__"):

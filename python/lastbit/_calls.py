@@ -102,6 +102,11 @@ def refuse_gradient(op: str, argument: str, array: Any) -> None:
             f"{op}: {argument} requires a gradient, but lastbit.ops records none; "
             "detach it, call under torch.no_grad(), or see lastbit.torch"
         )
+    if _arrays.has_tangent(array):
+        raise ValueError(
+            f"{op}: {argument} has a forward-mode tangent, but lastbit.ops carries none; "
+            "detach it, or see lastbit.torch"
+        )
 
 
 @functools.cache

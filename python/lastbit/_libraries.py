@@ -25,6 +25,10 @@ def cupy_of(array: object) -> Any:
     return _owner(array, "cupy", "ndarray")
 
 
+def jax_of(array: object) -> Any:
+    return _owner(array, "jax", "Array")
+
+
 def is_bfloat16(dtype: np.dtype[Any]) -> bool:
     return dtype.kind == "V" and dtype.name == "bfloat16"
 

@@ -65,6 +65,7 @@ class TorchTensors {
       : type_(torch.attr("Tensor")),
         empty_like_(torch.attr("empty_like")),
         is_grad_enabled_(torch.attr("is_grad_enabled")),
+        forward_ad_(torch.attr("autograd").attr("forward_ad")),
         increment_version_(torch.attr("autograd").attr("graph").attr("increment_version")) {
     for (const DType dtype : kDTypes) dtypes_.emplace(dtype, torch.attr(nb::cast(name(dtype))));
     dtypes_.emplace(DType::int32, torch.attr("int32"));
@@ -72,7 +73,7 @@ class TorchTensors {
   }
 
   [[nodiscard]] std::optional<Tensor> view(nb::handle array, bool /*is_output*/) const {
-    if (!array.type().is(type_) || !is_true(array.attr(is_cpu_)) ||
+    if (!array.type().is(type_) || may_have_tangents() || !is_true(array.attr(is_cpu_)) ||
         (is_true(array.attr(requires_grad_)) && is_true(is_grad_enabled_())) ||
         is_true(array.attr(is_neg_)())) {
       return {};
@@ -111,11 +112,20 @@ class TorchTensors {
   void mark_written(nb::handle array) const { increment_version_(array); }
 
  private:
+  // Asking each tensor for its tangent would cost as much as a small call. There are none outside a
+  // dual level, which PyTorch numbers from 0. Should it rename this counter, Python does ask.
+  [[nodiscard]] bool may_have_tangents() const {
+    std::int64_t level = 0;
+    return !read(nb::getattr(forward_ad_, current_level_, nb::none()), level) || level >= 0;
+  }
+
   nb::object type_;
   nb::object empty_like_;
   nb::object is_grad_enabled_;
+  nb::object forward_ad_;
   nb::object increment_version_;
   std::map<DType, nb::object> dtypes_;
+  nb::str current_level_ = interned("_current_level");
   nb::str is_cpu_ = interned("is_cpu");
   nb::str requires_grad_ = interned("requires_grad");
   nb::str is_neg_ = interned("is_neg");

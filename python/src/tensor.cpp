@@ -3,6 +3,7 @@
 
 #include <nanobind/ndarray.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "bindings.h"
@@ -37,6 +38,12 @@ std::optional<DType> from_dlpack(nb::dlpack::dtype type) {
   return {};
 }
 
+// As "float32" or "torch.float32".
+bool has_known_name(std::string_view dtype) {
+  const auto is_it = [&](DType known) { return name(known) == dtype.substr(dtype.rfind('.') + 1); };
+  return std::ranges::any_of(kDTypes, is_it) || std::ranges::any_of(kIntegralDTypes, is_it);
+}
+
 void* as_stream(std::uintptr_t handle) { return std::bit_cast<void*>(handle); }
 
 bool is_writable(nb::handle array) {
@@ -60,6 +67,11 @@ Tensor borrow(nb::handle array, const std::string& argument, bool is_output, boo
   if (imported) dtype = is_bfloat16 ? DType::bfloat16 : from_dlpack(source.dtype());
   if (!dtype) {
     const nb::str described(nb::getattr(array, "dtype", nb::str("unknown")));
+    if (!imported && has_known_name(described.c_str())) {
+      throw TypeError(text(argument,
+                           " does not lend its memory through DLPack; it must be a dense array "
+                           "that holds its values"));
+    }
     throw TypeError(
         text(argument, " has dtype ", described.c_str(),
              ", but must be a dense array of float16, bfloat16, float32, float64, "
