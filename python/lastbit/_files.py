@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,7 +13,7 @@ from typing import IO, Any, Literal
 import numpy as np
 from numpy.lib import format as npy
 
-from lastbit import _memory
+from lastbit import _memory, _text_files
 from lastbit._libraries import MOST_DIMS, numpy_dtype
 from lastbit._names import choose
 from lastbit_reports import files
@@ -23,6 +24,13 @@ MOST_PIPED_BYTES = 1 << 30
 
 _CONTAINERS = (".npz", ".safetensors")
 _PICKLES = (".pt", ".pth", ".pkl", ".pickle", ".ckpt")
+_SNIFFED_BYTES = 4096
+_MAGIC = {
+    rb"\x93NUMPY": "it is in NumPy's format; name it .npy",
+    rb"PK\x03\x04": "it is a zip archive; if NumPy wrote it, name it .npz",
+    rb'(?s:....)\0\0\0\0\{"': "it is in the safetensors format; name it .safetensors",
+    rb"\x1f\x8b\x08[\0\x08]": "it is compressed with gzip; unpack it",
+}
 _SAFETENSORS_DTYPES = {
     "F16": "float16",
     "BF16": "bfloat16",
@@ -54,8 +62,18 @@ def _split(spec: str) -> tuple[Path, str | None]:
     return Path(spec), None
 
 
+def is_text(spec: str) -> bool:
+    return _split(spec)[0].suffix.lower() in _text_files.SUFFIXES
+
+
+def lacks_shape(spec: str) -> bool:
+    """Whether the file cannot hold every shape, so that shaped() must give it one."""
+    return is_raw(spec) or is_text(spec)
+
+
 def is_raw(spec: str) -> bool:
-    return _split(spec)[0].suffix.lower() not in (".npy", *_CONTAINERS, *_PICKLES)
+    named = (".npy", *_CONTAINERS, *_PICKLES, *_text_files.SUFFIXES)
+    return _split(spec)[0].suffix.lower() not in named
 
 
 def _pick(names: Collection[str], key: str | None, role: str) -> str:
@@ -89,16 +107,20 @@ def _check_header(stream: IO[bytes], size: int) -> None:
         shape, _, dtype = read_header(stream)
         claimed, held = math.prod(shape) * dtype.itemsize, size - stream.tell()
         # np.save may have added further arrays to an open file.
-        if 0 <= claimed < held:
+        if has_more := 0 <= claimed < held:
             stream.seek(claimed, os.SEEK_CUR)
-            held = claimed if stream.read(len(npy.MAGIC_PREFIX)) == npy.MAGIC_PREFIX else held
-        if claimed != held and not dtype.hasobject:
+            has_more = stream.read(len(npy.MAGIC_PREFIX)) == npy.MAGIC_PREFIX
+        if claimed != held and not (dtype.hasobject or has_more):
             raise ValueError(
                 f"its header says {dtype.name} of shape {shape}, which is {claimed:,} bytes, but "
                 f"{held:,} follow"
             )
     if dtype.hasobject:
         raise ValueError("it holds pickled objects, which could run any code; save plain numbers")
+    if has_more:
+        raise ValueError(
+            "it holds several arrays in a row; save each to its own file, or join them"
+        )
 
 
 def _read_npy(path: Path) -> Array:
@@ -114,6 +136,8 @@ def _read_npz(path: Path, key: str | None, role: str) -> Array:
             archive = stack.enter_context(zipfile.ZipFile(path))
         members = {each.filename.removesuffix(".npy"): each for each in archive.infolist()}
         member = members[_pick(members, key, role)]
+        if archive.namelist().count(member.filename) > 1:
+            raise ValueError(f"it holds several arrays named {member.filename}; save it again")
         with _parsing():
             stream = stack.enter_context(archive.open(member))
         _memory.require(member.file_size, f"unpacking {member.filename} of {path}")
@@ -143,15 +167,27 @@ def _read_safetensors(path: Path, key: str | None, role: str) -> Array:
             return np.asarray(file.get_tensor(name))
 
 
+def _require_raw(start: bytes) -> None:
+    """Any bytes would make values, and often ones so small that a wrong result passes."""
+    for magic, problem in _MAGIC.items():
+        if re.match(magic, start):
+            raise ValueError(problem)
+    if _text_files.is_text(start):
+        raise ValueError(
+            "it looks like text; name it .txt, .csv or .tsv, or save raw values as .npy"
+        )
+
+
 def _read_raw(path: Path, raw: RawFormat) -> Array:
-    if raw.dtype is None:
-        raise ValueError("it is not .npy, .npz or .safetensors; to read it as raw, give --dtype")
-    is_bfloat16 = raw.dtype == "bfloat16"
-    stored = np.dtype("uint16" if is_bfloat16 else raw.dtype).newbyteorder(raw.byte_order)
     if path.stat().st_size:
         data: Array = np.memmap(path, np.uint8, "r")
     else:
         data = np.frombuffer(files.read(path, MOST_PIPED_BYTES, "a pipe"), np.uint8)
+    _require_raw(data[:_SNIFFED_BYTES].tobytes())
+    if raw.dtype is None:
+        raise ValueError("its name is of no known format; to read it as raw, give --dtype")
+    is_bfloat16 = raw.dtype == "bfloat16"
+    stored = np.dtype("uint16" if is_bfloat16 else raw.dtype).newbyteorder(raw.byte_order)
     if data.size % stored.itemsize:
         raise ValueError(
             f"its {data.size:,} bytes are not a whole number of {raw.dtype} values; check --dtype"
@@ -165,7 +201,9 @@ def _read(path: Path, key: str | None, role: str, raw: RawFormat) -> Array:
         raise ValueError(
             "it is a pickle, which could run any code; save it as .npy or .safetensors"
         )
-    # Every format but this one is mapped whole.
+    if suffix in _text_files.SUFFIXES:
+        return _text_files.read(path, raw.dtype)
+    # Every format after this one is mapped whole.
     if suffix == ".npz":
         return _read_npz(path, key, role)
     _memory.require_address_space(path.stat().st_size, f"mapping {path}")
@@ -199,6 +237,13 @@ def read(spec: str, role: str, raw: RawFormat) -> Array:
 
 
 def shaped(flat: Array, shape: tuple[int, ...], spec: str, raw: RawFormat) -> Array:
+    """Of a raw or text file. A table keeps a shape that is at odds with this one, as .npy would."""
+    if is_text(spec):
+        is_matrix = flat.ndim == sum(size != 1 for size in shape) == 2
+        fits = flat.size == math.prod(shape) and (
+            not is_matrix or flat.shape == tuple(size for size in shape if size != 1)
+        )
+        return flat.reshape(shape) if fits else flat
     if flat.size != math.prod(shape):
         raise ValueError(
             f"{spec} holds {flat.size:,} {flat.dtype.name} values, but shape {shape} has "

@@ -1,6 +1,8 @@
 """`lastbit grade`, on arrays as other programs save them."""
 
 import contextlib
+import gzip
+import importlib.metadata
 import io
 import pickle
 import zipfile
@@ -203,11 +205,77 @@ def test_a_file_that_is_cut_or_changed_anywhere_is_read_or_refused(tmp_path, nam
                 assert read(path).shape == X.shape
 
 
-def test_the_first_of_several_arrays_in_one_npy_file_is_read(tmp_path):
-    with (tmp_path / "x.npy").open("wb") as file:
-        np.save(file, X)
-        np.save(file, Y)
-    assert read(tmp_path / "x.npy").tolist() == X.tolist()
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_arrays_that_were_appended_to_a_file_are_refused(tmp_path):
+    with (
+        (tmp_path / "x.npy").open("wb") as file,
+        zipfile.ZipFile(tmp_path / "x.npz", "w") as zipped,
+    ):
+        for array in (X, Y):
+            np.save(file, array)
+            with zipped.open("x.npy", "w") as member:
+                np.save(member, array)
+    for name in ("x.npy", "x.npz"):
+        with pytest.raises(ValueError, match="it holds several arrays"):
+            read(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["x.bin", "x.csv", "x.npy"])
+def test_two_empty_files_are_no_pass(refusal, tmp_path, name):
+    np.save(tmp_path / "x.npy", X[:0])
+    (tmp_path / "x.bin").touch()
+    (tmp_path / "x.csv").write_text("x\n\n")
+    assert "holds no " in refusal(
+        "grade", "exp", "--input", name, "--output", name, "--dtype", "f32"
+    )
+
+
+def test_safetensors_hold_complex_numbers(tmp_path):
+    # Earlier releases call such a file damaged.
+    assert "safetensors>=0.7" in importlib.metadata.requires("lastbit")
+    safetensors.numpy.save_file({"z": X + 1j}, tmp_path / "z.safetensors")
+    assert read(tmp_path / "z.safetensors").tolist() == (X + 1j).tolist()
+
+
+def saved(write):
+    file = io.BytesIO()
+    write(file)
+    return file.getvalue()
+
+
+TEXT = saved(lambda file: np.savetxt(file, X, delimiter=",")).decode()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (saved(lambda file: np.save(file, X)), "name it .npy"),
+        (saved(lambda file: np.savez(file, X)), "name it .npz"),
+        (safetensors.numpy.save({"x": X}), "name it .safetensors"),
+        (gzip.compress(TEXT.encode()), "unpack it"),
+        *((TEXT.encode(name), "looks like text") for name in ("utf-8-sig", "utf-16", "utf-16-be")),
+        (f"größe in µm\n{TEXT}".encode("latin-1"), "looks like text"),
+        (b"0.25", "looks like text"),
+        (b"nan\nnan\n", "looks like text"),
+        (b"error: the kernel did not launch", "looks like text"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_another_format_is_never_read_as_raw(tmp_path, content, message):
+    (tmp_path / "x.bin").write_bytes(content)
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path / "x.bin", _files.RawFormat("float32"))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "float64"])
+def test_raw_values_are_not_taken_for_text(tmp_path, dtype):
+    random = np.random.default_rng(0)
+    constants = [np.full(64, value) for value in (0, 0.225, 0.7, 0.75, 1, 2, 40)]
+    close = [random.uniform(low, 1, size) for low in (0, 0.63) for size in (16, 999) * 20]
+    for values in (*constants, *close):
+        values.astype(dtype).tofile(tmp_path / "x.bin")
+        found = read(tmp_path / "x.bin", _files.RawFormat(dtype))
+        assert found.tolist() == values.astype(dtype).tolist()
 
 
 def test_mismatched_shapes_are_named(execute, refusal, tmp_path):

@@ -5,6 +5,7 @@ import re
 from enum import StrEnum
 from typing import Annotated, Any
 
+import numpy as np
 import typer
 
 from lastbit import _core, _files, _grading
@@ -38,6 +39,8 @@ def _read_inputs(op: str, specs: list[str], shape: str | None, raw: _files.RawFo
         raise ValueError(f"{op} takes one --input for each of: {', '.join(names)}")
     arrays = [_files.read(spec, name, raw) for spec, name in zip(specs, names, strict=True)]
     wanted = arrays[first].shape if shape is None else _shape(shape)
+    if _files.is_text(specs[first]):
+        arrays[first] = _files.shaped(arrays[first], wanted, specs[first], raw)
     if not _files.is_raw(specs[first]) and wanted != arrays[first].shape:
         actual = arrays[first].shape
         raise ValueError(
@@ -46,7 +49,7 @@ def _read_inputs(op: str, specs: list[str], shape: str | None, raw: _files.RawFo
     if _files.is_raw(specs[first]) and shape is None and "dim" in SIGNATURES[op].options:
         raise ValueError(f"{specs[first]} is raw, so give its --shape")
     for index, spec in list(enumerate(specs))[first:]:
-        if _files.is_raw(spec):
+        if _files.lacks_shape(spec):
             is_single = index > first and arrays[index].size == 1
             arrays[index] = _files.shaped(arrays[index], () if is_single else wanted, spec, raw)
     return arrays
@@ -59,6 +62,8 @@ def _boundaries(name: str, spec: str | None) -> Any:
         return [integer(f"one of --{name}", int(each)) for each in re.findall(r"-?\d+", spec)]
     if _files.is_raw(spec):
         raise ValueError(f"--{name} is {spec!r}, but must be integers such as 2,0,3 or a file")
+    if _files.is_text(spec):
+        return np.atleast_1d(_files.read(spec, name, _files.RawFormat("int64")))
     return _files.read(spec, name, _files.RawFormat())
 
 
@@ -105,15 +110,17 @@ def grade(
     offsets: Annotated[str | None, typer.Option(help="In place of --lengths.")] = None,
     axis: Annotated[int | None, typer.Option(help="That segments cut. [default: 0]")] = None,
     initial: Annotated[float | None, typer.Option(help="Joins every segment.")] = None,
-    dtype: Annotated[str | None, typer.Option(help="Of raw files, and of 16-bit integers.")] = None,
-    shape: Annotated[str | None, typer.Option(help="Of a raw input, as 4,1024.")] = None,
+    dtype: Annotated[
+        str | None, typer.Option(help="Of text, raw files and 16-bit integers.")
+    ] = None,
+    shape: Annotated[str | None, typer.Option(help="Of a text or raw input, as 4,1024.")] = None,
     byte_order: Annotated[ByteOrder, typer.Option(help="Of raw files.")] = ByteOrder.LITTLE,
     order: Annotated[Order, typer.Option(case_sensitive=False, help="Of raw files.")] = Order.C,
     ulps: Annotated[float | None, typer.Option(help="The budget in ULP. [default: none]")] = None,
     budget: options.Budget = None,
     json: options.Json = False,
 ) -> None:
-    """Grade arrays that any program has saved: .npy, .npz, .safetensors or raw."""
+    """Grade arrays that any program has saved: .npy, .npz, .safetensors, text or raw."""
     raw = _files.RawFormat(dtype and dtype_name(dtype), byte_order.value, order.value)
     arrays = _read_inputs(
         choose("op", op, SIGNATURES), [*inputs, target] if target else inputs, shape, raw
@@ -136,13 +143,16 @@ def grade(
     }
     arguments = _arguments(op, given, is_reduced)
     try:
-        if forward != op and _files.is_raw(inputs[0]):
+        if forward != op and _files.lacks_shape(inputs[0]):
             expected = _result_shape(forward, arrays[1:], arguments)
             arrays[0] = _files.shaped(arrays[0], expected, inputs[0], raw)
-        if _files.is_raw(output):
+        if _files.lacks_shape(output):
             got = _files.shaped(got, _result_shape(op, arrays, arguments), output, raw)
         limits = {"ulps": ulps, "budget": budget and str(budget)}
         summary, graded_dtype, _ = _grading.summarise(op, got, tuple(arrays), arguments, limits)
     except (TypeError, IndexError) as error:
         raise ValueError(str(error)) from None
-    finish_with_summary(op, graded_dtype, json_module.loads(summary), json)
+    found = json_module.loads(summary)
+    if not (found["faults"] or found["outputs"]):
+        raise ValueError(f"{output} holds no values, so there is nothing to grade")
+    finish_with_summary(op, graded_dtype, found, json)
