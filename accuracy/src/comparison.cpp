@@ -90,6 +90,7 @@ Comparison compare_shard(const Shard& shard, const std::array<Runner, 2>& runner
     const Trial trial(make_scenario(shard.op, shard.dtype, shard.family, shard.seed, index));
     const std::array<Side, 2> sides = {Side(trial, runners[0]), Side(trial, runners[1])};
     trial.grader().for_each_place([&](const Grader::Place& place) {
+      if (!trial.grader().is_wanted(place)) return;
       compare_output(comparison, trial.grader(), sides, place, shard, index);
     });
     if (std::ranges::any_of(sides, &Side::lost_its_process)) break;

@@ -55,6 +55,7 @@ Shape unravel(std::size_t index, const Shape& shape) {
 void add_call_fault(Summary& summary, const Mishap& mishap, const std::string& op,
                     const std::vector<oracle::Array>& inputs, const Options& options) {
   summary.count(mishap.fault);
+  if (ends_process(mishap.fault)) ++summary.lost_calls;
   Witness witness;
   witness.call = describe_call(arguments(op), domain_of(op, inputs), options);
   // A subject's own words must not steer a terminal.

@@ -90,6 +90,10 @@ std::string explain(const Summary& summary, DType dtype) {
   const bool shows_an_error = summary.faults.contains(std::string(name(Fault::over_budget))) ||
                               summary.faults.contains(std::string(name(Fault::gross_error)));
   if (!shows_an_error && summary.witnesses.contains("worst")) section("the largest error", "worst");
+  if (summary.verdict() != Verdict::undecided) return lines;
+  for (const std::string& reason : summary.unchecked()) {
+    lines += text(lines.empty() ? "" : "\n", "undecided: ", reason);
+  }
   return lines;
 }
 

@@ -46,8 +46,7 @@ std::map<std::string_view, std::string_view> conventions() {
 bool is_failure(std::string_view fault, bool has_budget) {
   if (fault == name(Fault::undecided)) return false;
   return has_budget ||
-         (fault != name(Fault::flushed_subnormal) && fault != name(Fault::wrong_zero_sign) &&
-          fault != name(Fault::phase_out_of_range) && fault != name(Fault::gross_error));
+         (fault != name(Fault::flushed_subnormal) && fault != name(Fault::wrong_zero_sign));
 }
 
 }  // namespace lastbit::accuracy

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "accuracy/scenario.h"
 #include "accuracy/suite.h"
@@ -53,6 +54,12 @@ Grader::Grader(const std::string& op, DType dtype, std::vector<oracle::Array> in
       solution_(oracle::solve(problem_)) {
   problem_.inputs = oracle::spread(std::move(problem_.inputs), solution_);
   axis_places_ = axis_places(problem_, solution_);
+  for (const double phase : problem_.inputs[0].imag) {
+    if (std::isfinite(phase)) largest_phase_ = std::max(largest_phase_, std::fabs(phase));
+  }
+  // Each element may add half a turn, and the factor is room for rounding.
+  const auto length = static_cast<double>(solution_.rows.length());
+  largest_phase_ = 2 * (largest_phase_ + std::numbers::pi * length);
 }
 
 // The braces order the check before the reading.
@@ -65,11 +72,12 @@ Summary Grader::grade(const Tensor& output, const std::optional<Budget>& budget,
   const oracle::Array values = read_array(output);
   std::map<std::string_view, Place> notable;
   for_each_place([&](const Place& place) {
+    const bool is_unwritten = !unwritten.empty() && unwritten[number(place)];
+    if (!is_unwritten && !is_wanted(place)) return;
     ++summary.outputs;
-    const Grade result =
-        !unwritten.empty() && unwritten[number(place)]
-            ? Grade{Fault::unwritten}
-            : accuracy::grade(value(values, place), reference(place), rules(place, budget));
+    const Grade result = is_unwritten ? Grade{Fault::unwritten}
+                                      : accuracy::grade(value(values, place), reference(place),
+                                                        rules(place, budget));
     summary.add(result, axis_place(place), [&](std::string_view key, bool replaces) {
       if (replaces || !notable.contains(key)) notable[key] = place;
     });
@@ -82,6 +90,10 @@ Summary Grader::grade(const Tensor& output, const std::optional<Budget>& budget,
 
 void Grader::add_fault(Summary& summary, const Mishap& mishap) const {
   add_call_fault(summary, mishap, problem_.op, problem_.inputs, options_);
+}
+
+bool Grader::is_wanted(const Place& place) const {
+  return problem_.only.empty() || std::ranges::binary_search(problem_.only, output_index(place));
 }
 
 std::size_t Grader::number(const Place& place) const {
@@ -105,7 +117,7 @@ const oracle::Reference& Grader::reference(const Place& place) const {
 
 Rules Grader::rules(const Place& place, const std::optional<Budget>& budget) const {
   return {problem_.format, budget, solution_.has_signed_zeros,
-          place.is_imag && solution_.has_phases};
+          place.is_imag && solution_.has_phases, largest_phase_};
 }
 
 Witness Grader::witness(const Place& place, double got, const std::optional<Budget>& budget) const {

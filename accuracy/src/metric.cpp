@@ -41,8 +41,15 @@ double ulps_off(double got, const oracle::Reference& reference, const Rules& rul
 // Whether a phase outside [-pi, pi] is right modulo 2 pi, to its own, coarser ULP.
 bool is_right_unwrapped(double got, const oracle::Reference& reference, const Rules& rules) {
   const Budget limit = tolerance(rules.budget, rules.format);
-  return std::fabs(phase_apart(got, reference)) <=
-         limit.ulps * ulp(got, rules.format) + limit.scale_factor * reference.scale;
+  return std::fabs(got) <= rules.largest_phase &&
+         std::fabs(phase_apart(got, reference)) <=
+             limit.ulps * ulp(got, rules.format) + limit.scale_factor * reference.scale;
+}
+
+// The part of the allowed error that is for cancellation, in ULP.
+double slack_of(const Budget& budget, const oracle::Reference& reference) {
+  if (budget.scale_factor == 0) return 0;
+  return budget.scale_factor * std::ldexp(reference.scale, -reference.ulp_exponent);
 }
 
 Grade grade_finite(double got, const oracle::Reference& reference, const Rules& rules) {
@@ -53,21 +60,16 @@ Grade grade_finite(double got, const oracle::Reference& reference, const Rules& 
   const double error = ulps_off(got, reference, rules);
 
   // Telling an overflow or a flush from a rounding needs some tolerance, even without a budget.
-  const Budget budget = rules.budget.value_or(Budget{1, std::ldexp(1, -format.precision)});
-  const double slack =
-      budget.scale_factor == 0
-          ? 0
-          : budget.scale_factor * std::ldexp(reference.scale, -reference.ulp_exponent);
+  const Budget budget = rules.budget.value_or(Budget{1, accumulator_roundoff(format)});
   const bool must_be_exact = reference.is_choice && rules.budget && !budget.allows_conventions;
-  const double allowed = must_be_exact ? 0 : budget.ulps + slack;
+  const double allowed = must_be_exact ? 0 : budget.ulps + slack_of(budget, reference);
   const bool beyond = error - reference.radius > allowed;
 
   if (beyond && (std::isinf(got) || std::isinf(expected))) return {Fault::wrong_class};
   if (is_angle && std::fabs(got) > round_to(std::numbers::pi, format)) {
     return {Fault::phase_out_of_range};
   }
-  if (got == 0 && expected != 0 && std::fabs(expected) < least_normal(format) &&
-      error - reference.radius > std::min(budget.ulps, 1.0) + slack) {
+  if (beyond && got == 0 && expected != 0 && std::fabs(expected) < least_normal(format)) {
     return {Fault::flushed_subnormal};
   }
   if (rules.has_signed_zeros && got == 0 && expected == 0 &&
@@ -95,11 +97,20 @@ Grade grade_finite(double got, const oracle::Reference& reference, const Rules& 
 
 Grade grade_by_our_conventions(double got, const oracle::Reference& reference, const Rules& rules) {
   if (reference.kind == Kind::undecided) return {Fault::undecided};
-  if (reference.kind == Kind::finite && !std::isnan(got))
-    return grade_finite(got, reference, rules);
   const double expected = correctly_rounded(reference, rules.format);
-  if (got == expected || (std::isnan(got) && std::isnan(expected))) return {};
-  return {Fault::wrong_class};
+  if (reference.kind != Kind::finite) {
+    if (got == expected || (std::isnan(got) && std::isnan(expected))) return {};
+    return {Fault::wrong_class};
+  }
+  Grade result = std::isnan(got) ? Grade{Fault::wrong_class} : grade_finite(got, reference, rules);
+  result.is_nonzero = expected != 0 && std::isfinite(expected);
+  if (result.is_nonzero && !result.fault) {
+    const Budget limit = tolerance(rules.budget, rules.format);
+    const double error_of_zero = std::fabs(reference.nearest + reference.offset);
+    result.is_told_from_zero =
+        error_of_zero - reference.radius > limit.ulps + slack_of(limit, reference);
+  }
+  return result;
 }
 
 }  // namespace
@@ -110,21 +121,26 @@ Budget contract_budget(DType dtype) {
   return {0.51, 0x1p-45};
 }
 
+double accumulator_roundoff(const Format& format) {
+  return std::ldexp(1, -std::max(format.precision, oracle::kFloat32.precision));
+}
+
 Budget ulp_budget(double ulps, DType dtype) {
   if (!(ulps >= 0 && std::isfinite(ulps))) {
     throw std::invalid_argument(text("ulps is ", ulps, ", but must be finite and at least 0"));
   }
-  return {ulps, std::ldexp(ulps, -format_of(dtype).precision), true};
+  return {ulps, ulps * accumulator_roundoff(format_of(dtype)), true};
 }
 
 Budget tolerance(const std::optional<Budget>& budget, const Format& format) {
   if (budget) return *budget;
   const double ulps = std::ldexp(1, format.precision / 2);
-  return {ulps, std::ldexp(ulps, -format.precision), true};
+  return {ulps, ulps * accumulator_roundoff(format), true};
 }
 
 double one_ulp_allowance(const oracle::Reference& reference, const Format& format) {
-  return 1 + std::ldexp(reference.scale, -format.precision - reference.ulp_exponent);
+  return 1 + std::ldexp(reference.scale,
+                        std::ilogb(accumulator_roundoff(format)) - reference.ulp_exponent);
 }
 
 Grade grade(double got, const oracle::Reference& reference, const Rules& rules) {

@@ -20,7 +20,8 @@ constexpr std::size_t kChunk = 328;
 constexpr std::int64_t kBins = 256;
 constexpr std::int64_t kMisrounded = kBins;
 constexpr std::int64_t kBeyond = 2 * kBins;
-constexpr std::int64_t kRightClass = 4 * kBins;
+constexpr std::int64_t kCancels = 4 * kBins;
+constexpr std::int64_t kRightClass = 8 * kBins;
 constexpr std::int64_t kLeft = kRightClass + 1;
 constexpr std::int64_t kQuartersOfOne = std::int64_t{1023} * 4;
 
@@ -52,6 +53,8 @@ struct Limits {
 struct Chunk {
   std::array<std::int64_t, kChunk> codes;
   std::array<double, kChunk> errors, shares, needs, relatives, distances;
+  // Counts of measured outputs.
+  std::int64_t nonzero, told_from_zero, cancelling;
 };
 
 LASTBIT_FOR_EACH_TARGET void classify(const double* __restrict outputs,
@@ -59,6 +62,9 @@ LASTBIT_FOR_EACH_TARGET void classify(const double* __restrict outputs,
                                       std::size_t count, const Limits limits,
                                       Chunk* __restrict chunk) {
   const std::int64_t lowest = limits.format.min_exponent - limits.format.precision + 1;
+  std::int64_t nonzero = 0;
+  std::int64_t told_from_zero = 0;
+  std::int64_t cancelling = 0;
   for (std::size_t i = 0; i < count; ++i) {
     const double got = outputs[i];
     const double value = estimates[i].value;
@@ -86,8 +92,8 @@ LASTBIT_FOR_EACH_TARGET void classify(const double* __restrict outputs,
     const bool is_right_class =
         (radius <= std::numeric_limits<double>::max()) & (both_nan | both_overflow);
 
-    const std::int64_t code =
-        bin_of(error) + (distance != 0 ? kMisrounded : 0) + (is_beyond ? kBeyond : 0);
+    const std::int64_t code = bin_of(error) + (distance != 0 ? kMisrounded : 0) +
+                              (is_beyond ? kBeyond : 0) + (cancelled != 0 ? kCancels : 0);
     const double share = error / allowed;
     const double need = error / (1 + limits.roundoff * cancelled);
     const double relative = error / std::fabs(exact.value);
@@ -98,7 +104,15 @@ LASTBIT_FOR_EACH_TARGET void classify(const double* __restrict outputs,
     chunk->relatives[i] =
         (is_measured & (std::fabs(exact.nearest) >= limits.binade_start)) ? relative : 0;
     chunk->distances[i] = is_measured ? distance : 0;
+    const bool is_nonzero = is_measured & (exact.nearest != 0);
+    const bool rules_out_zero = std::fabs(exact.value) - exact.radius > allowed;
+    nonzero += is_nonzero ? 1 : 0;
+    told_from_zero += (is_nonzero & !is_beyond & rules_out_zero) ? 1 : 0;
+    cancelling += (is_measured & (cancelled != 0)) ? 1 : 0;
   }
+  chunk->nonzero = nonzero;
+  chunk->told_from_zero = told_from_zero;
+  chunk->cancelling = cancelling;
 }
 
 // Numbers that are not negative are ordered as their bits are.
@@ -115,7 +129,7 @@ class Tallier {
                 std::ldexp(1, format.precision - 1),
                 largest(format),
                 std::ldexp(1, format.max_exponent + 1),
-                std::ldexp(1, -format.precision),
+                accumulator_roundoff(format),
                 tolerance(summary.budget, format)},
         summary_(summary),
         has_worst_(summary.measured > 0) {}
@@ -130,6 +144,9 @@ class Tallier {
       sum += chunk_.errors[i];
     }
     summary_.ulp_sum += sum;
+    summary_.needed_sum += chunk_.cancelling == 0 ? sum : add_needs(count);
+    summary_.nonzero += chunk_.nonzero;
+    summary_.told_from_zero += chunk_.told_from_zero;
     for (std::size_t i = 0; counts_[kLeft] > left_before && i < count; ++i) {
       if (chunk_.codes[i] == kLeft) result_.left.push_back(first + i);
     }
@@ -141,9 +158,15 @@ class Tallier {
       const std::int64_t count = counts_[code];
       if (count == 0) continue;
       summary_.measured += count;
-      summary_.histogram[histogram_edge(error_in(code % kBins))] += count;
+      const double edge = histogram_edge(error_in(code % kBins));
+      summary_.histogram[edge] += count;
+      if ((code & kCancels) == 0) summary_.needed_histogram[edge] += count;
       if ((code & kMisrounded) == 0) summary_.correctly_rounded += count;
       if ((code & kBeyond) != 0) summary_.count(fault(), count);
+    }
+    for (std::int64_t bin = 0; bin < kBins; ++bin) {
+      const std::int64_t count = needed_counts_[bin];
+      if (count > 0) summary_.needed_histogram[histogram_edge(error_in(bin))] += count;
     }
     return std::move(result_);
   }
@@ -151,6 +174,17 @@ class Tallier {
  private:
   [[nodiscard]] Fault fault() const {
     return summary_.budget ? Fault::over_budget : Fault::gross_error;
+  }
+
+  // Bins the needs of the outputs that cancel, since any other's need is its error. Returns the sum
+  // of all the needs.
+  double add_needs(std::size_t count) {
+    double sum = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      if ((chunk_.codes[i] & kCancels) != 0) ++needed_counts_[bin_of(chunk_.needs[i])];
+      sum += chunk_.needs[i];
+    }
+    return sum;
   }
 
   void raise_maxima(std::size_t first, std::size_t count) {
@@ -189,6 +223,7 @@ class Tallier {
   bool has_worst_;
   Chunk chunk_;
   std::array<std::int64_t, kLeft + 1> counts_{};
+  std::array<std::int64_t, kBins> needed_counts_{};
   QuickTally result_;
 };
 

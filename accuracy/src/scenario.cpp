@@ -33,6 +33,9 @@ Scenario make_scenario(const std::string& op, DType dtype, std::string_view fami
 
   Case made = make_case(op, dtype, chosen, seed, index);
   Scenario scenario{op, dtype, std::move(made.inputs), made.options, {}, made.label};
+  if (!made.sample.empty() && checked_output_shape(scenario) == domain_of(op, scenario.inputs)) {
+    scenario.sample = std::move(made.sample);
+  }
   if (!made.is_strided) return scenario;
   Random random(seed, text("layout/", index));
   const Layout output = random_layout(checked_output_shape(scenario).size(), random);

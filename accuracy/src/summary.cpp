@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/text.h"
+
 namespace lastbit::accuracy {
 namespace {
 
@@ -17,6 +19,20 @@ double bin_centre(double input) {
 }
 
 void raise_to(double& most, double value) { most = std::max(most, value); }
+
+// The upper edge of the bin in which the running count reaches `rank`.
+double edge_at(const std::map<double, std::int64_t>& histogram, double rank) {
+  std::int64_t below = 0;
+  for (const auto& [edge, number] : histogram) {
+    below += number;
+    if (static_cast<double>(below) >= rank) return edge;
+  }
+  return 0;
+}
+
+std::string counted(std::int64_t number, std::string_view noun) {
+  return text(number, ' ', noun, number == 1 ? "" : "s");
+}
 
 }  // namespace
 
@@ -45,6 +61,8 @@ void Summary::add(const Error& error, double input) {
   raise_to(max_relative, error.relative);
   raise_to(ulps_needed, error.ulps_needed);
   ++histogram[histogram_edge(error.ulps)];
+  needed_sum += error.ulps_needed;
+  ++needed_histogram[histogram_edge(error.ulps_needed)];
   if (!std::isnan(input)) raise_to(by_input[bin_centre(input)], error.ulps);
 }
 
@@ -77,10 +95,14 @@ void Summary::merge(const Summary& later) {
   if (later.budget && (!budget || later.budget->ulps > budget->ulps)) budget = later.budget;
   screened += later.screened;
   calls += later.calls;
+  lost_calls += later.lost_calls;
+  nonzero += later.nonzero;
+  told_from_zero += later.told_from_zero;
   outputs += later.outputs;
   measured += later.measured;
   correctly_rounded += later.correctly_rounded;
   ulp_sum += later.ulp_sum;
+  needed_sum += later.needed_sum;
   raise_to(max_ulp, later.max_ulp);
   raise_to(max_budget_share, later.max_budget_share);
   raise_to(max_distance, later.max_distance);
@@ -90,17 +112,37 @@ void Summary::merge(const Summary& later) {
   for (const auto& [fault, number] : later.known) known[fault] += number;
   for (const auto& [convention, number] : later.conventions) conventions[convention] += number;
   for (const auto& [edge, number] : later.histogram) histogram[edge] += number;
+  for (const auto& [edge, number] : later.needed_histogram) needed_histogram[edge] += number;
   for (const auto& [centre, ulps] : later.by_input) raise_to(by_input[centre], ulps);
   examples.insert(examples.end(), later.examples.begin(), later.examples.end());
   charts.insert(charts.end(), later.charts.begin(), later.charts.end());
+}
+
+std::vector<std::string> Summary::unchecked() const {
+  if (calls == 0) return {"no case was run"};
+  std::vector<std::string> reasons;
+  if (const auto entry = faults.find(std::string(name(Fault::undecided))); entry != faults.end()) {
+    reasons.push_back(counted(entry->second, "result") + " could not be decided");
+  }
+  const bool has_faults = !faults.empty() || !known.empty();
+  if (lost_calls > 0) {
+    reasons.push_back(counted(lost_calls, "case") + " did not run to the end");
+  } else if (has_faults && told_from_zero == 0 && (nonzero > 0 || measured == 0)) {
+    reasons.emplace_back("every output is a fault, or one that zeros would have passed too");
+  } else if (told_from_zero == 0 && nonzero > 0) {
+    reasons.push_back(
+        text("zeros would have passed in place of ", nonzero == 1 ? "the " : "all ",
+             counted(nonzero, "nonzero output"),
+             "; give a lower budget, or inputs whose results cancel or underflow less"));
+  }
+  return reasons;
 }
 
 Verdict Summary::verdict() const {
   for (const auto& [fault, number] : faults) {
     if (is_failure(fault, budget.has_value())) return Verdict::failed;
   }
-  const bool unsure = calls == 0 || faults.contains(std::string(name(Fault::undecided)));
-  return unsure ? Verdict::undecided : Verdict::passed;
+  return unchecked().empty() ? Verdict::passed : Verdict::undecided;
 }
 
 double Summary::mean_ulp() const {
@@ -108,14 +150,11 @@ double Summary::mean_ulp() const {
 }
 
 double Summary::quantile_ulp(double share) const {
-  std::int64_t below = 0;
-  for (const auto& [edge, number] : histogram) {
-    below += number;
-    if (static_cast<double>(below) >= share * static_cast<double>(measured)) {
-      return std::min(edge, max_ulp);
-    }
-  }
-  return 0;
+  return std::min(edge_at(histogram, share * static_cast<double>(measured)), max_ulp);
+}
+
+double Summary::quantile_needed(double share) const {
+  return std::min(edge_at(needed_histogram, share * static_cast<double>(measured)), ulps_needed);
 }
 
 }  // namespace lastbit::accuracy

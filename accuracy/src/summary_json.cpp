@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "json.h"
@@ -11,7 +12,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Chart, title, x_label, y_label, columns, rows
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Summary, calls, outputs, measured, correctly_rounded, ulp_sum,
                                    max_ulp, max_budget_share, max_distance, max_relative, faults,
                                    histogram, by_input, witnesses, examples, screened, ulps_needed,
-                                   known, conventions, charts)
+                                   known, conventions, charts, lost_calls, nonzero, told_from_zero,
+                                   needed_sum, needed_histogram)
 
 std::string to_json(const Summary& summary) {
   constexpr std::array kVerdicts = {"passed", "failed", "undecided"};
@@ -19,8 +21,11 @@ std::string to_json(const Summary& summary) {
   json["budget"] = summary.budget ? nlohmann::json(*summary.budget) : nlohmann::json();
   // Derived here, so that readers of the files need no arithmetic of their own.
   json["verdict"] = kVerdicts.at(static_cast<std::size_t>(summary.verdict()));
+  json["unchecked"] = summary.unchecked();
   json["mean_ulp"] = summary.mean_ulp();
   json["p99_ulp"] = summary.quantile_ulp(0.99);
+  json["mean_needed"] = summary.needed_sum / std::max(static_cast<double>(summary.measured), 1.0);
+  json["p99_needed"] = summary.quantile_needed(0.99);
   return dump(json);
 }
 

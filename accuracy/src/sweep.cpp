@@ -134,6 +134,8 @@ Summary sweep(const std::string& op, DType dtype, std::int64_t first, std::int64
     if (!mishap) continue;
     Summary failed;
     add_call_fault(failed, *mishap, op, blocks.scenario().inputs, kPointwise);
+    // The other inputs of the block go ungraded too, whatever the fault is.
+    if (!mishap->leaves_output()) failed.lost_calls = ends_process(mishap->fault) ? end - block : 1;
     failed.attribute_to("sweep", block);
     calls.merge(failed);
   }

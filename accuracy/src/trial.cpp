@@ -11,7 +11,7 @@ Trial::Trial(const Scenario& scenario, std::optional<Chart> chart)
       options_(scenario.options),
       label_(scenario.label),
       chart_(std::move(chart)),
-      grader_(scenario.op, scenario.dtype, scenario.inputs, scenario.options),
+      grader_(scenario.op, scenario.dtype, scenario.inputs, scenario.options, scenario.sample),
       blank_(grader_.output_shape(), scenario.dtype, scenario.layout(scenario.inputs.size())) {
   for (const oracle::Array& input : scenario.inputs) {
     inputs_.emplace_back(input, scenario.dtype, scenario.layout(inputs_.size()));

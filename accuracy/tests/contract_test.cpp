@@ -10,7 +10,7 @@ namespace {
 
 class Contract : public ::testing::TestWithParam<Kernel> {
  protected:
-  /// Expects our kernels to pass, and returns every subject's summary.
+  /// Expects our kernels to have no fault, and returns every subject's summary.
   static std::vector<Summary> check(const std::string& family, std::int64_t first,
                                     std::int64_t end) {
     const auto& [op, dtype] = GetParam();
@@ -20,7 +20,7 @@ class Contract : public ::testing::TestWithParam<Kernel> {
     for (std::size_t i = 0; i < all.size(); ++i) {
       if (!all[i].name.starts_with("lastbit")) continue;
       EXPECT_EQ(found[i].calls, end - first);
-      EXPECT_EQ(found[i].verdict(), Verdict::passed) << all[i].name << to_json(found[i]);
+      EXPECT_TRUE(found[i].faults.empty()) << all[i].name << to_json(found[i]);
     }
     return found;
   }
@@ -31,11 +31,16 @@ TEST_P(Contract, IsMetByTheKernelAndBrokenByEachNaiveVariant) {
   const std::vector<Subject> all = subjects(op);
   std::vector<Summary> totals(all.size());
   for (const Family* family : families(op, dtype)) {
+    if (family->is_costly) continue;
     const auto found = check(family->name, 0, case_count(op, *family, Profile::quick));
     for (std::size_t i = 0; i < all.size(); ++i) totals[i].merge(found[i]);
   }
   for (std::size_t i = 0; i < all.size(); ++i) {
-    if (!all[i].name.starts_with("naive")) continue;
+    if (!all[i].name.starts_with("naive")) {
+      // A family alone may be undecided, if all its results cancel.
+      EXPECT_EQ(totals[i].verdict(), Verdict::passed) << all[i].name;
+      continue;
+    }
     EXPECT_EQ(totals[i].verdict(), Verdict::failed) << all[i].name;
     // A baseline that is simply broken would flatter the kernels.
     EXPECT_LE(totals[i].quantile_ulp(0.1), 2) << all[i].name;
@@ -54,6 +59,17 @@ TEST_P(LongRows, AMillionRisingElementsMeetTheContract) {
   const Summary summary = check("long_rows", index, index + 1)[0];
   // A product of so many overflows.
   EXPECT_GT(GetParam().first == "prod" ? summary.outputs : summary.measured, 0);
+}
+
+TEST_P(LongRows, AMillionInEachOfSeveralRowsMeetTheContract) {
+  const auto& [op, dtype] = GetParam();
+  // A pointwise op has no rows.
+  const bool has_rows = signature(op).takes("dim") || signature(op).takes("reduce");
+  std::int64_t measured = 0;
+  for (const Family* family : families(op, dtype)) {
+    if (family->is_costly) measured += check(family->name, 0, 1)[0].measured;
+  }
+  EXPECT_EQ(measured > 0, has_rows);
 }
 
 TEST_P(LongRows, LongColumnsMeetTheContract) {

@@ -55,9 +55,27 @@ TEST(Metric, AFlushIsCountedApart) {
   const Grade flushed = grade(0, exactly(0x1p-130), kRules);
   EXPECT_EQ(flushed.fault, Fault::flushed_subnormal);
   EXPECT_FALSE(flushed.error);
-  EXPECT_EQ(fault(0, 0x1p-148, {kFloat32, Budget{1000, 0}}), Fault::flushed_subnormal);
+  EXPECT_EQ(fault(0, 0x1p-139, {kFloat32, Budget{1000, 0}}), Fault::flushed_subnormal);
   EXPECT_EQ(fault(0, 0x1p-150), std::nullopt);
   EXPECT_EQ(fault(0, 0x1p-126), Fault::over_budget);
+}
+
+TEST(Metric, AFlushWithinTheBudgetIsAnErrorLikeAnyOther) {
+  const Grade flushed = grade(0, exactly(0x1p-140), {kFloat32, Budget{1000, 0}});
+  EXPECT_EQ(flushed.fault, std::nullopt);
+  EXPECT_EQ(flushed.error.value().ulps, 512);
+}
+
+TEST(Metric, AnOutputIsToldFromZeroOnlyIfItPassesWhereZeroWouldNot) {
+  const auto is_told = [](double got, const Reference& reference, double ulps) {
+    return grade(got, reference, {kFloat32, ulp_budget(ulps, DType::float32)}).is_told_from_zero;
+  };
+  EXPECT_TRUE(is_told(1, exactly(1), 0x1p23 - 1));
+  EXPECT_FALSE(is_told(1, exactly(1), 0x1p23));
+  EXPECT_FALSE(is_told(2, exactly(1), 1));
+  EXPECT_FALSE(is_told(0x1p-30, exactly(0x1p-30, 1), 1));
+  EXPECT_TRUE(grade(NAN, exactly(1), kRules).is_nonzero);
+  EXPECT_FALSE(grade(0, exactly(0x1p-151), kRules).is_nonzero);
 }
 
 TEST(Metric, AnInfinityIsRightWhereTheResultRoundsToIt) {
@@ -162,6 +180,9 @@ TEST(Budgets, AreThoseOfTheContract) {
   EXPECT_EQ(contract_budget(DType::complex128).ulps, 1);
   EXPECT_EQ(contract_budget(DType::complex128).scale_factor, 0x1p-50);
   EXPECT_EQ(ulp_budget(4, DType::float32).scale_factor, 0x1p-22);
+  EXPECT_EQ(ulp_budget(4, DType::float16).scale_factor, 0x1p-22);
+  EXPECT_EQ(ulp_budget(4, DType::bfloat16).scale_factor, 0x1p-22);
+  EXPECT_EQ(ulp_budget(4, DType::float64).scale_factor, 0x1p-51);
   EXPECT_THROW(ulp_budget(NAN, DType::float32), std::invalid_argument);
 }
 

@@ -4,6 +4,8 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <numeric>
+#include <ranges>
 
 #include "accuracy/suite.h"
 #include "accuracy/sweep.h"
@@ -53,11 +55,16 @@ void expect_same_findings(const Summary& screened, const Summary& exact) {
   EXPECT_EQ(screened.outputs, exact.outputs);
   EXPECT_EQ(screened.measured, exact.measured);
   EXPECT_EQ(screened.correctly_rounded, exact.correctly_rounded);
+  EXPECT_EQ(screened.nonzero, exact.nonzero);
+  EXPECT_EQ(screened.told_from_zero, exact.told_from_zero);
   EXPECT_EQ(screened.max_distance, exact.max_distance);
-  for (const auto figure : {&Summary::max_ulp, &Summary::ulp_sum, &Summary::ulps_needed,
-                            &Summary::max_budget_share, &Summary::max_relative}) {
+  for (const auto figure :
+       {&Summary::max_ulp, &Summary::ulp_sum, &Summary::needed_sum, &Summary::ulps_needed,
+        &Summary::max_budget_share, &Summary::max_relative}) {
     EXPECT_NEAR(screened.*figure, exact.*figure, 1e-4 * (1 + exact.*figure));
   }
+  const auto binned = screened.needed_histogram | std::views::values;
+  EXPECT_EQ(std::accumulate(binned.begin(), binned.end(), std::int64_t{0}), exact.measured);
   for (const auto& [fault, count] : exact.faults) {
     EXPECT_EQ(screened.witnesses.at(fault).inputs, exact.witnesses.at(fault).inputs) << fault;
   }
@@ -128,6 +135,7 @@ TEST(Sweep, AgreesWithMpfrOnEveryFloat16) {
   expect_same_findings(swept, exact);
   EXPECT_EQ(swept.histogram.rbegin()->first, exact.histogram.rbegin()->first);
   EXPECT_EQ(swept.quantile_ulp(0.99), exact.quantile_ulp(0.99));
+  EXPECT_EQ(swept.quantile_needed(0.99), exact.quantile_needed(0.99));
   EXPECT_EQ(swept.witnesses.at("worst").index, exact.witnesses.at("worst").index);
 }
 

@@ -115,6 +115,13 @@ TEST(Shard, ChartsAnErrorInTheCellOfItsInput) {
   EXPECT_NEAR(chart.ulps[bottom_right], 1 << 19, 2);
 }
 
+TEST(Shard, CountsItsOutputsWithoutGradingThem) {
+  for (const Shard& shard : {Shard{"logsumexp", DType::complex64, "strided", 1, 0, 9},
+                             Shard{"cumsum", DType::float16, "long_batch", 1, 0, 1}}) {
+    EXPECT_EQ(output_count(shard), run_shard(shard, {subjects(shard.op)[0]}, {})[0].outputs);
+  }
+}
+
 TEST(Shard, GivesTheSameFindingsHoweverItIsCut) {
   const auto part = [](std::int64_t first, std::int64_t end) {
     return run_shard({"softmax", DType::float16, "masked", 9, first, end}, subjects("softmax"),
@@ -125,7 +132,9 @@ TEST(Shard, GivesTheSameFindingsHoweverItIsCut) {
   pieces.merge(part(3, 8));
   const Summary whole = part(0, 8);
   EXPECT_DOUBLE_EQ(pieces.ulp_sum, whole.ulp_sum);
+  EXPECT_DOUBLE_EQ(pieces.needed_sum, whole.needed_sum);
   pieces.ulp_sum = whole.ulp_sum;
+  pieces.needed_sum = whole.needed_sum;
   EXPECT_EQ(to_json(pieces), to_json(whole));
 }
 

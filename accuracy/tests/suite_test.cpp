@@ -48,7 +48,7 @@ TEST(Families, ASeedGivesTheSameCasesWithEveryCompilerAndRelease) {
     std::uint32_t digest = 0;
     for (const Family* family : families(op, dtype)) {
       const std::int64_t count = case_count(op, *family, Profile::quick);
-      if (family->name == "long_rows") continue;
+      if (family->name == "long_rows" || family->name == "unit_dims" || family->is_costly) continue;
       for (std::int64_t index = count - 1; index >= 0 && index >= count - 2; --index) {
         for (const char letter : to_json(make_scenario(op, dtype, family->name, 7, index))) {
           digest = digest * 31 + letter;
@@ -109,6 +109,27 @@ TEST(Families, TailsHaveEveryLength) {
   }
   EXPECT_EQ(lengths.size(), 130U);
   EXPECT_EQ(*lengths.rbegin(), 130);
+}
+
+TEST(Families, UnitDimsHaveEveryPositionWithEverySetOfReducedDims) {
+  std::set<std::tuple<Shape, std::set<std::int64_t>, bool>> seen;
+  for (const Case& made : quick_cases("logsumexp", DType::float32, "unit_dims")) {
+    const Shape& shape = made.inputs[0].shape;
+    std::set<std::int64_t> dims;
+    for (const std::int64_t dim : made.options.dim) dims.insert((dim + 3) % 3);
+    if (shape.size() == 3) seen.emplace(shape, dims, made.options.keepdim);
+  }
+  EXPECT_EQ(seen.size(), 8U * 7 * 2);
+  EXPECT_TRUE(seen.contains({{1, 1, 4}, {0, 1, 2}, false}));
+}
+
+TEST(Families, ALongBatchIsGradedOnAllThatLiesBeyondTheFirstSpanOfEachRow) {
+  const Scenario scenario = make_scenario("cumsum", DType::float32, "long_batch", 0, 0);
+  const Shape& shape = scenario.inputs[0].shape;
+  ASSERT_GT(shape[0], 1);
+  const auto is_beyond = [&](std::size_t index) { return index % shape[1] >= 1 << 20; };
+  EXPECT_EQ(std::ranges::count_if(scenario.sample, is_beyond), shape[0] * 70);
+  EXPECT_EQ(shape[1], (1 << 20) + 70);
 }
 
 TEST(Families, ComplexSpecialsHaveAllTriples) {

@@ -57,6 +57,28 @@ TEST(Summary, PassesOnlyWhatWasChecked) {
   EXPECT_EQ(summary.verdict(), Verdict::failed);
 }
 
+TEST(Summary, AKnownFaultDoesNotMakeUpForWhatItLeftUnchecked) {
+  Summary lost = of_errors({0.25});
+  lost.count(Fault::crash);
+  lost.lost_calls = 3;
+  lost.excuse("crash");
+  EXPECT_EQ(lost.verdict(), Verdict::undecided);
+  EXPECT_EQ(lost.unchecked(), std::vector<std::string>{"3 cases did not run to the end"});
+
+  Summary thrown = of_errors({});
+  thrown.count(Fault::exception);
+  thrown.excuse("exception");
+  EXPECT_EQ(thrown.verdict(), Verdict::undecided);
+}
+
+TEST(Summary, AGrossErrorFailsWithoutABudget) {
+  for (const Fault fault : {Fault::gross_error, Fault::phase_out_of_range}) {
+    Summary summary = of_errors({0.25});
+    summary.count(fault);
+    EXPECT_EQ(summary.verdict(), Verdict::failed);
+  }
+}
+
 TEST(Summary, AFlushFailsOnlyUnderABudget) {
   Summary summary = of_errors({0.25});
   summary.count(Fault::flushed_subnormal);

@@ -37,6 +37,13 @@ TEST(LogSoftmax, FailsOnADominantLogitAndSaysWhere) {
       "  error       9282611 ULP");
 }
 
+TEST(LogSoftmax, ABudgetThatZerosWouldMeetDecidesNothing) {
+  const std::vector<float> x = {0, -20};
+  EXPECT_NONFATAL_FAILURE(
+      EXPECT_THAT(log_softmax(x), IsAccurate("log_softmax", {x}, 1.68e7, {.dim = {0}})),
+      "zeros would have passed");
+}
+
 TEST(LogSoftmax, AShapeThatDoesNotFitItsVectorIsRefused) {
   const std::vector<float> x = {0, 1};
   EXPECT_THROW(lastbit::testing::check("exp", x, {Array(x, {3})}, 2), std::invalid_argument);

@@ -13,6 +13,7 @@ class Sum {
  public:
   void add(double x) {
     if (!std::isfinite(x)) return void(unbounded_ += x);
+    if (x == 0) return;
     value_ = value_ + x;
     size_ += std::fabs(x);
   }

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from inspect import Parameter
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from lastbit import _arrays, _core, _memory, ops
 from lastbit._calls import integers, make_call
@@ -38,7 +38,9 @@ class Grade:
     """How far an output is from the exact result. docs/contract.md defines the figures."""
 
     passed: bool
-    """False also if any output could not be decided."""
+    """False also if the verdict is undecided."""
+    verdict: Literal["passed", "failed", "undecided"]
+    """`explanation` says why it is undecided."""
     max_ulp: float
     mean_ulp: float
     p99_ulp: float
@@ -160,8 +162,7 @@ def grade(
     """Grades `output` as the result of `op(*arguments, **keywords)`, under PyTorch's names.
 
     `ulps` sets a budget, `budget` names a budget file, and `contract=True` uses the budget that
-    lastbit's own kernels meet. With none, errors are only measured, and just a wrong class, shape
-    or dtype fails.
+    lastbit's own kernels meet. With none, an error fails only if it is gross.
     """
     limits = {"ulps": ulps, "contract": contract or None, "budget": budget}
     text, _, explanation = summarise(op, output, arguments, keywords, limits)
@@ -169,6 +170,7 @@ def grade(
     witnesses = {key: _witness(record) for key, record in summary["witnesses"].items()}
     return Grade(
         passed=summary["verdict"] == "passed",
+        verdict=summary["verdict"],
         max_ulp=summary["max_ulp"],
         mean_ulp=summary["mean_ulp"],
         p99_ulp=summary["p99_ulp"],

@@ -5,10 +5,11 @@ import ctypes
 import os
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 _PR_SET_PDEATHSIG = 1
+_PR_SET_CHILD_SUBREAPER = 36
 
 
 def become_dependent(parent: int) -> None:
@@ -18,6 +19,54 @@ def become_dependent(parent: int) -> None:
     if os.getppid() != parent:
         signal.raise_signal(signal.SIGKILL)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def _children() -> Iterator[int]:
+    for file in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            # The parent follows the command's name, in parentheses, and the state.
+            if int(file.read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
+                yield int(file.parent.name)
+
+
+def _kill_descendants() -> None:
+    """Each child that dies hands its own children over to this process."""
+    while children := list(_children()):
+        for child in children:
+            os.kill(child, signal.SIGKILL)
+            os.waitpid(child, 0)
+
+
+def fork_supervised(parent: int, descriptors: Sequence[int]) -> None:
+    """Returns in a new process, which alone keeps the descriptors.
+
+    This process stays behind and adopts every orphan of the new one. When the new one ends, or the
+    parent does, or on SIGTERM or Ctrl-C, it kills them all, and ends as the new one did.
+    """
+    prctl, supervisor = ctypes.CDLL(None).prctl, os.getpid()
+    prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    if (child := os.fork()) == 0:
+        return become_dependent(supervisor)
+    for descriptor in descriptors:
+        os.close(descriptor)
+
+    def stop(*_: object) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(child, signal.SIGKILL)
+
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, stop)
+    prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+    if os.getppid() != parent:
+        stop()
+    while (ended := os.wait())[0] != child:
+        pass
+    _kill_descendants()
+    if (status := os.waitstatus_to_exitcode(ended[1])) < 0:
+        if status != -signal.SIGKILL:
+            signal.signal(-status, signal.SIG_DFL)
+        signal.raise_signal(-status)
+    os._exit(status)
 
 
 def ending(status: int) -> str:

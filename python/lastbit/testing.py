@@ -28,5 +28,6 @@ def assert_accurate(
     found = grade(op, output, *arguments, ulps=ulps, contract=contract, budget=budget, **keywords)
     if not found.passed:
         limit = f"{ulps} ULP" if ulps is not None else budget or "lastbit's contract"
-        raise AssertionError(f"{op} is not within {limit}\n{found.explanation}")
+        claim = "is not" if found.verdict == "failed" else "could not be shown to be"
+        raise AssertionError(f"{op} {claim} within {limit}\n{found.explanation}")
     return found

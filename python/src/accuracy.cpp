@@ -26,6 +26,7 @@ struct FamilyInfo {
   std::string description;
   std::int64_t quick_cases;
   std::int64_t nightly_cases;
+  bool is_costly;
 };
 
 std::vector<FamilyInfo> families(std::string_view op, std::string_view dtype) {
@@ -33,7 +34,7 @@ std::vector<FamilyInfo> families(std::string_view op, std::string_view dtype) {
   for (const accuracy::Family* family : accuracy::families(op, parse_dtype(dtype))) {
     found.push_back({family->name, family->description,
                      case_count(op, *family, accuracy::Profile::quick),
-                     case_count(op, *family, accuracy::Profile::nightly)});
+                     case_count(op, *family, accuracy::Profile::nightly), family->is_costly});
   }
   return found;
 }
@@ -43,13 +44,17 @@ void bind_catalogue(nb::module_& module) {
       .def_ro("name", &FamilyInfo::name)
       .def_ro("description", &FamilyInfo::description)
       .def_ro("quick_cases", &FamilyInfo::quick_cases)
-      .def_ro("nightly_cases", &FamilyInfo::nightly_cases);
+      .def_ro("nightly_cases", &FamilyInfo::nightly_cases)
+      .def_ro("is_costly", &FamilyInfo::is_costly);
   module.def("families", families);
   module.def("gradable_ops", accuracy::gradable_ops);
   module.def("op_description", [](std::string_view op) { return accuracy::suite(op).description; });
   module.def("axis_label", [](std::string_view op) { return accuracy::suite(op).axis.label; });
   module.def("can_screen", [](const std::string& op, std::string_view dtype) {
     return accuracy::can_screen(op, parse_dtype(dtype));
+  });
+  module.def("precision", [](std::string_view dtype) {
+    return accuracy::format_of(parse_dtype(dtype)).precision;
   });
   module.def("faults", accuracy::fault_names);
   module.def("is_failure", accuracy::is_failure);
@@ -147,6 +152,7 @@ void bind_work(nb::module_& module) {
                  std::move(op), parse_dtype(dtype), std::move(family), seed, first, end};
            })
       .def("run", run_shard)
+      .def("output_count", accuracy::output_count)
       .def("compare",
            [](const accuracy::Shard& shard, const Entrant& first, const Entrant& second) {
              return to_json(compare_shard(shard, {first.runner, second.runner}));

@@ -1,5 +1,6 @@
 // A Google Benchmark program whose times are not measured but given, as NAME=SECONDS in its
 // arguments. In place of seconds, "error", "crash" and "hang" make that benchmark do so.
+// SECONDS+EXTRA adds that to every 200,000th call of a process.
 #include <benchmark/benchmark.h>
 #include <unistd.h>
 
@@ -17,8 +18,12 @@ int main(int argc, char** argv) {
       if (action == "error") state.SkipWithError("<b>no</b> `input` | \x01 @you");
       if (action == "crash") std::abort();
       if (action == "hang") pause();
+      char* rest = nullptr;
+      const double seconds = std::strtod(action.c_str(), &rest);
+      const double extra = std::strtod(rest, nullptr);
+      static long calls = 0;
       for ([[maybe_unused]] const auto iteration : state) {
-        state.SetIterationTime(std::strtod(action.c_str(), nullptr));
+        state.SetIterationTime(seconds + (++calls % 200'000 == 0 ? extra : 0));
       }
     };
     benchmark::RegisterBenchmark(argument.substr(0, argument.rfind('=')).c_str(), body)

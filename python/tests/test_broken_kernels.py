@@ -48,4 +48,5 @@ def test_a_fault_is_placed_in_the_families_that_show_it(results):
         return {family for family, own in results[name]["families"].items() if own["faults"]}
 
     assert failing("only_on_strided_input") == {"strided"}
-    assert {"long_rows"} <= failing("only_on_long_rows") <= {"long_rows", "long_flat_row"}
+    assert "long_rows" in failing("only_on_long_rows")
+    assert all(family.startswith("long_") for family in failing("only_on_long_rows"))

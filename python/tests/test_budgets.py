@@ -1,3 +1,4 @@
+import json
 import tomllib
 
 import numpy as np
@@ -134,3 +135,28 @@ def test_an_unknown_subject_gets_a_warning_and_the_file_still_opens(tmp_path, ca
     (tmp_path / "budget.toml").write_text('[[budget]]\nsubject = "troch"\nulps = 4\n')
     assert budgets.read(tmp_path / "budget.toml").budget[0].ulps == 4
     assert "did you mean 'torch'?" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("inputs", [("--seed", 1), ("--seed", 2, "--profile", "nightly")])
+def test_a_recorded_count_bounds_the_share_on_other_inputs(execute, tmp_path, inputs):
+    (tmp_path / "b.toml").write_text(
+        'version = 1\nrecorded_with = "--profile quick --seed 0"\nbudget = [{ulps = 1}]\n'
+        'known_failure = [{family = "moderate", fault = "wrong_class", count = 2}]\n'
+    )
+    check = (*CHECK[:6], "--family", "moderate", "--budget", "b.toml", *inputs, "--json")
+    for is_lost, status in (("abs(x - 1) < 0.006", 0), ("abs(x - 1) < 0.5", 1), ("True", 1)):
+        write_kernel(tmp_path, error=0, is_lost=is_lost)
+        done = execute(*check)
+        total = json.loads(done.stdout)["results"][0]["total"]
+        assert (done.returncode, list(total["faults" if status else "known"])) == (
+            status,
+            ["wrong_class"],
+        )
+
+
+def test_a_count_holds_as_it_is_where_no_family_makes_the_inputs(tmp_path):
+    (tmp_path / "b.toml").write_text(
+        VERSION_1.replace("\n", '\nrecorded_with = "--profile quick --seed 0"\n', 1), "utf-8"
+    )
+    x, y = np.float32([0, 0, 0]), np.float32([np.nan, np.nan, 1])
+    assert lastbit.grade("exp", y, x, budget=tmp_path / "b.toml").verdict == "failed"

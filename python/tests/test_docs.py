@@ -14,7 +14,7 @@ from lastbit._suite import budgets
 from lastbit.cli.app import app
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 SUBCOMMANDS = typer.main.get_command(app).commands
 
 

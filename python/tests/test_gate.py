@@ -44,6 +44,16 @@ def test_each_verdict(as_json, program):
     assert found["benchmarks"][2]["series"]["ratio"] == pytest.approx(1.04)
 
 
+def test_a_cost_that_is_seldom_paid_is_slower(as_json, program):
+    base = program(new=1.04e-7, old="1.04e-7+0.02")
+    head = program(new="1.04e-7+0.02", old="1.04e-7+0.02")
+    found = as_json(1, "gate", base, head, *AMPLE)
+    assert verdicts(found) == {"new": "slower", "old": "same"}
+    new = found["benchmarks"][0]
+    assert new["series"]["ratio"] == pytest.approx(1)
+    assert new["stretches"]["ratio"] == pytest.approx(2, rel=0.2)
+
+
 def test_the_threshold_and_the_filter(command, program):
     base, head = program(a=1, b=1), program(a=1.04, b=2)
     done = command("gate", base, head, "--filter", "^a", "--threshold", 5, *AMPLE)
@@ -118,7 +128,9 @@ def test_bad_usage(command, program, tmp_path):
 
 
 def test_calibration_runs_both_methods(as_json):
-    found = as_json(0, "gate", "--calibrate", "--trials", 1, "--seconds", 0.3, "--load")
+    found = as_json(
+        0, "gate", "--calibrate", "--trials", 1, "--seconds", 0.3, "--stretch", 0.001, "--load"
+    )
     for rates in (found["gate"], found["mann_whitney"]):
         assert rates["caught"] + rates["inconclusive_planted"] + rates["missed"] == 1
 

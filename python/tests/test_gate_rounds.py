@@ -2,12 +2,14 @@
 
 import itertools
 import random
+from collections import Counter
+from functools import partial
 
 import pytest
 from scipy import stats
 
 from lastbit import _core
-from lastbit._gate import calibration, rounds
+from lastbit._gate import calibration, rounds, stretches
 
 
 class Machine:
@@ -99,6 +101,27 @@ def test_more_benchmarks_need_more_evidence():
 
     # The least n with (n + 1) / 2^n at most 1% / count.
     assert [rounds_needed(count) for count in (1, 10, 100)] == [11, 14, 18]
+
+
+def by_stretches(machine, ratio, count):
+    found = [rounds.Comparison(str(index), "same") for index in range(count)]
+    base, head = (
+        {each.name: partial(machine.timer(side, lambda cost=cost: cost), 1) for each in found}
+        for side, cost in (("BASE", 1), ("HEAD", ratio))
+    )
+    stretches.compare(found, base, head, rounds.Settings(seed=1))
+    return Counter(each.verdict for each in found)
+
+
+def test_long_stretches_raise_no_alarm_on_a_noisy_machine():
+    assert by_stretches(Machine(0, noise=0.1), 1, 1000) == {"same": 1000}
+    assert "slower" not in by_stretches(Machine(0, noise=1), 1, 1000)
+
+
+def test_long_stretches_show_a_doubled_mean_through_bursts():
+    found = sum((by_stretches(Machine(seed), 2.3, 10) for seed in range(10)), Counter())
+    assert found["slower"] >= 80
+    assert found["same"] == 0
 
 
 @pytest.mark.parametrize("seed", range(5))

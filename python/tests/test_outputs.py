@@ -111,11 +111,12 @@ def test_a_locale_of_ascii_changes_no_verdict(command, tmp_path):
 def test_paths_may_have_spaces_and_accents(execute, tmp_path):
     folder = tmp_path / "mes données (été)"
     folder.mkdir()
-    (folder / "noyau précis.py").write_text("def f(x):\n    return x\n")
-    check = ("check", *FEW, "--subject", f"{folder}/noyau précis.py:f")
+    (folder / "noyau précis.py").write_text("import numpy\nf = lambda x: numpy.log1p(x) * 1.01")
+    subject = ("--subject", f"{folder}/noyau précis.py:f")
+    check = ("check", *FEW, *subject)
     budget, out = folder / "limite à tenir.toml", folder / "résultat 1"
     assert execute(*check, "--record-budget", budget).returncode == 0
     assert execute(*check, "--budget", budget).returncode == 0
     found = json.loads(execute(*check, "--ulps", 1, "--out", out, "--json").stdout)
     assert "noyau précis.py" in Path(found["report"]).read_text("utf-8")
-    assert execute("replay", min((out / "cases").iterdir())).returncode == 1
+    assert execute("replay", min((out / "cases").iterdir()), *subject).returncode == 1

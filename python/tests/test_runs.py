@@ -7,14 +7,16 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import Executor, Future
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 
+from lastbit._runs import cluster as dask_cluster
 from lastbit._runs import plan, shards
 from lastbit._suite import Profile, workers
-from lastbit_reports import history, store
+from lastbit_reports import figures, history, store
 
 LASTBIT = str(Path(sys.executable).with_name("lastbit"))
 FRESH = ("run", "expm1", "--subject", "kernel.py:f", "--dtype", "float16", "--dtype", "float64")
@@ -173,7 +175,7 @@ def test_only_a_new_failure_fails_and_earlier_cases_are_replayed(as_json, comman
     double = store.load(Path(second["run"])).accuracy["results"][1]
     assert double["families"]["replay"]["verdict"] == "failed"
     case = Path(second["run"], "cases", double["total"]["witnesses"]["worst"]["case"])
-    assert command("replay", case).returncode == 1
+    assert command("replay", case, "--subject", "kernel.py:f", cwd=project).returncode == 1
 
     third = as_json(0, *arguments, cwd=project)
     assert (third["verdict"], third["new_failures"]) == ("failed", [])
@@ -269,3 +271,62 @@ def test_a_worker_with_a_different_build_is_refused(cluster, command, project, c
     assert "has a different build" in done.stderr
     assert message in done.stderr
     assert not list(project.glob("run/journal/shard-*"))
+
+
+def test_a_worker_whose_subject_imports_other_code_is_refused(cluster, command, project):
+    (elsewhere := project / "elsewhere").mkdir()
+    for folder in (project, elsewhere):
+        (folder / "kernel.py").write_text("from helper import f")
+        (folder / "helper.py").write_text(f"{KERNEL}# in {folder.name}")
+    cluster.add_worker(elsewhere)
+    done = command(*NIGHTLY, "--scheduler", cluster.address, "--out", "run", cwd=project)
+    assert (done.returncode, "its helper.py is not the one here" in done.stderr) == (3, True)
+    assert not list(project.glob("run/journal/shard-*"))
+
+
+def test_at_the_deadline_a_cluster_ends_what_is_under_way_and_begins_no_more(cluster, project):
+    def outlast(deadline):
+        time.sleep(max(deadline - time.time(), 0) + 0.2)
+        return "done"
+
+    cluster.add_worker(project)
+    with dask_cluster.connect(cluster.address, None) as pool:
+        # The worker has then loaded all that a task needs.
+        assert pool.map(outlast, [0]) == ["done"]
+        tasks, deadline = [time.time() + 5] * 3, time.monotonic() + 5
+        assert [result for _, result in pool.each(outlast, tasks, deadline=deadline)] == ["done"]
+
+
+def test_past_the_deadline_a_cluster_with_no_worker_is_not_waited_for():
+    class Deserted(Executor):
+        def submit(self, *arguments):
+            return Future()
+
+    pool = workers.Workers(Deserted(), 1, None, has_any=lambda: False)
+    assert list(pool.each(abs, [1], deadline=time.monotonic())) == []
+
+
+def test_a_loss_of_accuracy_within_the_budget_fails_a_run_once(execute, project):
+    arguments = (*FRESH[:4], "--dtype", "f32", "--family", "within_one", "--ulps", 1e6)
+    for error, status in ((4e-6, 0), (5e-6, 0), (1e-2, 1), (1e-2, 0)):
+        (project / "kernel.py").write_text(
+            KERNEL.replace(".astype(x.dtype)", f".astype(x.dtype) * {1 + error}")
+        )
+        done = execute(*arguments, "--history", "history", "--json")
+        found = json.loads(done.stdout)
+        assert (done.returncode, found["passed"]) == (status, not status)
+        assert ("Accuracy has fallen" in Path(found["report"]).read_text()) == bool(status)
+
+
+@pytest.mark.parametrize("more", [(), ("--profile", "nightly", "--points", 1000)])
+def test_subjects_are_compared_on_equal_inputs(as_json, project, more):
+    (project / "twin.py").write_text(KERNEL)
+    pair = ("--subject", "kernel.py:f", "--beside", "twin.py:f", "--dtype", "f64")
+    families = ("--family", "within_one", "--family", "tall_and_wide")
+    run = store.load(Path(as_json(0, "run", "expm1", *pair, *families, *more, cwd=project)["run"]))
+    ours, theirs = (
+        each["total"] for each in figures.side_by_side(run).rows["expm1", "float64"].values()
+    )
+    for figure in ("outputs", "correctly_rounded", "max_ulp", "histogram"):
+        assert ours[figure] == theirs[figure]
+    assert (run.held[0]["total"]["outputs"] > ours["outputs"]) == bool(more)

@@ -1,11 +1,12 @@
 """What is different in a run from those before it."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple, get_args
 
-from lastbit_reports import formatting
-from lastbit_reports.history import Check, Key, Night
+from lastbit_reports import faults, formatting
+from lastbit_reports.history import Check, Counts, Key, Night
+from lastbit_reports.results import Verdict
 
 Kind = Literal[
     "new failure",
@@ -26,6 +27,12 @@ _ERROR_FACTOR = 1.1
 _BASELINE_ERROR_FACTOR = 2
 _SPEED_FACTOR = 1.25
 
+# By how much the largest error may grow from the last decided run before that is a new failure.
+_FAILING_ERROR_GROWTH = 2
+_PASSING_ERROR_GROWTH = 10
+# Their inputs are chosen because they failed, so their counts say nothing about the subject.
+_UNSTEADY_FAMILIES = ("replay", "search")
+
 
 class Change(NamedTuple):
     kind: Kind
@@ -37,22 +44,61 @@ def _faults(check: Check, kinds: Sequence[str]) -> str:
     return ", ".join(f"{check.faults[kind]:,} {formatting.words(kind)}" for kind in kinds)
 
 
+def _new_kinds(now: Check, before: Check | None) -> list[str]:
+    old = before.faults if before else {}
+    return [kind for kind in now.faults if kind not in old and kind != "undecided"]
+
+
+def _steady_counts(check: Check) -> dict[str, Counts]:
+    """Of each failing family, and of all families together."""
+    families = dict(check.failed_families)
+    faults_in_all = Counter(check.faults)
+    for name in _UNSTEADY_FAMILIES:
+        faults_in_all -= Counter(families.pop(name)["faults"] if name in families else {})
+    total = check.total.copy()
+    total["faults"] = faults_in_all
+    return {**families, "all": total}
+
+
+def _commoner_faults(now: Check, before: Check) -> Iterator[str]:
+    earlier_counts = _steady_counts(before)
+    for family, counts in _steady_counts(now).items():
+        earlier = earlier_counts.get(family)
+        for kind, count in counts["faults"].items():
+            if kind == "undecided" or (kind in faults.LESSER and not now.has_budget):
+                continue
+            found = f"{count:,} {formatting.words(kind)} in {family}"
+            unit: Literal["calls", "outputs"] = "calls" if kind in faults.OF_CALLS else "outputs"
+            if not earlier or not (old := earlier["faults"].get(kind)):
+                yield f"{found}, from none"
+            elif faults.is_far_commoner(count, counts[unit], old, earlier[unit]):
+                yield f"{found}, from {old:,}"
+
+
+def _regressions(now: Check, before: Check | None) -> Iterator[str]:
+    """Each way in which a check that counts has got worse, the plainest first."""
+    if now.verdict == "failed":
+        had_failed = before and before.verdict == "failed" and not before.is_baseline
+        if new := _new_kinds(now, before if had_failed else None):
+            yield _faults(now, new)
+        elif before:
+            yield from _commoner_faults(now, before)
+    if before and before.ulps and now.ulps:
+        is_over = now.faults.keys() & set(faults.SIZED)
+        if now.ulps > before.ulps * (_FAILING_ERROR_GROWTH if is_over else _PASSING_ERROR_GROWTH):
+            yield f"{formatting.ulps(now.ulps)} ULP, from {formatting.ulps(before.ulps)}"
+
+
 def _verdict_changes(key: Key, now: Check, before: Check | None) -> Iterator[Change]:
-    had_failed = bool(before and before.verdict == "failed" and not before.is_baseline)
-    old = before.faults if before and (had_failed or now.is_baseline) else {}
-    new = [kind for kind in now.faults if kind not in old and kind != "undecided"]
     if now.is_baseline:
-        if before and new:
+        if before and (new := _new_kinds(now, before)):
             yield Change("new fault", key, _faults(now, new))
-    elif now.verdict == "failed":
-        if new:
-            yield Change("new failure", key, _faults(now, new))
-        elif before and "over_budget" in now.faults and (now.ulps or 0) > 2 * (before.ulps or 0):
-            growth = (
-                f"{formatting.ulps(now.ulps or 0)} ULP, from {formatting.ulps(before.ulps or 0)}"
-            )
-            yield Change("new failure", key, growth)
-    elif before and had_failed and now.verdict == "passed":
+    elif found := list(_regressions(now, before)):
+        more = [f"and {len(found) - 3} more"] if len(found) > 3 else []
+        yield Change("new failure", key, "; ".join(found[:3] + more))
+    elif (
+        before and (before.verdict, now.verdict) == ("failed", "passed") and not before.is_baseline
+    ):
         yield Change("fixed", key, f"it had {_faults(before, list(before.faults))}")
 
 
@@ -131,3 +177,12 @@ def of_each(nights: Sequence[Night]) -> dict[str, list[Change]]:
         )
         memory.learn(night)
     return found
+
+
+def new_failures(found: Sequence[Change]) -> list[Change]:
+    return [change for change in found if change.kind == "new failure"]
+
+
+def verdict(night: Night, found: Sequence[Change]) -> Verdict:
+    """A steep loss of accuracy fails a run even if every check is still within its budget."""
+    return "failed" if new_failures(found) else night.verdict

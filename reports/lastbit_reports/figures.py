@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from lastbit_reports.faults import LESSER, SIZED
 from lastbit_reports.results import (
     COPY,
     AccuracyResult,
@@ -17,7 +18,6 @@ from lastbit_reports.results import (
 )
 
 HEADLINE_DTYPE = "float32"
-_LESSER_FAULTS = ("flushed_subnormal", "wrong_zero_sign", "phase_out_of_range", "gross_error")
 
 
 def _gravest(verdicts: set[Verdict]) -> Verdict:
@@ -57,6 +57,21 @@ def distinct(results: Sequence[AccuracyResult]) -> list[AccuracyResult]:
     ]
 
 
+def on_equal_inputs(results: Iterable[AccuracyResult]) -> list[AccuracyResult]:
+    """With the figures of the inputs that all subjects were given, and the verdict on all."""
+    return [
+        {**each, "total": {**each["common"], "verdict": each["total"]["verdict"]}}
+        if "common" in each
+        else each
+        for each in results
+    ]
+
+
+def have_equal_inputs(results: Iterable[AccuracyResult]) -> bool:
+    """Not if a subject lost its process, or if a stored run has no figures of the common inputs."""
+    return len({each["total"]["calls"] for each in results} - {0}) <= 1
+
+
 def charts(results: Sequence[AccuracyResult], are_maps: bool) -> list[tuple[str, Chart]]:
     """Each subject's, unless it only repeats one of lastbit's own."""
     found: list[tuple[str, Chart]] = []
@@ -82,7 +97,9 @@ def main_fault(results: Iterable[AccuracyResult]) -> tuple[str, int] | None:
     """The commonest of the gravest faults, other than being over the budget."""
     faults = [pair for result in results for pair in result["total"]["faults"].items()]
     named = [(fault, count) for fault, count in faults if fault != "over_budget"]
-    return max(named, key=lambda pair: (pair[0] not in _LESSER_FAULTS, pair[1]), default=None)
+    return max(
+        named, key=lambda pair: (pair[0] not in LESSER, pair[0] not in SIZED, pair[1]), default=None
+    )
 
 
 def external_subjects(run: Run) -> list[str]:
@@ -105,7 +122,7 @@ class SideBySide:
 
 
 def side_by_side(run: Run) -> SideBySide:
-    results = run.accuracy["results"]
+    results = on_equal_inputs(run.accuracy["results"])
     own = [result["subject"] for result in run.held if not result["is_external"]][:1]
     subjects = own + external_subjects(run)
     rows: dict[tuple[str, str], dict[str, AccuracyResult]] = {
@@ -174,7 +191,7 @@ def speed_points(
         result["subject"]: (
             ns_per_element(timings[result["subject"]]),
             max(result["total"]["ulps_needed"], 0.5),
-            bool(result["total"]["faults"].keys() - {"over_budget", "gross_error"}),
+            bool(result["total"]["faults"].keys() - set(SIZED)),
         )
         for result in results
         if result["subject"] in timings

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from typing_extensions import TypedDict
 
 from lastbit_reports import figures, store
-from lastbit_reports.results import Magnitude, Run, RunInfo, Timing, Timings, Verdict
+from lastbit_reports.results import Budget, Magnitude, Run, RunInfo, Timing, Timings, Verdict
 
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any], str], list[Any]]
 """Applies a function to each task, perhaps in other processes. The last argument is a label."""
@@ -22,12 +22,18 @@ def in_turn(work: Callable[[Any], Any], tasks: Sequence[Any], _label: str) -> li
     return list(map(work, tasks))
 
 
-class _Total(TypedDict):
+class Counts(TypedDict):
     verdict: Verdict
+    calls: int
+    outputs: int
+    faults: dict[str, int]
+
+
+class _Total(Counts):
+    budget: Budget | None
     measured: int
     max_ulp: Magnitude
     ulps_needed: Magnitude
-    faults: dict[str, int]
 
 
 class _Result(TypedDict):
@@ -37,6 +43,7 @@ class _Result(TypedDict):
     is_baseline: bool
     is_external: bool
     total: _Total
+    families: dict[str, Counts]
 
 
 class _Op(TypedDict):
@@ -68,6 +75,9 @@ class Check(NamedTuple):
     faults: dict[str, int]
     speeds: dict[str, Speed]
     """By size."""
+    has_budget: bool
+    total: Counts
+    failed_families: dict[str, Counts]
 
 
 @dataclass(frozen=True)
@@ -120,6 +130,13 @@ def night_of(name: str, info: RunInfo, accuracy: Any, timings: Sequence[Timing])
             max(total["ulps_needed"], 0.5) if total["measured"] else None,
             total["faults"],
             speeds.get(key, {}),
+            total["budget"] is not None,
+            total,
+            {
+                family: counts
+                for family, counts in result["families"].items()
+                if counts["verdict"] == "failed" and not result["is_baseline"]
+            },
         )
     descriptions = {k: v for op in accuracy["ops"].values() for k, v in op["subjects"].items()}
     return Night(name, info, datetime.fromisoformat(info["started"]), checks, descriptions)

@@ -1,4 +1,7 @@
-"""What a run consists of. docs/results.md describes each field."""
+"""What a run consists of. docs/results.md describes each field.
+
+A field that is not required may be absent from a stored run.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -89,6 +92,9 @@ class Figures(TypedDict):
     faults: dict[str, int]
     known: dict[str, int]
     conventions: dict[str, int]
+    mean_needed: NotRequired[Magnitude]
+    p99_needed: NotRequired[Magnitude]
+    unchecked: NotRequired[list[str]]
 
 
 class Summary(Figures):
@@ -102,6 +108,11 @@ class Summary(Figures):
     witnesses: dict[str, Witness]
     examples: list[Example]
     charts: list[Annotated[Chart, AfterValidator(_whole)]]
+    lost_calls: NotRequired[int]
+    nonzero: NotRequired[int]
+    told_from_zero: NotRequired[int]
+    needed_sum: NotRequired[Magnitude]
+    needed_histogram: NotRequired[list[tuple[Magnitude, int]]]
 
 
 class Finding(TypedDict):
@@ -123,6 +134,7 @@ class AccuracyResult(TypedDict):
     is_baseline: bool
     is_external: bool
     total: Summary
+    common: NotRequired[Summary]
     families: dict[str, Figures]
     findings: list[Finding]
 

@@ -49,11 +49,12 @@ def _run_plots(run: Run, sections: Sections) -> Iterator[tuple[str, Callable[[],
     for op, by_dtype in sections.items():
         axis = run.accuracy["ops"][op]["axis"]
         for dtype, results in by_dtype.items():
-            name, shown = partial(_plot_name, op, dtype), figures.distinct(results)
+            compared = figures.on_equal_inputs(results)
+            name, shown = partial(_plot_name, op, dtype), figures.distinct(compared)
             yield name("input"), partial(plots.error_against_input, shown, axis)
             yield name("histogram"), partial(plots.error_histogram, shown)
             # In this order, a subject has one marker in all three plots.
-            repeats = [result for result in results if result not in shown]
+            repeats = [result for result in compared if result not in shown]
             if points := figures.speed_points(run, shown + repeats):
                 yield name("speed"), partial(plots.accuracy_against_speed, points)
             for subject, chart in figures.charts(results, are_maps=True):
@@ -119,12 +120,14 @@ def write(history: History, out: folder.Folder, mapper: Mapper = in_turn) -> Pat
     for name in ("style.css", "table.js"):
         out.write(name, (_TEMPLATES / name).read_bytes())
 
+    changed = changes.of_each(history.nights)
     templates = _templates(
         run=run,
         history=history,
         sections=sections,
         timelines=steps,
-        changes=changes.of_each(history.nights),
+        changes=changed,
+        verdicts={n.name: changes.verdict(n, changed[n.name]) for n in history.nights},
         plotted=timelines.FIGURES,
     )
 

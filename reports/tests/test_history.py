@@ -28,6 +28,9 @@ def nights(run, tmp_path):
             slowdown = total.pop("slowdown", 1)
             for timing in (each for each in night.timings if each["subject"] == "lastbit"):
                 timing["samples_ns"] = [slowdown * each for each in timing["samples_ns"]]
+            for family, count in total.pop("nans", {}).items():
+                figures = night.held[0]["families"]
+                figures[family] = {**figures["normal_1"], **failed(wrong_class=count)}
             night.held[0]["total"].update(total)
             store.prepare(tmp_path / f"runs/{day:02}")
             store.save(night, tmp_path / f"runs/{day:02}")
@@ -38,6 +41,10 @@ def nights(run, tmp_path):
 
 def failed(**faults):
     return {"verdict": "failed", "faults": faults}
+
+
+def nans(**counts):
+    return {**failed(wrong_class=sum(counts.values())), "nans": counts}
 
 
 @pytest.mark.parametrize(
@@ -52,6 +59,17 @@ def failed(**faults):
         ([failed(wrong_class=1), failed(wrong_class=9)], []),
         ([failed(wrong_class=1), failed(wrong_class=1, crash=1)], ["new failure"]),
         ([failed(over_budget=1), {**failed(over_budget=1), "ulps_needed": 99}], ["new failure"]),
+        ([nans(normal_1=1), nans(normal_1=5)], []),
+        ([nans(normal_1=1), nans(normal_1=900)], ["new failure"]),
+        ([nans(normal_1=1, tails=900), nans(normal_1=900, tails=1)], ["new failure"]),
+        ([nans(normal_1=1), nans(normal_1=1, tails=1)], ["new failure"]),
+        ([nans(normal_1=1), nans(normal_1=1, replay=1, search=900)], []),
+        ([{"ulps_needed": 55}, {"ulps_needed": 90}], ["less accurate"]),
+        ([{"ulps_needed": 55}, {"ulps_needed": 167_773}], ["new failure"]),
+        (
+            [{"ulps_needed": 167_773}, {"ulps_needed": 55}, {"ulps_needed": 167_773}],
+            ["new failure"],
+        ),
         ([failed(crash=1), {}], ["fixed"]),
         ([failed(crash=1), {"verdict": "undecided"}], []),
         ([failed(crash=1), {"verdict": "undecided"}, failed(crash=1)], []),

@@ -52,6 +52,20 @@ def test_the_first_screen_says_that_all_passed(visit, overview, run):
     assert visible(browser, "#baselines .failed")
 
 
+def test_the_overview_allows_for_cancellation_and_the_ops_page_has_the_raw_error(show, run):
+    result = next(r for r in run.held if (r["op"], r["dtype"]) == ("logcumsumexp", "complex64"))
+    result["total"].update(max_ulp=1e290, ulps_needed=0.503)
+    browser = show(run)
+    assert "✓ 0.503" in find(browser, "#kernels").text
+    assert not re.search("1e290|†", find(browser, "body").text)
+    find(browser, "#kernels a[href='op-logcumsumexp.html#complex64']").click()
+    assert "≥1e290" in visible(browser, ".subjects")[0].text
+
+
+def test_a_stored_run_whose_subjects_had_other_inputs_says_so(visit, overview):
+    assert "on other inputs" in find(visit(overview), "#side-by-side").text
+
+
 def test_the_first_screen_says_that_cuda_did_not_run(visit, overview):
     browser = visit(overview)
     assert "CUDA did not run" in find(browser, "#verdict").text

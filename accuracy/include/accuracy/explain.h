@@ -11,7 +11,8 @@ namespace lastbit::accuracy {
 /// Indented lines with the call, index, inputs, result, exact result and error, in decimal and hex.
 std::string explain(const Witness& witness, DType dtype);
 
-/// Each kind of fault with its count and a witness, or the worst output if there is none.
+/// Each kind of fault with its count and a witness, or the worst output if there is none. An
+/// undecided summary ends with the reasons.
 std::string explain(const Summary& summary, DType dtype);
 
 /// Each input and the output, as format_tensor() prints them.

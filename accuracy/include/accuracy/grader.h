@@ -29,7 +29,7 @@ class Grader {
   [[nodiscard]] const Shape& output_shape() const { return solution_.shape; }
 
   /// The output has the right shape and dtype. `unwritten` is as Storage::unwritten() gives it, or
-  /// empty.
+  /// empty. An unwritten output counts even if it is not wanted.
   [[nodiscard]] Summary grade(const Tensor& output, const std::optional<Budget>& budget,
                               const std::vector<bool>& unwritten = {}) const;
 
@@ -52,6 +52,8 @@ class Grader {
     }
   }
 
+  /// False for an output that `only` leaves out.
+  [[nodiscard]] bool is_wanted(const Place& place) const;
   /// The place's rank among the output's real numbers, in row-major order.
   [[nodiscard]] std::size_t number(const Place& place) const;
   [[nodiscard]] double value(const oracle::Array& output, const Place& place) const;
@@ -72,6 +74,7 @@ class Grader {
   oracle::Problem problem_;
   oracle::Solution solution_;
   std::vector<double> axis_places_;
+  double largest_phase_ = 0;
 };
 
 /// Grades an output that some kernel has already computed, whatever its shape and dtype. A large

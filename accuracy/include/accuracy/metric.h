@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -25,7 +26,11 @@ struct Budget {
 /// What lastbit's kernels promise.
 Budget contract_budget(DType dtype);
 
-/// `ulps`, and as many unit roundoffs of the scale. Throws std::invalid_argument.
+/// The unit roundoff of the sums behind a result. Kernels of 16-bit formats accumulate in float32,
+/// and an allowance of their own roundoff would exceed a long sum itself.
+double accumulator_roundoff(const Format& format);
+
+/// `ulps`, and as many accumulator roundoffs of the scale. Throws std::invalid_argument.
 Budget ulp_budget(double ulps, DType dtype);
 
 /// The budget, or without one the limit beyond which an error is gross: half of the bits.
@@ -87,7 +92,8 @@ std::string_view name(Convention convention);
 /// Each convention's name, and what lastbit does there.
 std::map<std::string_view, std::string_view> conventions();
 
-/// Whether the fault with this name fails a subject. Without a budget not all do.
+/// Whether the fault with this name fails a subject. Without a budget, a flushed subnormal and the
+/// sign of a zero do not.
 bool is_failure(std::string_view fault, bool has_budget);
 
 /// Errors saturate here, so that their sums stay finite.
@@ -99,6 +105,9 @@ struct Rules {
   bool has_signed_zeros = false;
   /// The number is a phase: graded modulo 2 pi, and expected within [-pi, pi].
   bool is_phase = false;
+  /// No phase of the inputs unwraps to more. Without this limit, a phase so large that its ULP is a
+  /// whole turn would always be right.
+  double largest_phase = std::numeric_limits<double>::infinity();
 };
 
 struct Error {
@@ -119,6 +128,10 @@ struct Grade {
   std::optional<Error> error{};
   /// Set, with neither of the above, where the subject makes another choice than lastbit.
   Convention convention = Convention::none;
+  /// Whether the exact result rounds to a finite number other than 0.
+  bool is_nonzero = false;
+  /// Whether the output is within the tolerance, and 0 in its place would not have been.
+  bool is_told_from_zero = false;
 };
 
 Grade grade(double got, const oracle::Reference& reference, const Rules& rules);

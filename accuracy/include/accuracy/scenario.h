@@ -20,6 +20,9 @@ struct Scenario {
   std::vector<Layout> layouts{};
   /// As Case::label.
   std::string label{};
+  /// If any are given, the sorted row-major indices of the only outputs to compare with the oracle.
+  /// It is not saved, so a replay grades them all.
+  std::vector<std::size_t> sample{};
 
   [[nodiscard]] Layout layout(std::size_t operand) const {
     return layouts.empty() ? Layout{} : layouts[operand];

@@ -19,6 +19,9 @@ struct Shard {
   std::int64_t end;
 };
 
+/// How many real numbers the cases give to be graded.
+std::int64_t output_count(const Shard& shard);
+
 /// Runs every entrant on every case, and returns a summary for each. One that crashes or hangs is
 /// not given the shard's remaining cases.
 std::vector<Summary> run_shard(const Shard& shard, const std::vector<Entrant>& entrants);

@@ -22,6 +22,10 @@ struct Case {
   bool is_strided = false;
   /// A labelled case is shown whole in the report's table of special values.
   std::string label{};
+  /// Whether the family has settled what a row is, so that Suite::complete must not change that.
+  bool has_fixed_rows = false;
+  /// As Scenario::sample. It applies if the output has the input's shape.
+  std::vector<std::size_t> sample{};
 };
 
 enum class Gradient : std::uint8_t { mixed, extreme, special, nearly_flat, cancelling };
@@ -50,6 +54,8 @@ struct Family {
   bool for_complex = true;
   /// With empty cells. Such a family has one case.
   std::optional<Chart> chart{};
+  /// Whether each case has millions of elements.
+  bool is_costly = false;
 };
 
 /// Gives each output of a row its place on the horizontal axis of the report's error plot. The

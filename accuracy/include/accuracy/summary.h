@@ -75,6 +75,9 @@ inline bool is_extreme(std::string_view key) { return key == "worst" || key == "
 struct Summary {
   std::optional<Budget> budget;
   std::int64_t calls = 0;
+  /// The calls that crashed or hung, those that were then left out, and a sweep's blocks that gave
+  /// no output. Listing the fault as known does not make up for them.
+  std::int64_t lost_calls = 0;
   /// Real numbers graded; a complex output is two.
   std::int64_t outputs = 0;
   /// The outputs that the screen graded without MPFR.
@@ -82,6 +85,9 @@ struct Summary {
   /// The outputs that have an error in ULP.
   std::int64_t measured = 0;
   std::int64_t correctly_rounded = 0;
+  /// Counts of Grade::is_nonzero and Grade::is_told_from_zero.
+  std::int64_t nonzero = 0;
+  std::int64_t told_from_zero = 0;
   double ulp_sum = 0;
   double max_ulp = 0;
   double max_budget_share = 0;
@@ -89,6 +95,9 @@ struct Summary {
   double max_relative = 0;
   /// The least N for which `--ulps N` would allow every measured error.
   double ulps_needed = 0;
+  /// As ulp_sum and histogram, of each output's Error::ulps_needed.
+  double needed_sum = 0;
+  std::map<double, std::int64_t> needed_histogram;
   std::map<std::string, std::int64_t> faults;
   /// Faults that a budget file lists, and that therefore do not fail.
   std::map<std::string, std::int64_t> known;
@@ -116,6 +125,8 @@ struct Summary {
   /// any before it, or one that is needed only if it is the first.
   template <class Nominate>
   void add(const Grade& grade, double input, Nominate nominate) {
+    nonzero += grade.is_nonzero ? 1 : 0;
+    told_from_zero += grade.is_told_from_zero ? 1 : 0;
     if (grade.fault) {
       count(*grade.fault);
       nominate(name(*grade.fault), false);
@@ -148,12 +159,16 @@ struct Summary {
   /// Associative, up to the rounding of ulp_sum. On ties the earlier witness stays.
   void merge(const Summary& later);
 
-  /// A summary of no calls is undecided.
+  /// What was not checked, each as a clause for people. A failed summary can have these too.
+  [[nodiscard]] std::vector<std::string> unchecked() const;
+
+  /// Undecided if nothing failed, but something is unchecked().
   [[nodiscard]] Verdict verdict() const;
   [[nodiscard]] double mean_ulp() const;
 
   /// An upper bound, from the histogram, that is at most one bin too high.
   [[nodiscard]] double quantile_ulp(double share) const;
+  [[nodiscard]] double quantile_needed(double share) const;
 };
 
 std::string to_json(const Summary& summary);

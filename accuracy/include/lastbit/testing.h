@@ -69,7 +69,7 @@ struct Arguments {
 };
 
 struct Outcome {
-  /// False also if an output could not be decided.
+  /// False also if the verdict is undecided, as when zeros would have passed.
   bool passed;
   double max_ulp;
   /// The index, input, result and exact result of each kind of fault, in decimal and hex.

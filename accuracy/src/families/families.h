@@ -51,8 +51,18 @@ std::vector<Family> logit_families();
 std::vector<Family> special_value_families();
 std::vector<Family> phase_families();
 std::vector<Family> chart_families();
-/// Tails, long rows, strides and empty tensors.
+/// Tails, long rows, strides, empty tensors and dims of size 1.
 std::vector<Family> layout_families();
+
+/// Dims of size 1 in every position, along each dim.
+Family unit_dims();
+
+/// For an op that reduces several dims: the list, in which unit_dims() takes every set of them,
+/// with and without keepdim. `takes_none` adds the empty set, which stands for all.
+std::vector<Family> with_every_reduction(std::vector<Family> list, bool takes_none = false);
+
+/// Several rows of over 2^20 elements. Most are `neutral`, which should change no result.
+Family long_batch(double neutral);
 
 /// A 1-d case for the report's table of special values.
 struct EdgeCase {
@@ -71,7 +81,8 @@ std::vector<Family> function_families();
 std::vector<Family> complex_function_families();
 
 /// For sums, products and extrema: cancellation, long runs of one sign, overflow on the way, ties.
-std::vector<Family> total_families();
+/// `neutral` is as in long_batch().
+std::vector<Family> total_families(double neutral = 0);
 
 /// A gradient or tangent of the context's kind: by default, of mixed signs and sizes, with zeros.
 oracle::Array gradient_like(const Shape& shape, Context& context, bool is_complex = false);

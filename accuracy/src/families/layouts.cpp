@@ -84,7 +84,7 @@ Shape broadcast_source(Shape shape, Random& random) {
 }
 
 void vary_dims(Context& context, Case& made) {
-  if (!made.label.empty()) return;
+  if (!made.label.empty() || made.has_fixed_rows) return;
   made.options.keepdim = context.random.one_in(2);
   if (!made.is_strided) return;
   const std::int64_t rank = std::ssize(made.inputs[0].shape);
@@ -102,7 +102,8 @@ std::vector<Family> layout_families() {
       {"long_flat_row", "70,000 zeros", 1, 1, long_flat_row, true, false},
       {"tall_and_wide", "shapes whose rows are split among threads", 4, 40, tall_and_wide},
       {"strided", "permuted, reversed, gapped and unaligned inputs and outputs", 40, 1000, strided},
-      {"empty", "zero sizes, single elements and 0-d tensors", empties, empties, empty}};
+      {"empty", "zero sizes, single elements and 0-d tensors", empties, empties, empty},
+      unit_dims()};
 }
 
 }  // namespace lastbit::accuracy

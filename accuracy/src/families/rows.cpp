@@ -63,7 +63,8 @@ std::vector<Family> row_families() {
                  phase_families(),
                  special_value_families(),
                  chart_families(),
-                 layout_families()});
+                 layout_families(),
+                 {long_batch(-kInfinity)}});
 }
 
 Axis running_sum(std::string label) {

@@ -81,7 +81,7 @@ std::vector<EdgeCase> edge_cases() {
 
 }  // namespace
 
-std::vector<Family> total_families() {
+std::vector<Family> total_families(double neutral) {
   return joined(
       {{real_edge_cases(edge_cases())},
        picked(magnitude_families(), {"every_binade", "normal_0.01"}),
@@ -95,7 +95,9 @@ std::vector<Family> total_families() {
         real_family("ties", "a few values, each many times", ties),
         {"long_run", "5,000 equal values, and nightly 300,000", 2, 4, long_run}},
        picked(special_value_families(), {"special_tuples", "scattered_specials"}),
-       picked(layout_families(), {"tails", "long_rows", "tall_and_wide", "strided", "empty"})});
+       picked(layout_families(),
+              {"tails", "long_rows", "tall_and_wide", "strided", "empty", "unit_dims"}),
+       {long_batch(neutral)}});
 }
 
 }  // namespace lastbit::accuracy

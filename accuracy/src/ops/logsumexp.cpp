@@ -4,8 +4,8 @@ namespace lastbit::accuracy {
 namespace {
 
 const Registry<Suite> kSuite({"logsumexp", "log(sum(exp(x))) over some dims, real or complex",
-                              row_families(), running_peak("largest real part in the row"),
-                              vary_dims});
+                              with_every_reduction(row_families()),
+                              running_peak("largest real part in the row"), vary_dims});
 
 }  // namespace
 }  // namespace lastbit::accuracy

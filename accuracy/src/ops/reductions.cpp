@@ -28,7 +28,9 @@ void choose_correction(Context& context, Case& made) {
 
 Registry<Suite> reduction(std::string op, std::string description,
                           void (*complete)(Context&, Case&)) {
-  return Registry<Suite>({std::move(op), std::move(description), total_families(),
+  const double neutral = op == "prod" ? 1 : 0;
+  return Registry<Suite>({std::move(op), std::move(description),
+                          with_every_reduction(total_families(neutral), true),
                           running_sum("the sum of the row"), complete});
 }
 

@@ -60,7 +60,7 @@ void cut(Context& context, Case& made) {
 
   // A whole row keeps its family's pattern.
   const bool is_named = !made.label.empty();
-  const bool is_whole = is_named || random.one_in(2);
+  const bool is_whole = is_named || made.has_fixed_rows || random.one_in(2);
   const DType index_dtype = random.one_in(2) ? DType::int32 : DType::int64;
   set_segments(made.options.segments, draw_segments(shape, axis, is_whole, random), index_dtype);
   if (is_named) {

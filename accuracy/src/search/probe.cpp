@@ -106,6 +106,12 @@ const std::vector<double>& Probe::score(const Batch& batch) {
     best_score_ = best;
     best_ = evidence(batch);
   }
+  // The worst batch may hold only results that cancel or underflow, which zeros would match too.
+  // The verdict then needs another one.
+  if (result_.summary.told_from_zero == 0 && samples_ < kMostInquiries) {
+    ++samples_;
+    certify(evidence(batch));
+  }
   return scores_;
 }
 

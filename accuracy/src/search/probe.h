@@ -72,6 +72,7 @@ class Probe {
   std::vector<oracle::Estimate<long double>> long_estimates_;
   std::vector<double> scores_;
 
+  int samples_ = 0;
   double best_score_ = -1;
   std::optional<Evidence> best_;
   /// How often MPFR has been asked to confirm each kind of fault.

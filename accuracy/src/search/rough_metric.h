@@ -16,7 +16,7 @@ class RoughMetric {
       : largest_(largest(format)),
         least_normal_(least_normal(format)),
         spacing_(std::ldexp(1, 1 - format.precision)),
-        budget_(budget.value_or(Budget{1, spacing_ / 2})) {}
+        budget_(budget.value_or(Budget{1, accumulator_roundoff(format)})) {}
 
   template <class Real>
   std::optional<Fault> suspicion(double got, Real exact) const {
@@ -29,7 +29,9 @@ class RoughMetric {
                                                        : Fault::wrong_class;
     }
     if (got != 0 || std::fabs(exact) >= least_normal_) return {};
-    if (std::fabs(exact) > least_normal_ * spacing_) return Fault::flushed_subnormal;
+    const double least_subnormal = least_normal_ * spacing_;
+    if (std::fabs(exact) > budget_.ulps * least_subnormal) return Fault::flushed_subnormal;
+    if (std::fabs(exact) > least_subnormal) return {};
     return std::signbit(got) == std::signbit(exact) ? std::optional<Fault>()
                                                     : Fault::wrong_zero_sign;
   }

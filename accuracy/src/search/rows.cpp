@@ -118,7 +118,9 @@ class Evolution {
       : probe_(probe),
         random_(random),
         request_(probe.request()),
-        families_(families(request_.op, request_.dtype)) {}
+        families_(families(request_.op, request_.dtype)) {
+    std::erase_if(families_, [](const Family* family) { return family->is_costly; });
+  }
 
   [[nodiscard]] bool has_islands() const { return !islands_.empty(); }
 

@@ -146,6 +146,7 @@ struct LogSumExpBackward {
     // A real product cancels nothing.
     const long double size = std::is_same_v<F, Reals> ? 0 : reciprocal.size * F::size(g);
     for (std::size_t i = 0; i < row.length(); ++i) {
+      if (row.is_decided(i)) continue;
       F::put(row, i, F::conj(terms[i].value) * factor, terms[i].size * size, Convention::none);
     }
   }
@@ -158,8 +159,9 @@ struct LogCumSumExpBackward {
   struct Step {
     double peak;
     Terms<F> term;
-    /// Absent where the weights are not defined.
+    /// Absent where the weights are not defined, or the gradient is 0.
     std::optional<Terms<F>> reciprocal;
+    bool has_weights;
     bool is_all_masked;
     Convention why_undefined;
   };
@@ -171,9 +173,11 @@ struct LogCumSumExpBackward {
     steps.reserve(row.length());
     for (std::size_t i = 0; i < row.length(); ++i) {
       Terms<F> term = prefix.add(F::at(row, i, 1));
-      steps.push_back({prefix.peak(), std::move(term), std::nullopt, prefix.is_all_masked(),
-                       prefix.undefined_weight().convention});
-      if (prefix.has_weights()) steps.back().reciprocal = prefix.reciprocal();
+      steps.push_back({prefix.peak(), std::move(term), std::nullopt, prefix.has_weights(),
+                       prefix.is_all_masked(), prefix.undefined_weight().convention});
+      if (prefix.has_weights() && F::at(row, i, 0) != typename F::Value(0)) {
+        steps.back().reciprocal = prefix.reciprocal();
+      }
     }
     return steps;
   }
@@ -189,14 +193,14 @@ struct LogCumSumExpBackward {
       const Step<F>& step = steps[i];
       const auto g = F::at(row, i, 0);
       const bool is_skipped = g == decltype(g)(0);
-      if (!step.reciprocal) {
+      if (!step.has_weights) {
         if (!is_skipped && !undefined_weight) undefined_weight = undefined(NAN, step.why_undefined);
         if (is_skipped && !step.is_all_masked) why = Convention::zero_gradient;
       } else {
-        const bool has_later = i + 1 < steps.size() && steps[i + 1].reciprocal;
+        const bool has_later = i + 1 < steps.size() && steps[i + 1].has_weights;
         if (has_later && steps[i + 1].peak > step.peak) suffix.shrink(step.peak, steps[i + 1].peak);
         unbounded += F::unbounded(g);
-        if (!is_skipped && unbounded == 0) {
+        if (step.reciprocal && unbounded == 0) {
           suffix.add(F::conj(step.reciprocal->value) * F::number(g),
                      step.reciprocal->size * F::size(g));
         }

@@ -52,7 +52,7 @@ void product_of_others(Row& row) {
   for (std::size_t i = row.length() - 1; i > 0; --i) after.push_back(after.back() * row.real(i, 1));
   Product before = Product(row.real(0, 0)) * row.problem().initial.value_or(1);
   for (std::size_t i = 0; i < row.length(); ++i) {
-    row.put(i, (before * after[row.length() - 1 - i]).value(row));
+    if (!row.is_decided(i)) row.put(i, (before * after[row.length() - 1 - i]).value(row));
     before = before * row.real(i, 1);
   }
 }

@@ -23,10 +23,13 @@ class Weights {
     return i == top_ ? sum_.rest() / (sum_.rest() + 1) : Interval(1) - p(i);
   }
 
-  template <class Term>
-  [[nodiscard]] Interval sum(Term term) const {
+  /// The sum of p times a finite factor. A masked element adds exactly 0.
+  template <class Factor>
+  [[nodiscard]] Interval mean(Factor factor) const {
     Interval total = 0;
-    for (std::size_t i = 0; i < row_.length(); ++i) total = total + term(i);
+    for (std::size_t i = 0; i < row_.length(); ++i) {
+      if (!std::isinf(row_.real(i, logits_))) total = total + p(i) * factor(i);
+    }
     return total;
   }
 
@@ -66,9 +69,10 @@ void softmax_derivative(Row& row, std::size_t logits) {
   };
   if (w.put_unbounded(row, formula)) return;
   const auto offset = [&](std::size_t i) { return Interval(w.g(i)) - w.g(w.top()); };
-  const Interval mean = w.sum([&](std::size_t i) { return w.p(i) * offset(i); });
-  const Interval size = w.sum([&](std::size_t i) { return w.p(i) * abs(offset(i)); });
+  const Interval mean = w.mean(offset);
+  const Interval size = w.mean([&](std::size_t i) { return abs(offset(i)); });
   for (std::size_t i = 0; i < row.length(); ++i) {
+    if (row.is_decided(i)) continue;
     const Interval p = w.p(i);
     row.put(i, row.enclose(p * (offset(i) - mean), (p * (abs(offset(i)) + size)).approximate()));
   }
@@ -79,9 +83,15 @@ void log_softmax_backward(Row& row) {
   const Weights w(row, 1);
   const auto formula = [](double p, double g, double, double plain) { return g - p * plain; };
   if (w.put_unbounded(row, formula)) return;
-  const Interval total = w.sum([&](std::size_t i) { return Interval(w.g(i)); });
-  const Interval size = w.sum([&](std::size_t i) { return Interval(std::fabs(w.g(i))); });
+  Interval total = 0;
+  Interval size = 0;
   for (std::size_t i = 0; i < row.length(); ++i) {
+    if (w.g(i) == 0) continue;
+    total = total + w.g(i);
+    size = size + std::fabs(w.g(i));
+  }
+  for (std::size_t i = 0; i < row.length(); ++i) {
+    if (row.is_decided(i)) continue;
     const Interval p = w.p(i);
     const Interval own = w.complement(i) * w.g(i);
     const double scale = (abs(own) + p * abs(size - std::fabs(w.g(i)))).approximate();
@@ -95,9 +105,10 @@ void log_softmax_jvp(Row& row) {
   const auto formula = [](double, double g, double weighted, double) { return g - weighted; };
   if (w.put_unbounded(row, formula)) return;
   const auto offset = [&](std::size_t i) { return Interval(w.g(i)) - w.g(w.top()); };
-  const Interval mean = w.sum([&](std::size_t i) { return w.p(i) * offset(i); });
-  const Interval size = w.sum([&](std::size_t i) { return w.p(i) * std::fabs(w.g(i)); });
+  const Interval mean = w.mean(offset);
+  const Interval size = w.mean([&](std::size_t i) { return std::fabs(w.g(i)); });
   for (std::size_t i = 0; i < row.length(); ++i) {
+    if (row.is_decided(i)) continue;
     row.put(i, row.enclose(offset(i) - mean, std::fabs(w.g(i)) + size.approximate()));
   }
 }

@@ -11,6 +11,9 @@ from lastbit._suite.workers import Workers
 from lastbit_reports import formatting
 from lastbit_reports.results import AccuracyResult, Figures
 
+# A percentile is the upper edge of its histogram bin, and so up to this many times too high.
+_WIDEST_BIN = 1.25
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -36,10 +39,15 @@ def _losses(before: Figures, after: Figures, tolerance: float) -> Iterator[str]:
     for fault, count in after["faults"].items():
         if fault != "undecided" and count > (earlier := before["faults"].get(fault, 0)):
             yield f"{count:,} {formatting.words(fault)}, from {earlier:,}"
-    # Below half an ULP a result is correctly rounded, and its error is only luck.
-    old, new = before["ulps_needed"], after["ulps_needed"]
-    if new > max(old, 0.5) * (1 + tolerance / 100):
-        yield f"{formatting.ulps(new)} ULP, from {formatting.ulps(old)}"
+    statistics = (
+        ("", before["ulps_needed"], after["ulps_needed"], 1),
+        ("a mean of ", before["mean_needed"], after["mean_needed"], 1),
+        ("a 99th percentile of ", before["p99_needed"], after["p99_needed"], _WIDEST_BIN),
+    )
+    for label, old, new, uncertainty in statistics:
+        # Below half an ULP a result is correctly rounded, and its error is only luck.
+        if new > max(old, 0.5) * (1 + tolerance / 100) * uncertainty:
+            yield f"{label}{formatting.ulps(new)} ULP, from {formatting.ulps(old)}"
 
 
 def _losses_by_family(before: AccuracyResult, after: AccuracyResult, tolerance: float) -> list[str]:
@@ -61,8 +69,8 @@ def judge(
         return Comparison(op, dtype, "worse", ulps[0], None, ["it is no longer offered"])
     if losses := _losses_by_family(base, head, tolerance):
         return Comparison(op, dtype, "worse", ulps[0], ulps[1], losses)
-    if count := head["total"]["faults"].get("undecided"):
-        return Comparison(op, dtype, "inconclusive", ulps[0], ulps[1], [f"{count:,} undecided"])
+    if unchecked := head["total"]["unchecked"]:
+        return Comparison(op, dtype, "inconclusive", ulps[0], ulps[1], unchecked)
     gains = _losses_by_family(head, base, tolerance)
     return Comparison(op, dtype, "better" if gains else "same", ulps[0], ulps[1], [])
 
@@ -77,7 +85,12 @@ def compare(base: str | None, head: str, settings: Settings, workers: Workers) -
         (each.result["op"], each.result["dtype"], each.result["subject"]): each.result
         for each in accuracy.check(shards, settings.policy, workers)
     }
-    return [
+    refused = [
+        Comparison(each["op"], each["dtype"], "inconclusive", None, None, [each["reason"]])
+        for each in offered.unmet
+        if each["subject"] == head and (each["op"], each["dtype"]) not in offered.subjects
+    ]
+    return refused + [
         judge(*pair, results.get((*pair, base)), results.get((*pair, head)), settings.tolerance)
         for pair in offered.subjects
     ]

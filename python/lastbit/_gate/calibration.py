@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lastbit import _core
-from lastbit._gate import rounds
+from lastbit._gate import rounds, stretches
 from lastbit._suite import Progress
 from lastbit._suite.programs import BenchmarkError, Program, nanoseconds
 
@@ -45,6 +45,9 @@ def _paired(head: Program, settings: rounds.Settings) -> Verdicts:
     found = rounds.compare(
         rounds.timers(PROGRAM, ".", settings), rounds.timers(head, ".", settings), settings
     )
+    names = [each.name for each in found]
+    long = [stretches.timers(program, names, settings) for program in (PROGRAM, head)]
+    stretches.compare(found, long[0], long[1], settings)
     if errors := [each.message for each in found if each.verdict == "errored"]:
         raise BenchmarkError(errors[0])
     return {each.name: each.verdict for each in found}

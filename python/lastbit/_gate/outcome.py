@@ -50,7 +50,10 @@ def _effect(verdict: str) -> Verdict | None:
 
 
 def _speed_row(found: rounds.Comparison) -> Row:
-    series = found.series
+    shown = [found.series, found.confirmation]
+    if found.stretches and found.is_by_stretches:
+        shown = [found.stretches]
+    series = shown[0] or found.series
     figures = (formatting.MISSING,) * 5
     if series.base_ns and found.verdict != "errored":
         is_bounded = math.isfinite(series.high)
@@ -59,7 +62,7 @@ def _speed_row(found: rounds.Comparison) -> Row:
             _duration(series.head_ns),
             _change(series.ratio),
             f"{_change(series.low)} to {_change(series.high)}" if is_bounded else "too few rounds",
-            " + ".join(str(len(each.base_ns)) for each in (series, found.confirmation) if each),
+            " + ".join(str(len(each.base_ns)) for each in shown if each),
         )
     # An error that only BASE has is no fault of the change, but it leaves nothing to compare with.
     effect = "undecided" if found.errored_in == "BASE" else _effect(found.verdict)
@@ -145,6 +148,7 @@ class Outcome:
                     **asdict(each),
                     "series": _series_json(each.series),
                     "confirmation": _series_json(each.confirmation),
+                    "stretches": _series_json(each.stretches),
                 }
                 for each in self.benchmarks
             ],

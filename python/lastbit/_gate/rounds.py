@@ -10,7 +10,7 @@ from typing import Literal
 
 from lastbit import _core
 from lastbit._suite import Progress
-from lastbit._suite.programs import BenchmarkError, Program, nanoseconds
+from lastbit._suite.programs import BenchmarkError, Program
 
 RISK = 0.01
 """The chance that any of a gate's intervals misses its ratio."""
@@ -22,6 +22,7 @@ _SUSPECTS_WEIGHT = 3
 """Their rounds, all together, for each round of the rest."""
 
 Verdict = Literal["faster", "same", "slower", "inconclusive", "added", "removed", "errored"]
+Side = Literal["BASE", "HEAD"]
 Timer = Callable[[int], float]
 """Takes a number of repetitions, and gives nanoseconds. Raises BenchmarkError."""
 
@@ -34,6 +35,8 @@ class Settings:
     min_time: float = 0.0005
     clock: str = "real_time"
     seed: int | None = None
+    stretch: float = 0.1
+    """In seconds."""
 
     @property
     def limit(self) -> float:
@@ -43,11 +46,7 @@ class Settings:
 def timers(program: Program, pattern: str, settings: Settings) -> dict[str, Timer]:
     def fastest(name: str, repetitions: int) -> float:
         # Other work can only add time, and seldom interrupts every one of several short runs.
-        records = program.measure([name], repetitions, settings.min_time)[name]
-        least = min(nanoseconds(record, settings.clock) for record in records)
-        if not 0 < least < math.inf:
-            raise BenchmarkError(f"it reports a time of {least:g}")
-        return least
+        return program.fastest(name, repetitions, settings.min_time, settings.clock)
 
     return {name: partial(fastest, name) for name in program.names(pattern)}
 
@@ -76,8 +75,14 @@ class Comparison:
     series: Series = field(default_factory=Series)
     confirmation: Series | None = None
     """Fresh rounds, begun once the first ones show a regression."""
-    errored_in: Literal["BASE", "HEAD"] | None = None
+    stretches: Series | None = None
+    is_by_stretches: bool = False
+    """Whether those gave the verdict."""
+    errored_in: Side | None = None
     message: str = ""
+
+    def record_error(self, side: Side, error: BenchmarkError) -> None:
+        self.verdict, self.errored_in, self.message = "errored", side, f"in {side}: {error}"
 
 
 class _Contest:
@@ -97,7 +102,7 @@ class _Contest:
         is_slow = len(series.base_ns) >= _ROUNDS_TO_SUSPECT and series.ratio > self._limit
         return is_slow or self.found.confirmation is not None
 
-    def _time(self, order: Sequence[Literal["BASE", "HEAD"]]) -> dict[str, float]:
+    def _time(self, order: Sequence[Side]) -> dict[str, float]:
         """Nothing, if either side errs."""
         times: dict[str, float] = {}
         for side in order:
@@ -105,8 +110,7 @@ class _Contest:
                 if timer := self._timers[side]:
                     times[side] = timer(self._repetitions)
             except BenchmarkError as error:
-                self.found.verdict, self.found.errored_in = "errored", side
-                self.found.message = f"in {side}: {error}"
+                self.found.record_error(side, error)
                 self.is_settled = True
                 return {}
         return times

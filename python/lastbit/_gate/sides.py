@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from lastbit._gate import revisions, rounds
+from lastbit._gate import revisions, rounds, stretches
 from lastbit._suite.programs import BenchmarkError, Program
 
 
@@ -21,17 +21,22 @@ class Side:
     subject: str | None = None
     is_lastbit: bool = False
 
-    def timers(self, settings: rounds.Settings, timeout: float) -> dict[str, rounds.Timer]:
-        try:
-            return {
-                prefix + name: timer
-                for prefix, program in self.programs.items()
-                for name, timer in rounds.timers(
-                    replace(program, timeout=timeout), self.pattern, settings
-                ).items()
-            }
-        except BenchmarkError as error:
-            raise BenchmarkError(f"cannot list the benchmarks of {self.title}: {error}") from None
+    def timers(
+        self, settings: rounds.Settings, timeout: float
+    ) -> tuple[dict[str, rounds.Timer], dict[str, stretches.Timer]]:
+        """For the short rounds, and for the long stretches."""
+        short, long = {}, {}
+        for prefix, program in self.programs.items():
+            limited = replace(program, timeout=timeout)
+            try:
+                own = rounds.timers(limited, self.pattern, settings)
+            except BenchmarkError as error:
+                raise BenchmarkError(
+                    f"cannot list the benchmarks of {self.title}: {error}"
+                ) from None
+            for name, timer in stretches.timers(limited, list(own), settings).items():
+                short[prefix + name], long[prefix + name] = own[name], timer
+        return short, long
 
 
 def _is_program(name: str) -> bool:

@@ -6,7 +6,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 
 from lastbit import _core
-from lastbit._runs import identity, shards
+from lastbit._runs import code, identity, shards
 from lastbit._subjects import client
 from lastbit._subjects.libraries import install_hint
 from lastbit._suite.workers import ProgressBar, Workers
@@ -21,9 +21,15 @@ def _refusal(worker: str, why: object) -> _core.Unavailable:
     return _core.Unavailable(f"the worker {worker} has a different build: {why}")
 
 
+def require_same_code(loaded: code.Code) -> None:
+    """What a subject imports shows only once a worker has called it."""
+    if name := code.first_different(loaded):
+        raise _core.Unavailable(f"a worker has a different build: its {name} is not the one here")
+
+
 def perform_checked(
     token: str, expected: Mapping[str, str], subjects: Sequence[str], shard: shards.Shard
-) -> shards.Found:
+) -> tuple[shards.Found, code.Code]:
     """Also catches a worker that joins late, or whose subjects differ."""
     import distributed
 
@@ -63,7 +69,9 @@ def connect(address: str, bar: ProgressBar) -> Iterator[Workers]:
                 raise _refusal(worker, why)
         executor = cluster.get_executor(pure=False)
         try:
-            yield Workers(executor, sum(cluster.nthreads().values()), bar)
+            yield Workers(
+                executor, sum(cluster.nthreads().values()), bar, lambda: bool(cluster.nthreads())
+            )
         except (CancelledError, distributed.KilledWorker) as error:
             raise _core.Unavailable(f"the cluster lost a shard for good: {error}") from None
         finally:

@@ -13,7 +13,7 @@ from lastbit._suite import Profile, accuracy, cases, cuda_status, findings
 from lastbit._suite.budgets import Where
 from lastbit._suite.workers import Workers
 from lastbit_reports import store
-from lastbit_reports.results import Run, RunInfo, Timings
+from lastbit_reports.results import Run, RunInfo, Summary, Timings
 
 _Pieces = dict[str, list[tuple[shards.Shard, str | None, dict[str, str]]]]
 """By family: each shard, one subject's summary if the shard was done, and a search's calls."""
@@ -29,6 +29,18 @@ def _calls(graded: accuracy.Graded, pieces: _Pieces) -> Iterator[tuple[str, dict
         yield shards.REPLAY, {key: json.dumps(calls[each["case_index"]]) for key, each in witnesses}
 
 
+def _common(plan: Plan, key: tuple[str, str, str], pieces: _Pieces) -> Summary:
+    """Of the shards that every subject of the op and dtype was given, on which they compare."""
+    (entry,) = (each for each in plan.setup.entries if (each.op, each.dtype) == key[:2])
+    everyone = {*entry.held, *entry.baselines}
+    parts = {
+        family: [text for shard, text, _ in own if text and shard.allowances.keys() == everyone]
+        for family, own in pieces.items()
+    }
+    total = accuracy.collect(*key, parts, plan.policy).result["total"]
+    return {**total, "examples": [], "charts": []}
+
+
 def _graded(plan: Plan, key: tuple[str, str, str], pieces: _Pieces) -> accuracy.Graded:
     done = {family: [text for _, text, _ in own if text] for family, own in pieces.items()}
     policy = plan.policy
@@ -36,10 +48,12 @@ def _graded(plan: Plan, key: tuple[str, str, str], pieces: _Pieces) -> accuracy.
     graded.calls.update(_calls(graded, pieces))
     result = graded.result
     result["is_baseline"] = key[2] in policy.exempt
-    for family, own in pieces.items():
-        for figures in (result["families"][family], result["total"]):
-            if len(done[family]) < len(own) and figures["verdict"] == "passed":
-                figures["verdict"] = "undecided"
+    unfinished = [family for family, own in pieces.items() if len(done[family]) < len(own)]
+    for figures in (*map(result["families"].__getitem__, unfinished), result["total"]):
+        if unfinished and figures["calls"]:
+            accuracy.leave_undecided(figures, "time ran out before all its cases were run")
+    if (common := _common(plan, key, pieces))["calls"] < result["total"]["calls"]:
+        result["common"] = common
     return graded
 
 
@@ -79,6 +93,7 @@ def save(plan: Plan, journal: Journal, workers: Workers) -> None:
             summary, calls = (found["summaries"][rank], found["calls"]) if found else (None, {})
             pieces[op, dtype, subject][family].append((shard, summary, calls))
     graded = [_graded(plan, key, own) for key, own in pieces.items()]
+    graded += map(accuracy.refused, plan.setup.offered.unmet)
     for case in _shrink(plan, graded, workers):
         cases.save(case, journal.folder / "cases")
 

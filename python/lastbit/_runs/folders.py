@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from lastbit._runs import identity
-from lastbit._runs.journal import Busy, Journal, plan_in
+from lastbit._runs import code, identity
+from lastbit._runs.journal import Busy, Journal, code_in, plan_in
 from lastbit._runs.plan import Plan, Setup
 from lastbit_reports import files, history, store
 from lastbit_reports.folder import require_claimable
@@ -27,6 +27,14 @@ def difference(plan: Plan, wanted: Wanted) -> str:
     return identity.differences(ours, theirs) or (
         "" if plan.setup.entries == setup.entries else "its subjects offered other ops"
     )
+
+
+def _obstacle(folder: Path, plan: Plan, wanted: Wanted) -> str:
+    """Why the unfinished run cannot be resumed for this, or nothing if it can."""
+    if why := difference(plan, wanted):
+        return why
+    name = code.first_changed(code_in(folder) or {})
+    return f"{name}, which a subject loaded, has changed" if name else ""
 
 
 def _resuming(journal: Journal, plan: Plan) -> tuple[Journal, Plan]:
@@ -66,7 +74,7 @@ def named(folder: Path, wanted: Wanted, make: Callable[[], Plan]) -> tuple[Journ
     plan = plan_in(folder)
     if plan is None:
         return _begun(journal, fresh or make())
-    if why := difference(plan, wanted):
+    if why := _obstacle(folder, plan, wanted):
         raise ValueError(
             f"{folder} holds an unfinished run that this one cannot resume: {why}; "
             "name a new folder with --out"
@@ -98,7 +106,7 @@ def in_history(folder: Path, wanted: Wanted, make: Callable[[], Plan]) -> tuple[
         for run in history.run_folders(folder):
             if _died_before_its_plan(run):
                 shutil.rmtree(run)
-            elif (plan := _readable_plan(run)) and not difference(plan, wanted):
+            elif (plan := _readable_plan(run)) and not _obstacle(run, plan, wanted):
                 try:
                     journal = Journal(run)
                 except Busy:

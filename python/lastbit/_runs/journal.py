@@ -2,7 +2,7 @@
 
 Each piece is one file under a fixed name, and appears whole or not at all. So nothing is counted
 twice, however often the run is killed and resumed. A lock that dies with its process keeps a second
-process out.
+process out. A piece that is damaged all the same, as by a power cut or a copy, counts as not done.
 """
 
 import fcntl
@@ -14,6 +14,7 @@ from typing import TypeVar
 from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
+from lastbit._runs import code
 from lastbit._runs.plan import Plan
 from lastbit_reports import files, store
 
@@ -26,6 +27,10 @@ class _PlanFile(TypedDict):
     plan: Plan
 
 
+class _CodeFile(TypedDict):
+    code: code.Code
+
+
 class Busy(ValueError):
     """Another process has the journal."""
 
@@ -36,6 +41,24 @@ def plan_in(folder: Path) -> Plan | None:
         return store.read(folder / store.JOURNAL / "plan.json", _PlanFile, VERSION)["plan"]
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def piece_in(folder: Path, name: str, kind: type[_Content]) -> _Content | None:
+    """None if it is absent or damaged."""
+    try:
+        return store.read(folder / store.JOURNAL / f"{name}.json", kind, VERSION)
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def code_in(folder: Path) -> code.Code | None:
+    """What the subjects had loaded for the pieces. None if that is not known."""
+    found = piece_in(folder, "code", _CodeFile)
+    return found["code"] if found else None
+
+
+def pieces_in(folder: Path) -> list[Path]:
+    return list((folder / store.JOURNAL).glob("*-*.json"))
 
 
 class Journal:
@@ -53,24 +76,30 @@ class Journal:
         for place in (folder, self._files, folder / "cases"):
             for partial in place.glob("*.json.*.partial"):
                 partial.unlink()
+        self._code = code_in(folder)
+        # Nothing shows which code these pieces were for.
+        for piece in pieces_in(folder) if self._code is None else ():
+            piece.unlink()
 
     def begin(self, plan: Plan) -> None:
         self.put("plan", {"plan": TypeAdapter(Plan).dump_python(plan, mode="json")})
 
-    def has(self, name: str) -> bool:
-        return (self._files / f"{name}.json").exists()
+    def note(self, loaded: code.Code) -> None:
+        """Before the piece for which the subjects loaded it."""
+        if (known := code.joined(self._code or {}, loaded)) != self._code:
+            self.put("code", {"code": known})
+            self._code = known
 
     def put(self, name: str, content: Mapping[str, object]) -> None:
         store.write(self._files / f"{name}.json", content, VERSION)
 
     def get(self, name: str, kind: type[_Content]) -> _Content | None:
-        return store.read(self._files / f"{name}.json", kind, VERSION) if self.has(name) else None
+        return piece_in(self.folder, name, kind)
 
     def take_from(self, other: Path) -> None:
         """Copies the pieces of another process that followed the same plan."""
-        for piece in (other / store.JOURNAL).glob("*-*.json"):
-            if not self.has(piece.stem):
-                files.replace(self._files / piece.name, piece.read_bytes(), sync=False)
+        for piece in pieces_in(other):
+            files.replace(self._files / piece.name, piece.read_bytes(), sync=False)
 
     def close(self) -> None:
         self._lock.close()

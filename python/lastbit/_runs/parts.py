@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from lastbit import _core
-from lastbit._runs import folders, identity
-from lastbit._runs.journal import plan_in
+from lastbit._runs import code, folders, identity
+from lastbit._runs.journal import code_in, piece_in, pieces_in, plan_in
 from lastbit._runs.plan import Plan
 from lastbit._subjects.client import host_of
 from lastbit_reports import store
@@ -21,6 +21,11 @@ def _read(folder: Path) -> tuple[tuple[int, int], Plan]:
         raise ValueError(f"{folder} is not the folder of a `lastbit run --shard`")
     if not (folder / store.JOURNAL / f"{ENDED}.json").exists():
         raise _core.Unavailable(f"the part in {folder} is unfinished; run it again to resume it")
+    loaded = code_in(folder)
+    if loaded is None or not all(piece_in(folder, each.stem, dict) for each in pieces_in(folder)):
+        raise _core.Unavailable(f"the part in {folder} is damaged; run it again to mend it")
+    if name := code.first_different(loaded):
+        raise ValueError(f"the part in {folder} is from a different build: {name} has changed")
     return plan.share, plan
 
 

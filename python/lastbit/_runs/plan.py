@@ -10,7 +10,14 @@ from typing import Any
 
 from lastbit._names import KERNELS, SIGNATURES, dtypes_of, unique
 from lastbit._runs import identity
-from lastbit._subjects.names import LIBRARIES, is_naive, is_own, own_subjects, subjects_of
+from lastbit._subjects.names import (
+    LIBRARIES,
+    is_built_in,
+    is_naive,
+    is_own,
+    own_subjects,
+    subjects_of,
+)
 from lastbit._suite import Profile, cases, environment, offers
 from lastbit._suite.budgets import BudgetFile, Policy
 from lastbit._suite.workers import Workers
@@ -78,7 +85,7 @@ def _ops(request: Request) -> list[str]:
     if request.ops:
         return request.ops
     for subject in request.subjects + request.beside:
-        if ":" in subject and not is_own(subject) and subject not in LIBRARIES:
+        if ":" in subject and not is_built_in(subject):
             raise ValueError(f"name the op that {subject} computes, as in `lastbit run OP ...`")
     return unique([*KERNELS, *SIGNATURES])
 
@@ -96,7 +103,9 @@ def set_up(request: Request, commit: str | None, workers: Workers) -> Setup:
     ops = _ops(request)
     if request.dtypes and not request.ops:
         ops = [op for op in ops if any(map(SIGNATURES[op].accepts, request.dtypes))]
-    named = offers.find(ops, request.dtypes, request.subjects, request.timeout, workers)
+    named = offers.find(
+        ops, request.dtypes, request.subjects, request.timeout, workers, names_ops=bool(request.ops)
+    )
     others = _baselines(request, ops, workers)
     entries = []
     pairs = [(op, dtype) for op in ops for dtype in dtypes_of(op, request.dtypes)]
@@ -117,6 +126,7 @@ def set_up(request: Request, commit: str | None, workers: Workers) -> Setup:
         # Which ops lastbit has no kernel for is no news.
         [each for each in named.not_offered + others.not_offered if not is_own(each["subject"])],
         others.unavailable,
+        named.unmet,
     )
     is_theirs = not all(is_own(name) for op in ops for name in subjects_of(op, request.subjects))
     commit = commit or environment.commit(is_theirs)

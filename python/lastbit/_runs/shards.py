@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 
 from lastbit import _core
 from lastbit._names import choose, dtypes_of, unique
+from lastbit._runs import code
 from lastbit._runs.plan import Entry, Plan
 from lastbit._subjects.client import host_of
 from lastbit._subjects.names import ON_GPU, is_own
@@ -22,7 +23,7 @@ REPLAY = "replay"
 _REPLAYS_PER_SHARD = 32
 _SEARCHES = 2
 # JAX compiles anew for each of these families' hundreds of shapes.
-_NOT_QUICK = ("tails", "strided", "long_rows", "tall_and_wide")
+_NOT_QUICK = ("tails", "strided", "long_rows", "tall_and_wide", "unit_dims", "long_batch")
 _NOT_QUICK_DEPTH = 0.01
 
 
@@ -73,9 +74,17 @@ def _of_entry(plan: Plan, entry: Entry, families: Sequence[str]) -> Iterator[Sha
 
     is_nightly = request.profile == Profile.NIGHTLY
     counts = {family.name: family.nightly_cases for family in _core.families(op, dtype)}
+    # A first report has every op and dtype, and so takes the costly families in one dtype only.
+    is_survey = not (is_nightly or request.subjects or request.dtypes or families)
+    costly = [family.name for family in _core.families(op, dtype) if family.is_costly]
     for cases in accuracy.cut([(op, dtype)], (), request.profile, plan.seed):
-        # Other people's baselines get the quick cases only, and under that profile not all.
-        is_for_all = cases.first == 0 and (is_nightly or cases.family not in _NOT_QUICK)
+        if is_survey and cases.family in costly and dtype != "float32":
+            continue
+        # Other people's baselines get the quick cases only. Under that profile, those that the user
+        # did not name get only some.
+        is_for_all = cases.first == 0 and (
+            is_nightly or bool(request.beside) or cases.family not in _NOT_QUICK
+        )
         subjects = entry.held + [s for s in entry.baselines if is_own(s) or is_for_all]
         if subjects and (cases.family in families or not families):
             least = _NOT_QUICK_DEPTH if cases.family in _NOT_QUICK else 0
@@ -141,7 +150,7 @@ def _replay(shard: Shard, subject: str) -> str:
     return _core.merge(summaries, [])
 
 
-def perform(shard: Shard) -> Found:
+def _perform(shard: Shard) -> Found:
     cases = shard.cases
     if shard.stage == "checks":
         whole = accuracy.Shard(cases, shard.allowances, shard.timeout)
@@ -157,3 +166,8 @@ def perform(shard: Shard) -> Found:
     effort = hunts.Effort.of_points(max(shard.points, 1))
     _, summary, calls = hunts.search_alone((quarry, allowance, cases.seed, cases.first, effort))
     return {"summaries": [summary], "calls": calls}
+
+
+def perform(shard: Shard) -> tuple[Found, code.Code]:
+    """With the code that gave those results."""
+    return _perform(shard), code.loaded_by(shard.allowances)

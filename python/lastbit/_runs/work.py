@@ -12,6 +12,7 @@ from lastbit._runs.journal import Journal
 from lastbit._runs.plan import Plan
 from lastbit._suite.stopwatch import Stopwatch
 from lastbit._suite.workers import Workers
+from lastbit_reports.results import Timings
 
 # Shares of the time by which grading and timing end. Shrinking and the report need the rest.
 _GRADING = 0.7
@@ -39,12 +40,16 @@ def grade(plan: Plan, journal: Journal, workers: Workers, is_remote: bool, clock
     every = shards.of_plan(plan)
     part, parts = plan.share or (1, 1)
     order = shards.by_urgency(plan, dict(list(enumerate(every))[part - 1 :: parts]))
-    pending = [index for index in order if not journal.has(shard_name(index))]
+    pending = [index for index in order if not journal.get(shard_name(index), shards.Found)]
     setup = plan.setup
     checks = (secrets.token_hex(8), setup.identity, list(setup.offered.descriptions))
     work = partial(cluster.perform_checked, *checks) if is_remote else shards.perform
     tasks = [every[index] for index in pending]
-    for position, found in workers.each(work, tasks, "Grading", clock.deadline(_GRADING)):
+    journal.note({})
+    for position, (found, loaded) in workers.each(work, tasks, "Grading", clock.deadline(_GRADING)):
+        if is_remote:
+            cluster.require_same_code(loaded)
+        journal.note(loaded)
         journal.put(shard_name(pending[position]), found)
 
 
@@ -58,7 +63,7 @@ def measure(plan: Plan, journal: Journal, workers: Workers, clock: Clock) -> Non
         for index, group in enumerate(groups):
             if time.monotonic() > clock.deadline(_TIMING):
                 break
-            if not journal.has(timing_name(index)):
+            if not journal.get(timing_name(index), Timings):
                 timings = timing.measure(group, request.profile, watch)
                 journal.put(timing_name(index), {"timings": timings})
             progress(index + 1, len(groups))

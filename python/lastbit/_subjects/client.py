@@ -4,6 +4,7 @@ A subject may crash, hang, corrupt memory or change the floating-point mode. Non
 reach the process that grades it, which always knows the call that was in progress.
 """
 
+import contextlib
 import json
 import mmap
 import os
@@ -12,14 +13,17 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from collections import Counter
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from lastbit import _core
 from lastbit._processes import ending
+from lastbit._subjects import loaded_files
 from lastbit._subjects.names import LIBRARIES
 
 DEFAULT_TIMEOUT = 10.0
@@ -47,6 +51,8 @@ class Host:
         self._memory = os.memfd_create("lastbit")
         os.ftruncate(self._memory, SHARED_BYTES)
         self._shared = np.frombuffer(mmap.mmap(self._memory, SHARED_BYTES), np.uint8)
+        self._notes = os.memfd_create("lastbit-notes")
+        self.created_ns = time.time_ns()
         self._link: tuple[subprocess.Popen[bytes], Connection] | None = None
         self._loaded: dict[str, Any] = {}
         self._warm: set[object] = set()
@@ -56,7 +62,7 @@ class Host:
         ours, theirs = socket.socketpair()
         threads = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"} if self._has_one_core else {}
         with theirs:
-            descriptors = (theirs.fileno(), self._memory)
+            descriptors = (theirs.fileno(), self._memory, self._notes)
             arguments = map(str, (os.getpid(), *descriptors))
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "lastbit._subjects.host", *arguments],
@@ -89,7 +95,8 @@ class Host:
     def _stop(self) -> None:
         if self._link:
             process, connection = self._link
-            process.kill()
+            # That is its supervisor, which kills it and all its children.
+            process.terminate()
             process.wait()
             connection.close()
         self._link = None
@@ -99,6 +106,14 @@ class Host:
     def close(self) -> None:
         self._stop()
         os.close(self._memory)
+        os.close(self._notes)
+
+    def files(self) -> set[Path]:
+        """The code that any of its processes has loaded so far."""
+        if self._link:
+            with contextlib.suppress(_Lost):
+                self._ask(_LOADING_SECONDS, "note_libraries")
+        return loaded_files.read(self._notes)
 
     def _load(self, subject: str, timeout: float) -> Any:
         if subject not in self._loaded:

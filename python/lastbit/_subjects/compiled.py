@@ -8,7 +8,7 @@ from lastbit._arrays import borrow_output
 from lastbit._calls import make_call
 from lastbit._names import SIGNATURES
 from lastbit._subjects.adapter import Adapter, Array, Options, Recipe, arguments_of, sources_of
-from lastbit._subjects.names import is_own
+from lastbit._subjects.names import NO_SUCH_OP, is_own
 
 _BOOST_HEADERS = {"erfc": "erf", "lgamma": "gamma"}
 
@@ -66,7 +66,7 @@ class CompiledAdapter(Adapter):
         if self.provider.offers(op, dtype):
             return None
         has_op = any(self.provider.offers(op, other) for other in _core.dtypes())
-        return "it lacks this dtype" if has_op else "it has no such op"
+        return "it lacks this dtype" if has_op else NO_SUCH_OP
 
     def repeatable(
         self, op: str, inputs: Sequence[Array], options: Options, out: Array

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from lastbit import _core
-from lastbit._processes import become_dependent
-from lastbit._subjects import race, timing
+from lastbit._processes import fork_supervised
+from lastbit._subjects import loaded_files, race, timing
 from lastbit._subjects.adapter import Adapter, describe_error
 from lastbit._subjects.compiled import CompiledAdapter
 from lastbit._subjects.functions import FunctionAdapter
@@ -32,8 +32,9 @@ def _adapter(subject: str, shared: np.ndarray[Any, Any]) -> Adapter:
 
 
 class _Server:
-    def __init__(self, shared: np.ndarray[Any, Any]) -> None:
+    def __init__(self, shared: np.ndarray[Any, Any], recorder: loaded_files.Recorder) -> None:
         self._shared = shared
+        self.note_libraries = recorder.note_libraries
         self._adapters: dict[str, Adapter] = {}
         self._mode_changes: dict[str, str] = {}
 
@@ -48,6 +49,7 @@ class _Server:
             return {"error": str(error)}
         except (Exception, SystemExit) as error:
             return {"error": describe_error(error)}
+        self.note_libraries()
         # A file is loaded once, however many of its subjects are named.
         source = subject.rpartition(":")[0] or subject
         self._mode_changes[source] = self._mode_changes.get(source) or change
@@ -101,14 +103,13 @@ class _Server:
 
 
 def main() -> None:
-    parent, link, memory = map(int, sys.argv[1:])
-    become_dependent(parent)
+    parent, link, memory, notes = map(int, sys.argv[1:])
     # A subject that crashes leaves no core file.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    # Or a subject's own child would hold the link open, and a crash would look like a hang.
-    os.set_inheritable(link, False)
+    # A subject's own children would outlive the run, and hold the link open after a crash.
+    fork_supervised(parent, [link])
     connection = Connection(link)
-    server = _Server(np.frombuffer(mmap.mmap(memory, 0), np.uint8))
+    server = _Server(np.frombuffer(mmap.mmap(memory, 0), np.uint8), loaded_files.Recorder(notes))
     with contextlib.suppress(EOFError, OSError):
         while True:
             verb, *arguments = json.loads(connection.recv_bytes())

@@ -29,6 +29,7 @@ from lastbit._subjects.adapter import (
     sources_of,
     to_kind,
 )
+from lastbit._subjects.names import NO_SUCH_OP
 
 
 @dataclass(frozen=True)
@@ -267,12 +268,12 @@ class LibraryAdapter(PythonAdapter):
 
     def refusal(self, op: str, dtype: str) -> str | None:
         if _template(self._library, op) is None:
-            return "it has no such op"
+            return NO_SUCH_OP
         # Only this one plain call may refuse. Any later exception is a fault.
         try:
             result = self.try_plain_call(op, dtype)
         except AttributeError:
-            return "it has no such op"
+            return NO_SUCH_OP
         except (NotImplementedError, TypeError) as error:
             return describe_error(error)
         except Exception as error:

@@ -8,6 +8,8 @@ from lastbit._names import KERNELS, choose, unique
 
 ON_GPU = "lastbit:cuda"
 EMULATED = "lastbit:cuda-emulated"
+NO_SUCH_OP = "it has no such op"
+"""Why a subject refuses an op in every dtype."""
 
 LIBRARIES = {
     "torch": "PyTorch on the CPU",
@@ -32,6 +34,11 @@ def is_naive(subject: str) -> bool:
 def is_own(subject: str) -> bool:
     """Whether it is one of lastbit's kernels or naive variants."""
     return subject.partition(":")[0] in ("lastbit", "naive")
+
+
+def is_built_in(subject: str) -> bool:
+    """Whether running it loads no file or module that its name chooses."""
+    return is_own(subject) or subject in LIBRARIES
 
 
 def is_shared_library(source: str) -> bool:

@@ -15,7 +15,7 @@ from lastbit._subjects.names import is_own
 from lastbit._suite import Profile, offers
 from lastbit._suite.budgets import Allowance, Policy, Where, to_core
 from lastbit._suite.workers import Workers
-from lastbit_reports.results import Accuracy, AccuracyResult, Figures, OpInfo, Summary
+from lastbit_reports.results import Accuracy, AccuracyResult, Figures, NotOffered, OpInfo, Summary
 
 # A family's first shard has its quick cases.
 _MOST_FURTHER_SHARDS = 8
@@ -104,6 +104,29 @@ def run_shard(shard: Shard) -> list[str]:
     return _core.Shard(*shard.cases).run(entrants(shard))
 
 
+def leave_undecided(figures: Figures, reason: str) -> None:
+    """For what went unchecked outside the calls that these figures are of."""
+    figures["unchecked"].append(reason)
+    if figures["verdict"] == "passed":
+        figures["verdict"] = "undecided"
+
+
+def _unchecked_by_budget(summaries: Mapping[str, Summary], dtype: str) -> list[str]:
+    """The families whose budget is so wide that zeros would have passed.
+
+    Where only cancellation lets zeros pass, the other families put the same limit to the test.
+    """
+    error_of_zero = 2 ** (_core.precision(dtype) - 1)
+    return [
+        family
+        for family, summary in summaries.items()
+        if summary["budget"]
+        and summary["budget"]["ulps"] >= error_of_zero
+        and summary["nonzero"] > summary["told_from_zero"] == 0
+        and not summary["faults"]
+    ]
+
+
 def collect(
     op: str, dtype: str, subject: str, parts: Mapping[str, Sequence[str]], policy: Policy
 ) -> Graded:
@@ -114,6 +137,12 @@ def collect(
     }
     summaries: dict[str, Summary] = {family: json.loads(text) for family, text in merged.items()}
     total: Summary = json.loads(_core.merge(list(merged.values()), []))
+    if total["told_from_zero"] and (families := _unchecked_by_budget(summaries, dtype)):
+        leave_undecided(
+            total,
+            f"zeros would have passed in place of every nonzero output of {', '.join(families)}; "
+            "give a lower budget there, and list the outputs beyond it as known failures",
+        )
     result: AccuracyResult = {
         "op": op,
         "dtype": dtype,
@@ -131,6 +160,13 @@ def collect(
         "findings": [],
     }
     return Graded(result, summaries)
+
+
+def refused(refusal: NotOffered) -> Graded:
+    """The undecided result of a check that the user asked for, and the subject does not offer."""
+    graded = collect(refusal["op"], refusal["dtype"], refusal["subject"], {}, Policy())
+    graded.result["total"]["unchecked"] = [f"it is not offered, since {refusal['reason']}"]
+    return graded
 
 
 def calls_of(merged: Summary, parts: Sequence[tuple[str, Mapping[str, str]]]) -> dict[str, str]:

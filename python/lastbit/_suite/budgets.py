@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import sys
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -15,7 +16,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from lastbit import _core
 from lastbit._names import SIGNATURES, choose, dtype_name, dtypes_of, unique
 from lastbit._subjects.names import is_own, known_subject
-from lastbit_reports import files
+from lastbit_reports import faults, files
 from lastbit_reports.results import AccuracyResult
 
 VERSION = 1
@@ -87,7 +88,7 @@ class KnownFailure(_Entry):
 class BudgetFile(_Table):
     version: Literal[1] = 1
     recorded_with: str | None = None
-    """The inputs for which the counts of known failures hold."""
+    """The inputs on which the known failures were counted."""
     budget: list[BudgetEntry] = []
     known_failure: list[KnownFailure] = []
 
@@ -138,6 +139,20 @@ def _closest(entries: Sequence[_AnEntry], where: Where) -> _AnEntry | None:
     return max(reversed(matches), key=lambda each: len(each.given()), default=None)
 
 
+def _chances(where: Where, fault: str, inputs: str | None) -> int | None:
+    """How many outputs or calls of the family could have the fault, on inputs as `recorded_with`
+    names them. None if they are not a family's generated cases.
+    """
+    found = re.fullmatch(r"--profile (quick|nightly) --seed (\d{1,20})", inputs or "")
+    family = {each.name: each for each in _core.families(*where[:2])}.get(where.family or "")
+    if not (found and family and int(found[2]) < 2**64):
+        return None
+    cases = family.quick_cases if found[1] == "quick" else family.nightly_cases
+    if fault in faults.OF_CALLS:
+        return cases
+    return _core.Shard(*where[:2], family.name, int(found[2]), 0, cases).output_count()
+
+
 @dataclass(frozen=True)
 class Policy:
     ulps: Allowance = None
@@ -169,14 +184,19 @@ class Policy:
     def _is_known(self, where: Where, fault: str, count: int) -> bool:
         assert self.file
         entry = _closest([each for each in self.file.known_failure if each.fault == fault], where)
-        counts_hold = self.file.recorded_with in (None, self.inputs)
-        return bool(entry and (entry.count is None or not counts_hold or count <= entry.count))
+        if entry is None or entry.count is None:
+            return entry is not None
+        if self.file.recorded_with not in (None, self.inputs):
+            now, then = (_chances(where, fault, i) for i in (self.inputs, self.file.recorded_with))
+            if now and then:
+                return not faults.is_far_commoner(count, now, entry.count, then)
+        return count <= entry.count
 
     def merge(self, where: Where, summaries: Sequence[str]) -> str:
         """The summary of a whole family, with its known failures set aside."""
         merged = _core.merge(summaries, [])
-        faults = json.loads(merged)["faults"].items() if self.file else ()
-        known = [fault for fault, count in faults if self._is_known(where, fault, count)]
+        counts = json.loads(merged)["faults"].items() if self.file else ()
+        known = [fault for fault, count in counts if self._is_known(where, fault, count)]
         return _core.merge([merged], known) if known else merged
 
 

@@ -17,9 +17,9 @@ from lastbit._suite import cases
 from lastbit._suite.accuracy import Graded
 from lastbit._suite.budgets import Allowance, Policy, Where, to_core
 from lastbit._suite.workers import Workers
+from lastbit_reports.faults import SIZED
 from lastbit_reports.results import Finding, Summary, Witness
 
-_SIZED = ("over_budget", "gross_error")
 _FATAL = ("crash", "time_out")
 _WORST = "worst"
 
@@ -40,7 +40,7 @@ class _Lead:
 
 def _key(summary: Summary, kind: str) -> str:
     """An error's best witness is the largest once cancellation is allowed for."""
-    has_size = kind in _SIZED or (kind == _WORST and "tightest" in summary["witnesses"])
+    has_size = kind in SIZED or (kind == _WORST and "tightest" in summary["witnesses"])
     return "tightest" if has_size else kind
 
 
@@ -120,16 +120,21 @@ def sort_of(finding: Finding) -> object:
 def _kinds(graded: Graded, with_worst: bool) -> Iterator[tuple[str, str, int]]:
     """A family, a kind and a count for each case to shrink."""
     total = graded.result["total"]
+    # A case of millions of elements hardly shrinks, and is worth its file only if no other has the
+    # fault.
+    families = _core.families(graded.result["op"], graded.result["dtype"])
+    costly = {family.name for family in families if family.is_costly}
+    cheap = {f: s for f, s in graded.summaries.items() if f not in costly}
+    seen = {fault for summary in cheap.values() for fault in summary["faults"]}
     for family, summary in graded.summaries.items():
         for fault, count in summary["faults"].items():
-            yield from [] if fault in ("undecided", *_FATAL) else [(family, fault, count)]
+            if fault not in ("undecided", *_FATAL) and (family in cheap or fault not in seen):
+                yield family, fault, count
     # What is replayed is saved already, and must not hide the worst of the new inputs.
-    fresh = {
-        f: s for f, s in graded.summaries.items() if "tightest" in s["witnesses"] and f != "replay"
-    }
+    fresh = {f: s for f, s in cheap.items() if "tightest" in s["witnesses"] and f != "replay"}
     if with_worst and fresh:
         family = max(fresh, key=lambda f: (fresh[f]["max_budget_share"], fresh[f]["ulps_needed"]))
-        if not fresh[family]["faults"].keys() & set(_SIZED):
+        if not fresh[family]["faults"].keys() & set(SIZED):
             yield family, _WORST, 1
     # These are dear to shrink or all alike, so only the shortest of each kind is.
     for kind, count in {**total["faults"], **total["conventions"]}.items():

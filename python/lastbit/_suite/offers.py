@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from lastbit import _core
 from lastbit._names import KERNELS, dtypes_of, unique
 from lastbit._subjects.client import host_of
-from lastbit._subjects.names import is_own, own_subjects, subjects_of
+from lastbit._subjects.names import NO_SUCH_OP, is_built_in, is_own, own_subjects, subjects_of
 from lastbit._suite.workers import Workers
 from lastbit_reports.results import NotOffered
 
@@ -22,6 +22,8 @@ class Offers:
     """Of the subjects that are not lastbit's own."""
     not_offered: list[NotOffered] = field(default_factory=list)
     unavailable: dict[str, str] = field(default_factory=dict)
+    unmet: list[NotOffered] = field(default_factory=list)
+    """The refusals that leave unchecked what the user asked for by name."""
 
     def add(self, op: str, dtype: str, subject: str, refusal: str | None) -> None:
         if refusal is None:
@@ -76,6 +78,20 @@ def _inquire(inquiry: _Inquiry) -> tuple[str, list[str | None] | None]:
     ]
 
 
+def _unmet(offers: Offers, names_ops: bool, names_dtypes: bool) -> list[NotOffered]:
+    """Of several built-in subjects, one may lack an op that another has."""
+    offered = {(op, subject) for (op, _), some in offers.subjects.items() for subject in some}
+
+    def is_unmet(op: str, subject: str, reason: str) -> bool:
+        if names_dtypes and reason != NO_SUCH_OP:
+            return True
+        if is_built_in(subject):
+            return names_ops and all(op != other for other, _ in offered)
+        return (op, subject) not in offered
+
+    return [r for r in offers.not_offered if is_unmet(r["op"], r["subject"], r["reason"])]
+
+
 def find(
     ops: Sequence[str],
     dtypes: Sequence[str],
@@ -84,6 +100,7 @@ def find(
     workers: Workers,
     *,
     are_optional: bool = False,
+    names_ops: bool = True,
 ) -> Offers:
     """Raises Unavailable for a subject that cannot run here, unless they are optional."""
     pairs = [(op, dtype) for op in ops for dtype in dtypes_of(op, dtypes)]
@@ -104,13 +121,14 @@ def find(
     for index, (op, dtype) in enumerate(pairs):
         for subject in named[op]:
             if is_own(subject):
-                offers.add(op, dtype, subject, None if op in KERNELS else "it has no such op")
+                offers.add(op, dtype, subject, None if op in KERNELS else NO_SUCH_OP)
             elif (
                 subject in refusals and (op, dtype) in _ON_REQUEST and not (dtypes or are_optional)
             ):
                 offers.add(op, dtype, subject, "it is graded only if --dtype names it")
             elif subject in refusals:
                 offers.add(op, dtype, subject, refusals[subject][index])
+    offers.unmet = _unmet(offers, names_ops, bool(dtypes))
     return offers
 
 

@@ -1,6 +1,7 @@
 """Drives any Google Benchmark program."""
 
 import json
+import math
 import re
 import subprocess
 import tempfile
@@ -103,6 +104,14 @@ class Program:
             except ValueError:
                 raise BenchmarkError("it ended without writing its results") from None
         return {name: _repetitions(name, records) for name in names}
+
+    def fastest(self, name: str, repetitions: int, seconds: float, clock: str) -> float:
+        """The least of the repetitions' mean nanoseconds. Raises BenchmarkError."""
+        records = self.measure([name], repetitions, seconds)[name]
+        least = min(nanoseconds(record, clock) for record in records)
+        if not 0 < least < math.inf:
+            raise BenchmarkError(f"it reports a time of {least:g}")
+        return least
 
 
 def _require_success(done: subprocess.CompletedProcess[str]) -> None:

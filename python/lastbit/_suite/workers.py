@@ -4,10 +4,11 @@ import math
 import multiprocessing
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, as_completed
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from lastbit import _core
@@ -16,6 +17,8 @@ from lastbit._suite import Progress
 
 _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
+
+_SECONDS_BETWEEN_LOOKS = 5
 
 ProgressBar = Callable[[str], AbstractContextManager[Progress]]
 
@@ -29,6 +32,21 @@ class Workers:
     executor: Executor
     count: int
     bar: ProgressBar
+    has_any: Callable[[], bool] = lambda: True
+    """A cluster can lose all its workers."""
+
+    def _ended(
+        self, futures: Iterable[Future[_Result]], deadline: float
+    ) -> Iterator[Future[_Result]]:
+        """Past the deadline they are waited for only while there is a worker to end them."""
+        pending = set(futures)
+        while pending and (time.monotonic() < deadline or self.has_any()):
+            seconds = max(deadline - time.monotonic(), _SECONDS_BETWEEN_LOOKS)
+            with suppress(TimeoutError):
+                for future in as_completed(pending, seconds if math.isfinite(seconds) else None):
+                    pending.remove(future)
+                    yield future
+        yield from (future for future in pending if not future.cancel())
 
     def each(
         self,
@@ -37,12 +55,18 @@ class Workers:
         label: str = "",
         deadline: float = math.inf,
     ) -> Iterator[tuple[int, _Result]]:
-        """Each task's index and result, as it ends. None is begun after the monotonic deadline."""
+        """Each task's index and result, as it ends.
+
+        None is begun after the monotonic deadline, and those under way then are waited for.
+        """
+        # Another machine shares only the time of day.
+        timely = partial(_unless_late, work, time.time() + deadline - time.monotonic())
         try:
             with (self.bar if label and tasks else _no_bar)(label) as progress:
-                futures = {self.executor.submit(work, t): index for index, t in enumerate(tasks)}
-                for done, future in enumerate(_ended_by(deadline, list(futures)), 1):
-                    yield futures[future], future.result()
+                futures = {self.executor.submit(timely, t): i for i, t in enumerate(tasks)}
+                results = ((futures[f], f.result()) for f in self._ended(futures, deadline))
+                for done, (index, result) in enumerate(((i, r) for i, r in results if r), 1):
+                    yield index, result[0]
                     progress(done, len(tasks))
         except BrokenExecutor:
             # Subjects run elsewhere, so this is none of their doing.
@@ -58,15 +82,11 @@ class Workers:
         return [results[index] for index in range(len(tasks))]
 
 
-def _ended_by(deadline: float, futures: Sequence[Future[_Result]]) -> Iterator[Future[_Result]]:
-    """Those that are under way at the deadline are waited for."""
-    pending = set(futures)
-    seconds = deadline - time.monotonic()
-    with suppress(TimeoutError):
-        for future in as_completed(futures, seconds if math.isfinite(seconds) else None):
-            pending.remove(future)
-            yield future
-    yield from as_completed([future for future in pending if not future.cancel()])
+def _unless_late(
+    work: Callable[[_Task], _Result], deadline: float, task: _Task
+) -> tuple[_Result] | None:
+    """The worker decides, since Dask's futures do not tell a task under way from one that waits."""
+    return (work(task),) if time.time() < deadline else None
 
 
 @contextmanager

@@ -93,6 +93,7 @@ def check(
             graded, policy = _record(plan, policy, record_budget, pool)
         else:
             graded = accuracy.check(plan(policy), policy, pool)
+        graded += map(accuracy.refused, offered.unmet)
         saved = findings.attach(graded, policy, seed, timeout, pool)
         saved_in = outputs.save_cases(saved, folder)
         found = accuracy.document(graded, offered)

@@ -12,7 +12,7 @@ from lastbit._subjects.client import DEFAULT_TIMEOUT
 from lastbit._suite import Profile, accuracy, comparison, offers, workers
 from lastbit._suite.budgets import Policy
 from lastbit.cli import options, tables
-from lastbit.cli.terminal import out, print_json, progress_bar
+from lastbit.cli.terminal import Status, out, print_json, progress_bar
 from lastbit_reports import store
 
 
@@ -79,7 +79,10 @@ def compare(
         found = comparison.compare(accuracy.plan(cases, offered.subjects, Policy(), timeout), pool)
     if json:
         lists = {"comparisons": found, "not_offered": offered.not_offered}
-        return print_json({"version": store.VERSION, "subjects": names, **lists})
-    for each in found:
-        _print(each, names)
-    return tables.print_not_offered(offered.not_offered)
+        print_json({"version": store.VERSION, "subjects": names, **lists})
+    else:
+        for each in found:
+            _print(each, names)
+        tables.print_not_offered(offered.not_offered)
+    if offered.unmet:
+        raise typer.Exit(Status.UNDECIDED)

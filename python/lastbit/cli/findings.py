@@ -11,6 +11,7 @@ import typer
 
 from lastbit import _core
 from lastbit._names import unique
+from lastbit._subjects.names import anchored, is_built_in
 from lastbit._suite.findings import sort_of
 from lastbit.cli import tables
 from lastbit.cli.terminal import STATUS, out, print_json
@@ -36,6 +37,11 @@ def _shown(group: Group) -> tuple[AccuracyResult, Finding]:
     )
 
 
+def _replay_command(case: Path, subject: str) -> str:
+    named = [] if is_built_in(subject) else ["--subject", anchored(subject)]
+    return shlex.join(["lastbit", "replay", str(case), *named])
+
+
 def _print_finding(group: Group, folder: Path | None) -> None:
     result, finding = _shown(group)
     kind = finding["kind"]
@@ -59,7 +65,7 @@ def _print_finding(group: Group, folder: Path | None) -> None:
             else ["  note        it did not happen again, so it is not shrunk"]
         ),
         *(
-            [f"  replay      lastbit replay {shlex.quote(str(folder / finding['case']))}"]
+            [f"  replay      {_replay_command(folder / finding['case'], result['subject'])}"]
             if folder
             else []
         ),
@@ -77,6 +83,12 @@ def _print_convention(group: Group) -> None:
         finding["explanation"].replace("\n  exact       ", "\n  lastbit's   "),
     )
     out.print("\n".join(lines), soft_wrap=True)
+
+
+def print_unchecked(result: AccuracyResult) -> None:
+    for reason in result["total"]["unchecked"]:
+        line = f"{result['op']} {result['dtype']} {result['subject']} is undecided: {reason}."
+        out.print(f"\n{formatting.printable(line)}", style="bold yellow", soft_wrap=True)
 
 
 def print_findings(
@@ -99,6 +111,8 @@ def print_findings(
             out.print(
                 f"\n{title}\n{_core.explain_witness(witness, result['dtype'])}", soft_wrap=True
             )
+        if result["total"]["verdict"] == "undecided":
+            print_unchecked(result)
     known = unique(fault for result in results for fault in result["total"]["known"])
     if known:
         out.print(

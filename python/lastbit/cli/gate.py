@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from lastbit._gate import accuracy, calibration, load, outcome, rounds, sides, summaries
+from lastbit._gate import accuracy, calibration, load, outcome, rounds, sides, stretches, summaries
 from lastbit._names import KERNELS, dtype_name, op_names
 from lastbit._suite import environment, workers
 from lastbit._suite.budgets import Policy
@@ -60,8 +60,8 @@ def _compare(
     grading: accuracy.Settings,
 ) -> outcome.Outcome:
     base, head = pair
-    timers = [side.timers(settings, timeout) for side in pair]
-    if not any(timers):
+    short, long = zip(*(side.timers(settings, timeout) for side in pair), strict=True)
+    if not any(short):
         raise ValueError(f"no benchmark of either side matches {head.pattern!r}")
     graded = []
     if head.subject:
@@ -73,7 +73,9 @@ def _compare(
         with workers.local(None, progress_bar) as pool:
             graded = accuracy.compare(base.subject, head.subject, grading, pool)
     with progress_bar("Timing") as progress:
-        timed = rounds.compare(timers[0], timers[1], settings, progress)
+        timed = rounds.compare(short[0], short[1], settings, progress)
+    with progress_bar("Stretches") as progress:
+        stretches.compare(timed, long[0], long[1], settings, progress)
     return outcome.Outcome(base.title, head.title, settings.threshold, grading.seed, timed, graded)
 
 
@@ -108,12 +110,15 @@ def gate(
     seconds: Annotated[
         float | None,
         typer.Option(
-            callback=options.positive, help="The most to time for. [default: 1.5 a benchmark]"
+            callback=options.positive, help="For the short rounds. [default: 1.5 a benchmark]"
         ),
     ] = None,
     min_time: Annotated[
         float, typer.Option(callback=options.positive, help="Seconds for one repetition.")
     ] = rounds.Settings.min_time,
+    stretch: Annotated[
+        float, typer.Option(callback=options.positive, help="Seconds for one long stretch.")
+    ] = rounds.Settings.stretch,
     cpu_time: Annotated[
         bool, typer.Option("--cpu-time", help="Compare CPU time, not wall time.")
     ] = False,
@@ -158,7 +163,7 @@ def gate(
     """
     seed = secrets.randbits(64) if seed is None else seed
     clock = "cpu_time" if cpu_time else "real_time"
-    settings = rounds.Settings(threshold, seconds, min_time, clock, seed)
+    settings = rounds.Settings(threshold, seconds, min_time, clock, seed, stretch)
     names = [name for name in (base, head) if name is not None]
     if len(names) != (0 if calibrate else 2):
         raise ValueError("give either BASE and HEAD, or --calibrate")

@@ -2,6 +2,7 @@
 
 import json as json_module
 import re
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -10,10 +11,18 @@ import typer
 from lastbit import _core
 from lastbit._names import SIGNATURES, choose, dtypes_of
 from lastbit._subjects.client import DEFAULT_TIMEOUT, host_of
-from lastbit._subjects.names import is_own, only_one, own_subjects, subjects_of
+from lastbit._subjects.names import (
+    NO_SUCH_OP,
+    is_built_in,
+    is_own,
+    only_one,
+    own_subjects,
+    subjects_of,
+)
 from lastbit._suite import budgets, cases
 from lastbit.cli import options
 from lastbit.cli.findings import finish_with_summary
+from lastbit_reports.formatting import printable
 
 
 def _load(source: Path) -> cases.SavedCase:
@@ -33,22 +42,29 @@ def _load(source: Path) -> cases.SavedCase:
 
 def replay(
     file: Annotated[Path, typer.Argument(metavar="FILE")],
-    subject: Annotated[str | None, typer.Option(help="[default: the one in the file]")] = None,
+    subject: Annotated[
+        str | None, typer.Option(help="[default: the one in the file, if it is built in]")
+    ] = None,
     ulps: Annotated[float | None, typer.Option(help="[default: the budget in the file]")] = None,
     timeout: options.Timeout = DEFAULT_TIMEOUT,
     json: options.Json = False,
 ) -> None:
-    """Run one saved case again. This runs whatever subject the file names.
+    """Run one saved case again. Your own code runs only if --subject names it.
 
     FILE may also be OP/DTYPE/FAMILY/SEED/INDEX, as a report gives it.
     """
     case = _load(file)
     op, dtype = case["call"]["op"], case["call"]["dtype"]
     named = subject or case["subject"]
+    if not subject and not is_built_in(named):
+        raise ValueError(
+            f"{file} names code to run, and a case may come from anyone. If you trust that code, "
+            f"add --subject {shlex.quote(printable(named))}"
+        )
     name = only_one(named, subjects_of(op, [named]))
     host = host_of(name)
     lacks_op = is_own(name) and not own_subjects(op)
-    if reason := "it has no such op" if lacks_op else host.refusal(name, op, dtype, timeout):
+    if reason := NO_SUCH_OP if lacks_op else host.refusal(name, op, dtype, timeout):
         raise _core.Unavailable(f"{name} does not offer {op} in {dtype}, since {reason}")
 
     policy = budgets.Policy(case["ulps"] if ulps is None else ulps)

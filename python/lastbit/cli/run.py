@@ -62,12 +62,12 @@ def _conclude(
         finish.save(made, journal, pool)
     run, source = store.load(folder), history or folder
     past, page = outputs.write_report(source, source / "report", pool)
-    status, outcome = outcome_of(run.held, figures.verdict(run))
-    changed = changes.of_each(past.nights)[folder.name] if history else []
-    new = [change for change in changed if change.kind == "new failure"]
-    if history and status == Status.FAILED and not new:
-        is_unsure = any("undecided" in result["total"]["faults"] for result in run.held)
-        status = Status.UNDECIDED if is_unsure or figures.work_not_done(run.info) else Status.PASSED
+    new = changes.new_failures(changes.of_each(past.nights)[folder.name]) if history else []
+    status, outcome = outcome_of(run.held, "failed" if new else figures.verdict(run))
+    is_old_failure = history and status == Status.FAILED and not new
+    unchecked = [result for result in run.held if result["total"]["unchecked"]]
+    if is_old_failure:
+        status = Status.UNDECIDED if unchecked or figures.work_not_done(run.info) else Status.PASSED
 
     if json:
         listed = [dict(zip(("op", "dtype", "subject"), c.key, strict=True)) for c in new]
@@ -80,8 +80,11 @@ def _conclude(
         for change in new:
             line = f"New failure: {' '.join(change.key)}: {change.detail}."
             out.print(formatting.printable(line), style="bold red", soft_wrap=True)
-        if history and outcome["verdict"] == "failed" and not new:
+        if is_old_failure:
             out.print("Every failure was in an earlier run too, so none is new.")
+            for result in unchecked:
+                if result["total"]["verdict"] == "failed":
+                    findings.print_unchecked(result)
         print(f"\nReport: {page}", flush=True)
     journal.end()
     raise typer.Exit(status)

@@ -1,0 +1,30 @@
+"""Which faults fail, and when one has become far commoner."""
+
+LESSER = ("flushed_subnormal", "wrong_zero_sign")
+"""These fail only under a budget."""
+SIZED = ("over_budget", "gross_error")
+"""These have an error in ULP."""
+OF_CALLS = (
+    "changed_input",
+    "changed_mode",
+    "crash",
+    "exception",
+    "stray_write",
+    "time_out",
+    "wrong_dtype",
+    "wrong_shape",
+)
+"""These are counted once for a call, and the others once for an output."""
+
+_FACTOR = 3
+_BY_CHANCE = 3
+
+
+def is_far_commoner(count: int, total: int, earlier_count: int, earlier_total: int) -> bool:
+    """Whether `count` of `total` is beyond what other random inputs would explain.
+
+    It compares odds and not shares, so that a fault which half of the outputs had cannot spread to
+    all of them. A small count varies most, so the earlier one is raised by a few.
+    """
+    earlier_good, good = earlier_total - earlier_count, max(total - count, 0) + 1
+    return count * earlier_good > _FACTOR * (earlier_count + _BY_CHANCE) * good
