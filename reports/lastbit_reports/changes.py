@@ -1,7 +1,8 @@
 """What is different in a run from those before it."""
 
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Literal, NamedTuple, get_args
 
 from lastbit_reports import faults, formatting
@@ -28,10 +29,11 @@ _BASELINE_ERROR_FACTOR = 2
 _SPEED_FACTOR = 1.25
 
 # By how much the largest error may grow from the last decided run before that is a new failure.
-_FAILING_ERROR_GROWTH = 2
-_PASSING_ERROR_GROWTH = 10
-# Their inputs are chosen because they failed, so their counts say nothing about the subject.
-_UNSTEADY_FAMILIES = ("replay", "search")
+_GROWTH_OVER_BUDGET = 2
+_GROWTH_OTHERWISE = 10
+# These families seek out faults, so their counts say nothing about how common those are.
+_CHOSEN_TO_FAIL = ("replay", "search")
+_LONG_CALL = 5000
 
 
 class Change(NamedTuple):
@@ -49,55 +51,67 @@ def _new_kinds(now: Check, before: Check | None) -> list[str]:
     return [kind for kind in now.faults if kind not in old and kind != "undecided"]
 
 
-def _steady_counts(check: Check) -> dict[str, Counts]:
-    """Of each failing family, and of all families together."""
-    families = dict(check.failed_families)
-    faults_in_all = Counter(check.faults)
-    for name in _UNSTEADY_FAMILIES:
-        faults_in_all -= Counter(families.pop(name)["faults"] if name in families else {})
-    total = check.total.copy()
-    total["faults"] = faults_in_all
-    return {**families, "all": total}
+def _is_chance(counts: Counts, family: str, now: Check, before: Check) -> bool:
+    """Whether the family has so few and such long rows that its count swings with the seed."""
+    is_long = counts["outputs"] > _LONG_CALL * counts["calls"]
+    return is_long and family != "sweep" and now.inputs != before.inputs
 
 
-def _commoner_faults(now: Check, before: Check) -> Iterator[str]:
-    earlier_counts = _steady_counts(before)
-    for family, counts in _steady_counts(now).items():
-        earlier = earlier_counts.get(family)
+def _is_far_commoner(kind: str, counts: Counts, earlier: Counts) -> bool:
+    unit: Literal["calls", "outputs"] = "calls" if kind in faults.OF_CALLS else "outputs"
+    old = earlier["faults"].get(kind, 0)
+    return faults.is_far_commoner(counts["faults"][kind], counts[unit], old, earlier[unit])
+
+
+def _worse_families(now: Check, recent: Sequence[Check]) -> Iterator[str]:
+    """On fresh seeds a rare fault comes and goes, so it is held against each recent failing run."""
+    before = recent[-1]
+    streak = list(takewhile(lambda each: each.verdict == "failed", reversed(recent)))
+    for family, counts in now.failed_families.items():
+        if family in _CHOSEN_TO_FAIL:
+            continue
+        earlier = [
+            each.failed_families[family]
+            for each in ([before] if now.inputs == before.inputs else streak)
+            if family in each.failed_families
+        ]
         for kind, count in counts["faults"].items():
             if kind == "undecided" or (kind in faults.LESSER and not now.has_budget):
                 continue
             found = f"{count:,} {formatting.words(kind)} in {family}"
-            unit: Literal["calls", "outputs"] = "calls" if kind in faults.OF_CALLS else "outputs"
-            if not earlier or not (old := earlier["faults"].get(kind)):
-                yield f"{found}, from none"
-            elif faults.is_far_commoner(count, counts[unit], old, earlier[unit]):
-                yield f"{found}, from {old:,}"
+            if not earlier:
+                yield f"{found}, which did not fail"
+            elif not _is_chance(counts, family, now, before) and all(
+                _is_far_commoner(kind, counts, each) for each in earlier
+            ):
+                yield f"{found}, from {earlier[0]['faults'].get(kind, 0):,}"
 
 
-def _regressions(now: Check, before: Check | None) -> Iterator[str]:
+def _regressions(now: Check, recent: Sequence[Check]) -> Iterator[str]:
     """Each way in which a check that counts has got worse, the plainest first."""
+    before = recent[-1] if recent else None
     if now.verdict == "failed":
         had_failed = before and before.verdict == "failed" and not before.is_baseline
         if new := _new_kinds(now, before if had_failed else None):
             yield _faults(now, new)
-        elif before:
-            yield from _commoner_faults(now, before)
+        elif had_failed:
+            yield from _worse_families(now, recent)
     if before and before.ulps and now.ulps:
-        is_over = now.faults.keys() & set(faults.SIZED)
-        if now.ulps > before.ulps * (_FAILING_ERROR_GROWTH if is_over else _PASSING_ERROR_GROWTH):
+        growth = _GROWTH_OVER_BUDGET if "over_budget" in now.faults else _GROWTH_OTHERWISE
+        if now.ulps > before.ulps * growth:
             yield f"{formatting.ulps(now.ulps)} ULP, from {formatting.ulps(before.ulps)}"
 
 
-def _verdict_changes(key: Key, now: Check, before: Check | None) -> Iterator[Change]:
+def _verdict_changes(key: Key, now: Check, recent: Sequence[Check]) -> Iterator[Change]:
+    before = recent[-1] if recent else None
     if now.is_baseline:
         if before and (new := _new_kinds(now, before)):
             yield Change("new fault", key, _faults(now, new))
-    elif found := list(_regressions(now, before)):
+    elif found := list(_regressions(now, recent)):
         more = [f"and {len(found) - 3} more"] if len(found) > 3 else []
         yield Change("new failure", key, "; ".join(found[:3] + more))
     elif (
-        before and (before.verdict, now.verdict) == ("failed", "passed") and not before.is_baseline
+        before and not before.is_baseline and (before.verdict, now.verdict) == ("failed", "passed")
     ):
         yield Change("fixed", key, f"it had {_faults(before, list(before.faults))}")
 
@@ -149,9 +163,8 @@ class _Memory:
             if check.is_naive:
                 continue
             recent = self._recent[machine, key]
-            found = list(
-                _verdict_changes(key, check, recent[-1] if recent else self._anywhere.get(key))
-            )
+            elsewhere = [self._anywhere[key]] if key in self._anywhere else []
+            found = list(_verdict_changes(key, check, recent or elsewhere))
             yield from found or _figure_changes(key, check, recent)
             if last and key not in last.checks and not found:
                 yield Change("newly checked", key, "")

@@ -29,7 +29,9 @@ class Counts(TypedDict):
     faults: dict[str, int]
 
 
-class _Total(Counts):
+class _Total(TypedDict):
+    verdict: Verdict
+    faults: dict[str, int]
     budget: Budget | None
     measured: int
     max_ulp: Magnitude
@@ -76,7 +78,8 @@ class Check(NamedTuple):
     speeds: dict[str, Speed]
     """By size."""
     has_budget: bool
-    total: Counts
+    inputs: tuple[str, str]
+    """The profile and the seed."""
     failed_families: dict[str, Counts]
 
 
@@ -131,7 +134,7 @@ def night_of(name: str, info: RunInfo, accuracy: Any, timings: Sequence[Timing])
             total["faults"],
             speeds.get(key, {}),
             total["budget"] is not None,
-            total,
+            (info["profile"], info["seed"]),
             {
                 family: counts
                 for family, counts in result["families"].items()

@@ -25,12 +25,16 @@ def nights(run, tmp_path):
             night, total = copy.deepcopy(run), dict(edits)
             night.info.update(started=f"2030-01-{day:02}T02:00:00+00:00", commit=f"commit{day}")
             night.info["machine"] = total.pop("machine", "usual")
+            night.info["seed"] = total.pop("seed", "0")
             slowdown = total.pop("slowdown", 1)
             for timing in (each for each in night.timings if each["subject"] == "lastbit"):
                 timing["samples_ns"] = [slowdown * each for each in timing["samples_ns"]]
             for family, count in total.pop("nans", {}).items():
                 figures = night.held[0]["families"]
-                figures[family] = {**figures["normal_1"], **failed(wrong_class=count)}
+                figures[family] = {
+                    **figures.get(family, figures["normal_1"]),
+                    **failed(wrong_class=count),
+                }
             night.held[0]["total"].update(total)
             store.prepare(tmp_path / f"runs/{day:02}")
             store.save(night, tmp_path / f"runs/{day:02}")
@@ -41,6 +45,10 @@ def nights(run, tmp_path):
 
 def failed(**faults):
     return {"verdict": "failed", "faults": faults}
+
+
+def fresh(*days):
+    return [{**edits, "seed": str(seed)} for seed, edits in enumerate(days)]
 
 
 def nans(**counts):
@@ -64,6 +72,11 @@ def nans(**counts):
         ([nans(normal_1=1, tails=900), nans(normal_1=900, tails=1)], ["new failure"]),
         ([nans(normal_1=1), nans(normal_1=1, tails=1)], ["new failure"]),
         ([nans(normal_1=1), nans(normal_1=1, replay=1, search=900)], []),
+        ([nans(normal_1=1, tails=1), nans(normal_1=1), nans(normal_1=1, tails=1)], ["new failure"]),
+        (fresh(nans(normal_1=1, tails=1), nans(normal_1=1), nans(normal_1=1, tails=1)), []),
+        (fresh(nans(normal_1=1), nans(normal_1=900)), ["new failure"]),
+        (fresh(nans(long_rows=1), nans(long_rows=70_000)), []),
+        ([nans(long_rows=1), nans(long_rows=70_000)], ["new failure"]),
         ([{"ulps_needed": 55}, {"ulps_needed": 90}], ["less accurate"]),
         ([{"ulps_needed": 55}, {"ulps_needed": 167_773}], ["new failure"]),
         (
