@@ -16,7 +16,8 @@ OF_CALLS = (
 )
 """These are counted once for a call, and the others once for an output."""
 
-_FACTOR = 3
+# Faults come by whole rows, so an unchanged kernel's count often triples from seed to seed.
+_FACTOR = 5
 _BY_CHANCE = 3
 
 

@@ -184,8 +184,11 @@ class Host:
             try:
                 self._load(subject, timeout)
                 seconds = timeout * max(elements / ELEMENTS_PER_TIMEOUT, 1)
-                if subject in LIBRARIES and (subject, series) not in self._warm:
-                    # A library loads much of itself only when an op is first called.
+                if subject == "jax" or (
+                    subject in LIBRARIES and (subject, series) not in self._warm
+                ):
+                    # A library loads much of itself only when an op is first called, and JAX
+                    # compiles anew for each shape.
                     seconds = max(seconds, _LOADING_SECONDS)
                 reply: str = self._ask(seconds, "call", subject, request)
                 self._warm.add((subject, series))

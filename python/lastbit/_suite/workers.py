@@ -64,10 +64,11 @@ class Workers:
         try:
             with (self.bar if label and tasks else _no_bar)(label) as progress:
                 futures = {self.executor.submit(timely, t): i for i, t in enumerate(tasks)}
-                results = ((futures[f], f.result()) for f in self._ended(futures, deadline))
-                for done, (index, result) in enumerate(((i, r) for i, r in results if r), 1):
-                    yield index, result[0]
-                    progress(done, len(tasks))
+                done = 0
+                for future in self._ended(futures, deadline):
+                    if result := future.result():
+                        yield futures[future], result[0]
+                        progress(done := done + 1, len(tasks))
         except BrokenExecutor:
             # Subjects run elsewhere, so this is none of their doing.
             raise _core.Unavailable(
