@@ -47,7 +47,7 @@ def print_summaries(rows: Sequence[tuple[str, str, str, Summary]]) -> None:
     totals = [row[-1] for row in rows]
     if any(figures.cancels(total) for total in totals):
         out.print("A large max ULP can pass where the exact result cancels: see docs/contract.md.")
-    if any(total["budget"] is None for total in totals):
+    if any(total["budget"] is None and total["calls"] for total in totals):
         out.print("With no budget, an error fails only if it is gross: give --ulps or --budget.")
     if screened := sum(total["screened"] for total in totals):
         out.print(f"{screened:,} outputs were screened in float64. MPFR graded those shown.")
