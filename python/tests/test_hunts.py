@@ -54,11 +54,9 @@ def test_a_sweep_finds_the_one_bad_input_and_saves_it(as_json, command, tmp_path
     assert (found["worst_input"], found["points"]) == ("0x1.3ep+0", 2**16)
     assert found["results"][0]["total"]["faults"] == {"over_budget": 1}
     (saved,) = (tmp_path / "lastbit-cases").iterdir()
-    assert (
-        as_json(1, "replay", saved, "--subject", f"{tmp_path}/kernel.py:f")["max_ulp"]
-        == found["max_ulp"]
-    )
-    assert as_json(0, "replay", saved, "--ulps", 10)["passed"]
+    replay = ("replay", saved, "--subject", f"{tmp_path}/kernel.py:f")
+    assert as_json(1, *replay)["max_ulp"] == found["max_ulp"]
+    assert as_json(0, *replay, "--ulps", 10)["passed"]
     assert "ULP at 0x1.3ep+0, as graded by MPFR" in command(*arguments, cwd=tmp_path).stdout
 
 

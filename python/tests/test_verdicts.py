@@ -172,6 +172,7 @@ def test_a_recorded_budget_that_checks_nothing_in_one_family_is_undecided(
     # As that reason advises.
     (tmp_path / "b.toml").write_text(
         '[[budget]]\nulps = 4096\n[[known_failure]]\nfault = "over_budget"\ncount = 2000\n'
+        '[[known_failure]]\nfault = "flushed_subnormal"\nfamily = "dominant_logit"\n'
     )
     outcome(0, *honest, "--budget", "b.toml")
     outcome(1, "check", "log_softmax", "zeros", *both, "--budget", "b.toml")
