@@ -81,7 +81,10 @@ TEST_P(Small, TheNaiveVariantComputesTheSameOp) {
   // The pointwise functions have no family of small values, and do not overflow on these.
   const bool is_pointwise = find_op(op).folder() == "pointwise";
   for (const char* family : {is_pointwise ? "tails" : "normal_0.01", "tall_and_wide"}) {
-    const Summary summary = run_shard({op, dtype, family, 3, 0, 4}, {backend(op).naive}, {})[0];
+    Summary summary = run_shard({op, dtype, family, 3, 0, 4}, {backend(op).naive}, {})[0];
+    // A naive formula may lose most bits of a few results, where one of another op loses all.
+    EXPECT_LE(summary.faults["gross_error"], summary.outputs / 100);
+    summary.faults.erase("gross_error");
     EXPECT_EQ(summary.verdict(), Verdict::passed) << to_json(summary);
     EXPECT_LE(summary.quantile_ulp(0.25), 32);
   }
