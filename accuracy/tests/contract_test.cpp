@@ -54,9 +54,15 @@ class LongRows : public Contract {};
 
 TEST_P(LongRows, AMillionRisingElementsMeetTheContract) {
   const int variants = suite(GetParam().first).variants;
-  // A variant of the family's second case that sums: the loss's last, or a segment op's mean.
-  const int index = variants + (signature(GetParam().first).takes("reduce") ? 1 : variants - 1);
-  const Summary summary = check("long_rows", index, index + 1)[0];
+  // The variant that sums: the loss's last, or a segment op's mean.
+  const int variant = signature(GetParam().first).takes("reduce") ? 1 : variants - 1;
+  Summary summary;
+  // These two cases rise. One may lie wholly below -1, where every log1p is NaN.
+  for (const int rising : {1, 7}) {
+    const int index = rising * variants + variant;
+    summary.merge(check("long_rows", index, index + 1)[0]);
+    if (summary.measured > 0) break;
+  }
   // A product of so many overflows.
   EXPECT_GT(GetParam().first == "prod" ? summary.outputs : summary.measured, 0);
 }
