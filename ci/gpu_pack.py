@@ -20,7 +20,6 @@ _DEVELOPMENT_PACKAGES = (
     "libmpfi-dev",
     "librapidcheck-dev",
     "libtbb-dev",
-    "nlohmann-json3-dev",
 )
 # What comes with the host's own compiler must not be replaced.
 _TOOLCHAIN = re.compile(r"lib(c6|c-|gcc|stdc\+\+|udev|crypt|nsl)")

@@ -27,7 +27,6 @@ endif()
 
 if(LASTBIT_SUITE)
   lastbit_find_package(libbenchmark-dev benchmark)
-  lastbit_find_package(nlohmann-json3-dev nlohmann_json 3.10)
   find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h)
   find_path(MPFI_INCLUDE_DIR mpfi.h)
   find_library(MPFI_LIBRARY mpfi)

@@ -8,6 +8,7 @@ if(LASTBIT_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${sanitizers}>")
   add_link_options(${sanitizers})
+  add_compile_definitions(LASTBIT_SANITIZE)
 endif()
 
 set(lastbit_has_fuzzers OFF)
@@ -29,7 +30,8 @@ function(lastbit_add_tests name)
   target_link_libraries(${name}_tests
     PRIVATE ${arg_UNPARSED_ARGUMENTS} GTest::gmock GTest::gtest_main rapidcheck)
   # The work is in the libraries, and tests compile much faster like this.
-  target_compile_options(${name}_tests PRIVATE $<IF:$<BOOL:${LASTBIT_SANITIZE}>,-O0,-O1>)
+  target_compile_options(${name}_tests PRIVATE -O0)
+  lastbit_compile_together(${name}_tests 0)
   if(NOT arg_NEEDS_GPU)
     gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST
       DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")

@@ -1,14 +1,6 @@
-set(cpu_targets scalar)
-set(architecture "")
-if(LASTBIT_SIMD AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  list(APPEND cpu_targets avx2 avx512)
-  set(architecture LASTBIT_X86)
-endif()
-
 # The private headers, for the rest of this project.
 add_library(lastbit_internals INTERFACE)
 target_include_directories(lastbit_internals INTERFACE include src)
-target_compile_definitions(lastbit_internals INTERFACE ${architecture})
 
 # Each folder of src/ops is an op, or a group of ops that share their code.
 file(GLOB op_sources CONFIGURE_DEPENDS src/ops/*/op.cpp)
@@ -46,17 +38,27 @@ add_library(lastbit_kernels STATIC
   ${op_sources})
 target_link_libraries(lastbit_kernels PUBLIC $<BUILD_INTERFACE:lastbit_internals> PRIVATE hwy::hwy TBB::tbb)
 target_compile_features(lastbit_kernels INTERFACE cxx_std_20)
+lastbit_compile_together(lastbit_kernels)
+list(LENGTH lastbit_targets built)
+list(LENGTH lastbit_untuned_targets untuned)
+target_compile_definitions(lastbit_kernels PRIVATE LASTBIT_BUILT_TARGETS=${built} LASTBIT_UNTUNED_TARGETS=${untuned})
 
 for_each_op(src/cpu/kernel.cpp.in cpu.cpp lane_sources)
-foreach(target IN LISTS cpu_targets)
+foreach(target IN LISTS lastbit_targets)
   string(TOUPPER ${target} upper)
   add_library(lastbit_${target} OBJECT src/cpu/convert.cpp ${lane_sources})
   target_compile_definitions(lastbit_${target} PRIVATE LASTBIT_LANES_${upper})
   target_link_libraries(lastbit_${target} PRIVATE lastbit_internals hwy::hwy)
-  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT target STREQUAL scalar)
+  lastbit_compile_together(lastbit_${target} 5)
+  target_compile_options(lastbit_${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>)
+  if(target IN_LIST lastbit_untuned_targets)
+    target_compile_definitions(lastbit_${target} PRIVATE LASTBIT_UNTUNED)
+    target_compile_options(lastbit_${target} PRIVATE -O1)
+    lastbit_compile_together(lastbit_${target} 0)
+  elseif(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT target STREQUAL scalar)
     # GCC would otherwise keep bundles of vectors in memory, undo their interleaving, and copy them
     # in 16-byte pieces, which stalls the wide loads that follow.
-    target_compile_options(lastbit_${target} PRIVATE -Wno-psabi
+    target_compile_options(lastbit_${target} PRIVATE
       --param=sra-max-scalarization-size-Ospeed=4096 -fno-tree-ter -mmove-max=512 -mstore-max=512)
   endif()
   target_sources(lastbit_kernels PRIVATE $<TARGET_OBJECTS:lastbit_${target}>)
@@ -66,6 +68,7 @@ lastbit_link_whole(kernels)
 add_library(lastbit_naive STATIC
   src/naive/naive.cpp src/subjects/cpu.cpp src/subjects/gpu.cpp src/subjects/subject.cpp ${naive_sources})
 target_link_libraries(lastbit_naive PUBLIC lastbit::kernels)
+lastbit_compile_together(lastbit_naive 0)
 lastbit_link_whole(naive)
 
 add_subdirectory(src/cuda)

@@ -3,6 +3,8 @@ add_library(lastbit_oracle STATIC ${sources})
 target_include_directories(lastbit_oracle PUBLIC include PRIVATE src)
 target_include_directories(lastbit_oracle SYSTEM PRIVATE ${MPFI_INCLUDE_DIR})
 target_link_libraries(lastbit_oracle PRIVATE ${MPFI_LIBRARY} ${MPFR_LIBRARY})
+lastbit_optimise(lastbit_oracle -O2)
+lastbit_compile_together(lastbit_oracle 0)
 lastbit_link_whole(oracle)
 
 set(check_independence ${CMAKE_COMMAND} -DKERNELS=${PROJECT_SOURCE_DIR}/impl)

@@ -1,6 +1,7 @@
 add_library(lastbit_workloads STATIC src/fixture.cpp src/inputs.cpp src/workloads.cpp)
 target_include_directories(lastbit_workloads PUBLIC src)
 target_link_libraries(lastbit_workloads PUBLIC lastbit::naive)
+lastbit_compile_together(lastbit_workloads 0)
 
 add_executable(lastbit-bench src/main.cpp)
 target_link_libraries(lastbit-bench PRIVATE lastbit_workloads benchmark::benchmark)

@@ -6,61 +6,31 @@ Usage: against_pytorch.py BENCHMARKS.json TABLE.md
 import json
 import statistics
 import sys
-import time
 from collections import defaultdict
-from collections.abc import Callable
+from contextlib import closing
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import torch
+from lastbit._subjects.stopwatch import Benchmark
+from lastbit._timing.paired import PairedTimer
 
-from lastbit._subjects import timing
-from lastbit._subjects.libraries import LIBRARIES, LibraryAdapter
-from lastbit._subjects.timing import Workload
-
-_SAMPLES = 5
-_SLOW_SECONDS = 1.0
+_ROUNDS = 3
+_SECONDS_PER_SAMPLE = 0.002
+_TIMEOUT = 120
 
 
-def _pytorch_call(op: str, dtype: str, label: dict[str, Any], device: str) -> Callable[[], object]:
-    workload = Workload("", **label)
-    options = workload.options()
-    inputs = []
-    for shape, values in timing.describe_inputs(op, workload.shape, options):
-        array = torch.randn(shape, dtype=getattr(torch, dtype), device=device)
-        if values == "fractions":
-            array = torch.rand_like(array) * 0.8 + 0.1
-        inputs.append(array.sgn() if values == "signs" else array)
-    library = LIBRARIES["torch" if device == "cpu" else "torch:cuda"]
-    return LibraryAdapter(library, np.empty(0)).prepared(op, inputs, options, np.empty(0))
-
-
-def _seconds(call: Callable[[], object], device: str) -> float:
-    if device == "cpu":
-        started = time.perf_counter()
-        call()
-        return time.perf_counter() - started
-    start, stop = (torch.Event(device, enable_timing=True) for _ in range(2))
-    start.record()
-    call()
-    stop.record()
-    stop.synchronize()
-    return start.elapsed_time(stop) / 1000
-
-
-def _pytorch_ns(call: Callable[[], object], device: str) -> float:
-    """The first call fills PyTorch's cache of memory, so that the others allocate nothing."""
-    samples = 1 if _seconds(call, device) > _SLOW_SECONDS else _SAMPLES
-    return statistics.median(_seconds(call, device) for _ in range(samples)) * 1e9
-
-
-def _row(name: str, subjects: dict[str, dict[str, Any]]) -> str:
+def _row(timer: PairedTimer, name: str, subjects: dict[str, dict[str, Any]]) -> str:
     op, workload, dtype, size, _ = name.split("/")
     device = "cuda" if size == "gpu" else "cpu"
     ours, copy = subjects["lastbit:cuda" if size == "gpu" else "lastbit"], subjects["copy"]
     naive = min(each["real_time"] for key, each in subjects.items() if key.startswith("naive:"))
-    pytorch = _pytorch_ns(_pytorch_call(op, dtype, json.loads(ours["label"]), device), device)
+    subject = "torch:cuda" if size == "gpu" else "torch"
+    benchmark = Benchmark(op, workload, dtype, size, int(ours["elements"]))
+    samples = timer.measure(benchmark, [subject])[subject]
+    if samples.error:
+        sys.exit(f"PyTorch failed on {name}: {samples.error}")
+    pytorch = statistics.median(samples.nanoseconds)
     nanoseconds = ours["real_time"]
     bandwidth = ours["bytes"] / nanoseconds
     return (
@@ -71,7 +41,6 @@ def _row(name: str, subjects: dict[str, dict[str, Any]]) -> str:
 
 
 def main(benchmarks: Path, table: Path) -> None:
-    torch.set_num_threads(1)
     groups: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
     for record in json.loads(benchmarks.read_bytes())["benchmarks"]:
         if record.get("aggregate_name") == "median":
@@ -79,16 +48,15 @@ def main(benchmarks: Path, table: Path) -> None:
             groups["/".join(group)][subject] = record
     if not groups:
         sys.exit(f"{benchmarks} has no medians")
-    with table.open("w", buffering=1) as file:
-        print(
-            f"PyTorch {torch.__version__}. The last two columns are times over ours.\n", file=file
-        )
+    timer = PairedTimer(_ROUNDS, _SECONDS_PER_SAMPLE, _TIMEOUT)
+    with closing(timer), table.open("w", buffering=1) as file:
+        print(f"PyTorch {version('torch')}. The last two columns are times over ours.\n", file=file)
         print(
             "| op | workload | dtype | device | ms | GB/s | of copy | naive | PyTorch |", file=file
         )
         print("|---" * 9 + "|", file=file)
         for name, subjects in groups.items():
-            print(_row(name, subjects), file=file)
+            print(_row(timer, name, subjects), file=file)
 
 
 if __name__ == "__main__":

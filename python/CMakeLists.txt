@@ -2,11 +2,16 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS
-  src/accuracy.cpp src/direct_calls.cpp src/gate.cpp src/kernels.cpp src/module.cpp
-  src/subjects.cpp src/tensor.cpp src/tensors.cpp)
-target_link_libraries(_core PRIVATE lastbit::accuracy lastbit::emulation lastbit_statistics)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
+target_include_directories(_core PRIVATE src)
+target_link_libraries(_core PRIVATE lastbit::accuracy lastbit_statistics lastbit_workloads
+  $<$<BOOL:${lastbit_has_emulator}>:lastbit::emulation>)
+lastbit_compile_together(_core)
 target_compile_options(nanobind-static PRIVATE -w)
+lastbit_optimise(nanobind-static -O2)
+lastbit_compile_together(nanobind-static 0)
+nanobind_add_stub(lastbit_stubs MODULE _core OUTPUT _core.pyi PYTHON_PATH $<TARGET_FILE_DIR:_core> DEPENDS _core)
 
 string(TOUPPER ${CMAKE_BUILD_TYPE} build_type)
 string(STRIP "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}} ${LASTBIT_ARITHMETIC_FLAGS}" flags)
@@ -19,8 +24,8 @@ add_custom_target(lastbit_origin
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${origin} -P ${PROJECT_SOURCE_DIR}/cmake/record_origin.cmake
   VERBATIM)
 
-add_custom_target(lastbit_package DEPENDS _core lastbit-bench lastbit-calibration lastbit_origin)
+add_custom_target(lastbit_package DEPENDS _core lastbit-bench lastbit-calibration lastbit_origin lastbit_stubs)
 install(TARGETS _core lastbit-bench lastbit-calibration DESTINATION lastbit COMPONENT package)
 install(FILES ${PROJECT_SOURCE_DIR}/accuracy/include/lastbit/subject.h
   DESTINATION lastbit/include/lastbit COMPONENT package)
-install(FILES ${origin} DESTINATION lastbit COMPONENT package)
+install(FILES ${origin} ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi DESTINATION lastbit COMPONENT package)

@@ -1,5 +1,6 @@
-#include "accuracy/explain.h"
-#include "accuracy/grader.h"
+#include "grading/explain.h"
+#include "metric/verdict.h"
+#include "screening/grade_output.h"
 #include "core/text.h"
 #include "lastbit/testing.h"
 
@@ -34,9 +35,9 @@ Outcome check(const std::string& op, const Array& output, const std::vector<Arra
   if (arguments.offsets) call.options.segments.offsets = to_tensor(*arguments.offsets);
   for (const Array& input : inputs) call.inputs.push_back(to_tensor(input));
   const accuracy::Summary summary =
-      grade_output(call, to_tensor(output), accuracy::ulp_budget(ulps, output.dtype));
-  const bool passed = summary.verdict() == accuracy::Verdict::passed;
-  std::string explanation = explain(summary, output.dtype);
+      accuracy::grade_output(call, to_tensor(output), accuracy::ulp_budget(ulps, output.dtype));
+  const bool passed = verdict(summary) == accuracy::Verdict::passed;
+  std::string explanation = explain(summary);
   if (!passed) explanation += text('\n', accuracy::show_tensors(call, to_tensor(output)));
   return {passed, summary.max_ulp, explanation};
 }

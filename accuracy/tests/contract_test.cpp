@@ -1,28 +1,32 @@
 // Every kernel, on every target that this processor has, against the oracle.
 #include <gtest/gtest.h>
 
-#include "accuracy/shard.h"
-#include "accuracy/suite.h"
+#include "grading/case_range.h"
+#include "inputs/suite.h"
 #include "kernels.h"
 
 namespace lastbit::accuracy {
 namespace {
 
+constexpr std::uint64_t kSeed = 20261225;
+
 class Contract : public ::testing::TestWithParam<Kernel> {
  protected:
   /// Expects our kernels to have no fault, and returns every subject's summary.
-  static std::vector<Summary> check(const std::string& family, std::int64_t first,
-                                    std::int64_t end) {
-    const auto& [op, dtype] = GetParam();
-    const std::vector<Subject> all = subjects(op);
+  static std::vector<Summary> check(const CaseRange& range) {
+    const std::vector<Subject> all = subjects(range.op);
     std::vector<Summary> found =
-        run_shard({op, dtype, family, 20261225, first, end}, all, contract_budget(dtype));
+        grade_all(range, all, contract_budget(range.dtype));
     for (std::size_t i = 0; i < all.size(); ++i) {
       if (!all[i].name.starts_with("lastbit")) continue;
-      EXPECT_EQ(found[i].calls, end - first);
-      EXPECT_TRUE(found[i].faults.empty()) << all[i].name << to_json(found[i]);
+      EXPECT_EQ(found[i].calls, (range.end - range.first + range.step - 1) / range.step);
+      EXPECT_TRUE(found[i].faults.empty()) << all[i].name << explain(found[i]);
     }
     return found;
+  }
+
+  static std::vector<Summary> check(const std::string& family, std::int64_t first, std::int64_t end) {
+    return check({GetParam().first, GetParam().second, family, kSeed, first, end});
   }
 };
 
@@ -32,16 +36,16 @@ TEST_P(Contract, IsMetByTheKernelAndBrokenByEachNaiveVariant) {
   std::vector<Summary> totals(all.size());
   for (const Family* family : families(op, dtype)) {
     if (family->is_costly) continue;
-    const auto found = check(family->name, 0, case_count(op, *family, Profile::quick));
+    const auto found = check(cases_to_test(GetParam(), *family, kSeed));
     for (std::size_t i = 0; i < all.size(); ++i) totals[i].merge(found[i]);
   }
   for (std::size_t i = 0; i < all.size(); ++i) {
     if (!all[i].name.starts_with("naive")) {
       // A family alone may be undecided, if all its results cancel.
-      EXPECT_EQ(totals[i].verdict(), Verdict::passed) << all[i].name;
+      EXPECT_EQ(verdict(totals[i]), Verdict::passed) << all[i].name;
       continue;
     }
-    EXPECT_EQ(totals[i].verdict(), Verdict::failed) << all[i].name;
+    EXPECT_EQ(verdict(totals[i]), Verdict::failed) << all[i].name;
     // A baseline that is simply broken would flatter the kernels.
     EXPECT_LE(totals[i].quantile_ulp(0.1), 2) << all[i].name;
     for (const Fault fault : {Fault::unwritten, Fault::stray_write, Fault::exception}) {

@@ -1,4 +1,4 @@
-#include "accuracy/format.h"
+#include "metric/format.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>

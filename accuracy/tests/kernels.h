@@ -1,11 +1,16 @@
-// Parameters for tests that run on every op in every dtype.
+// What the tests that grade kernels share.
 #pragma once
 
 #include <gtest/gtest.h>
 
-#include "accuracy/suite.h"
+#include <cstdlib>
+
+#include "inputs/suite.h"
 #include "core/text.h"
 #include "lastbit/call.h"
+#include "grading/case_range.h"
+#include "grading/explain.h"
+#include "metric/verdict.h"
 
 namespace lastbit::accuracy {
 
@@ -35,6 +40,26 @@ inline std::vector<Kernel> one_kernel_per_arithmetic() {
 inline std::pair<std::int64_t, std::int64_t> long_columns(const std::string& op) {
   const std::int64_t variants = suite(op).variants;
   return {4 * variants, 5 * variants};
+}
+
+inline SubjectUnderTest held_to(const Subject& subject, const std::optional<Budget>& budget) {
+  return {in_process(subject), [budget](DType) { return budget; }};
+}
+
+inline std::vector<Summary> grade_all(const CaseRange& range, const std::vector<Subject>& all,
+                                      const std::optional<Budget>& budget) {
+  std::vector<SubjectUnderTest> held;
+  held.reserve(all.size());
+  for (const Subject& subject : all) held.push_back(held_to(subject, budget));
+  return grade_cases(range, held);
+}
+
+/// The cases that a survey takes, or all the quick ones if LASTBIT_TEST_EVERY_CASE is set, as
+/// `ci/test --slow` sets it.
+inline CaseRange cases_to_test(const Kernel& kernel, const Family& family, std::uint64_t seed) {
+  const auto& [op, dtype] = kernel;
+  if (std::getenv("LASTBIT_TEST_EVERY_CASE") == nullptr) return sample_of(op, dtype, family, seed);
+  return {op, dtype, family.name, seed, 0, case_count(op, family, Profile::quick)};
 }
 
 inline std::string kernel_name(const ::testing::TestParamInfo<Kernel>& each) {

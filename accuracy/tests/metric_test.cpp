@@ -1,4 +1,4 @@
-#include "accuracy/metric.h"
+#include "metric/metric.h"
 
 #include <gtest/gtest.h>
 

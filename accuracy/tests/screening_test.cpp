@@ -1,5 +1,5 @@
 // The screen must change no finding: on every family, it is compared with MPFR alone.
-#include "accuracy/screening.h"
+#include "screening/screening.h"
 
 #include <gtest/gtest.h>
 
@@ -7,8 +7,8 @@
 #include <numeric>
 #include <ranges>
 
-#include "accuracy/suite.h"
-#include "accuracy/sweep.h"
+#include "inputs/suite.h"
+#include "screening/sweep.h"
 #include "kernels.h"
 
 namespace lastbit::accuracy {
@@ -24,18 +24,19 @@ double spoiled(double right, const Format& format, Random& random) {
 }
 
 // The case's first rows, with outputs for them.
-std::optional<RowBlock> block_of(const Scenario& scenario, Random& random) {
-  const Shape shape = domain_of(scenario.op, scenario.inputs);
-  const oracle::Solution layout = lay_out(scenario.op, shape, scenario.options);
+std::optional<RowBlock> block_of(const TestCase& test, Random& random) {
+  const Shape shape = domain_of(test);
+  const Node& node = test.program.nodes[0];
+  const oracle::Solution layout = lay_out(test, node);
   const oracle::Rows& rows = layout.rows;
   if (rows.count() == 0 || rows.length() == 0 || rows.length() > 5000) return {};
   const std::size_t count =
-      std::min(rows.count(), (is_function(scenario.op) ? 300 : 1500) / rows.length() + 1);
+      std::min(rows.count(), (is_function(node.op) ? 300 : 1500) / rows.length() + 1);
   RowBlock block =
-      RowBlock::of(scenario.op, scenario.dtype, scenario.options.reduction, scenario.options.beta);
+      RowBlock::of(node.op, test.inputs[0].dtype, node.attributes);
   block.resize(std::int64_t(count), std::int64_t(rows.length()), layout.reduces);
-  for (std::size_t input = 0; input < scenario.inputs.size(); ++input) {
-    const oracle::Array values = oracle::broadcast(scenario.inputs[input], shape);
+  for (std::size_t input = 0; input < test.inputs.size(); ++input) {
+    const oracle::Array values = oracle::broadcast(test.inputs[input].values, shape);
     for (std::size_t i = 0; i < count * rows.length(); ++i) {
       block.problem.inputs[input].real[i] =
           values.real[rows.index(i / rows.length(), i % rows.length())];
@@ -82,16 +83,15 @@ TEST_P(Screen, ChangesNoFinding) {
       if (family->name.starts_with("long")) continue;
       const std::int64_t index = random.below(case_count(op, *family, Profile::quick));
       SCOPED_TRACE(text(name(dtype), ' ', family->name, ' ', index));
-      const Scenario scenario = make_scenario(op, dtype, family->name, 1, index);
-      const std::optional<RowBlock> block = block_of(scenario, random);
+      const TestCase test = make_test_case(op, dtype, family->name, 1, index);
+      const std::optional<RowBlock> block = block_of(test, random);
       if (!block) continue;
-      const Reduction reduction = scenario.options.reduction;
-      const Grader grader(op, dtype, block->problem.inputs,
-                          {.dim = {-1}, .reduction = reduction, .beta = scenario.options.beta});
+      const Attributes& attributes = block->problem.attributes;
+      const Grader grader(named_op(op, dtype, block->problem.inputs, attributes));
       Storage output(oracle::Array{grader.output_shape(), block->got}, dtype);
       for (const auto& budget :
            {std::optional<Budget>(), {ulp_budget(2.1, dtype)}, {contract_budget(dtype)}}) {
-        Screening screening(op, dtype, reduction, budget, 0);
+        Screening screening(op, dtype, attributes, budget, 0);
         screening.add(*block);
         const Summary screened = screening.finish();
         expect_same_findings(screened, grader.grade(output.tensor(), budget));
@@ -113,12 +113,12 @@ INSTANTIATE_TEST_SUITE_P(Ops, Screen, ::testing::ValuesIn(screened_ops()),
                          [](const auto& each) { return each.param; });
 
 TEST(Audit, NoticesAScreenThatIsOffAndThenDecidesNothing) {
-  RowBlock block = RowBlock::of("exp", DType::float32, Reduction::none);
+  RowBlock block = RowBlock::of("exp", DType::float32, kUnreduced);
   block.resize(1, 1, false);
   block.problem.inputs[0].real = {1};
   block.got = {0x1.5bf0a8p+1};
   for (const double factor : {1.0, 1 + 0x1p-44}) {
-    Screening screening("exp", DType::float32, Reduction::none, {}, 0);
+    Screening screening("exp", DType::float32, kUnreduced, {}, 0);
     const std::vector<oracle::Estimate<double>> estimates = {{std::exp(1.0) * factor, 0x1p-48}};
     for (int repeat = 0; repeat < 10'000; ++repeat) screening.add(block, estimates);
     EXPECT_EQ(screening.finish().faults.contains("undecided"), factor != 1);
@@ -126,12 +126,11 @@ TEST(Audit, NoticesAScreenThatIsOffAndThenDecidesNothing) {
 }
 
 TEST(Sweep, AgreesWithMpfrOnEveryFloat16) {
-  const Entrant naive{in_process(subjects("soft_margin_loss").back()),
-                      contract_budget(DType::float16)};
+  const SubjectUnderTest naive = held_to(subjects("soft_margin_loss").back(), contract_budget(DType::float16));
   const Summary swept = sweep("soft_margin_loss", DType::float16, 1, 2, naive);
-  const Scenario scenario = sweep_scenario("soft_margin_loss", DType::float16, 1);
-  EXPECT_EQ(scenario.inputs[1].real, std::vector(kSweepBlock, -1.0));
-  const Summary exact = Trial(scenario).run(naive);
+  const TestCase test = sweep_case("soft_margin_loss", DType::float16, 1);
+  EXPECT_EQ(test.inputs[1].values.real, std::vector(kSweepBlock, -1.0));
+  const Summary exact = PreparedCall(test).run(naive);
   expect_same_findings(swept, exact);
   EXPECT_EQ(swept.histogram.rbegin()->first, exact.histogram.rbegin()->first);
   EXPECT_EQ(swept.quantile_ulp(0.99), exact.quantile_ulp(0.99));

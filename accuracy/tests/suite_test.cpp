@@ -1,4 +1,4 @@
-#include "accuracy/suite.h"
+#include "inputs/suite.h"
 
 #include <gtest/gtest.h>
 
@@ -6,27 +6,40 @@
 #include <cmath>
 #include <set>
 
-#include "accuracy/scenario.h"
-#include "accuracy/sweep.h"
+#include "calls/describe.h"
+#include "core/text.h"
+#include "screening/sweep.h"
 #include "core/registry.h"
 #include "naive/naive.h"
 
 namespace lastbit::accuracy {
 namespace {
 
-const Family& family_named(std::string_view op, DType dtype, std::string_view wanted) {
-  const auto offered = families(op, dtype);
-  return *choose("family", wanted, offered, [](const Family* each) { return each->name; });
-}
-
-std::vector<Case> quick_cases(std::string_view op, DType dtype, std::string_view name) {
-  const Family& family = family_named(op, dtype, name);
-  std::vector<Case> cases;
-  cases.reserve(case_count(op, family, Profile::quick));
-  for (std::int64_t index = 0; index < case_count(op, family, Profile::quick); ++index) {
-    cases.push_back(make_case(op, dtype, family, 0, index));
+std::vector<TestCase> quick_cases(const std::string& op, DType dtype, std::string_view name) {
+  const std::int64_t count = case_count(op, family_named(op, dtype, name), Profile::quick);
+  std::vector<TestCase> cases;
+  cases.reserve(count);
+  for (std::int64_t index = 0; index < count; ++index) {
+    cases.push_back(make_test_case(op, dtype, name, 0, index));
   }
   return cases;
+}
+
+Shape dim_of(const TestCase& test) {
+  return attribute<Shape>(test.program.nodes[0].attributes, "dim").value();
+}
+
+std::string spelled_out(const TestCase& test) {
+  std::string all = describe_call(test);
+  std::vector<Layout> layouts = test.output_layouts;
+  for (const auto& [name, dtype, array, layout] : test.inputs) {
+    for (std::size_t i = 0; i < array.real.size(); ++i) all += hex_element(array, i);
+    layouts.push_back(layout);
+  }
+  for (const auto& [order, steps, offset] : layouts) {
+    all += text(to_string(Shape(order.begin(), order.end())), to_string(steps), offset);
+  }
+  return all;
 }
 
 // Stored runs name their inputs by seed and index. A new family may change a digest, and nothing
@@ -50,7 +63,7 @@ TEST(Families, ASeedGivesTheSameCasesWithEveryCompilerAndRelease) {
       const std::int64_t count = case_count(op, *family, Profile::quick);
       if (family->name == "long_rows" || family->name == "unit_dims" || family->is_costly) continue;
       for (std::int64_t index = count - 1; index >= 0 && index >= count - 2; --index) {
-        for (const char letter : to_json(make_scenario(op, dtype, family->name, 7, index))) {
+        for (const char letter : spelled_out(make_test_case(op, dtype, family->name, 7, index))) {
           digest = digest * 31 + letter;
         }
       }
@@ -60,32 +73,27 @@ TEST(Families, ASeedGivesTheSameCasesWithEveryCompilerAndRelease) {
 }
 
 TEST(Sweep, RefusesABlockThatItDoesNotHave) {
-  EXPECT_THROW(sweep_scenario("log1p", DType::float64, 0), std::invalid_argument);
-  EXPECT_THROW(sweep_scenario("softmax", DType::float32, 0), std::invalid_argument);
-  EXPECT_THROW(sweep_scenario("log1p", DType::float16, -1), std::out_of_range);
-  EXPECT_THROW(sweep_scenario("log1p", DType::float16, sweep_blocks("log1p", DType::float16)),
+  EXPECT_THROW(sweep_case("log1p", DType::float64, 0), std::invalid_argument);
+  EXPECT_THROW(sweep_case("softmax", DType::float32, 0), std::invalid_argument);
+  EXPECT_THROW(sweep_case("log1p", DType::float16, -1), std::out_of_range);
+  EXPECT_THROW(sweep_case("log1p", DType::float16, sweep_blocks("log1p", DType::float16)),
                std::out_of_range);
 }
 
 TEST(Completeness, EveryKernelHasAnOracleFamiliesAndANaiveVariant) {
+  const std::vector<std::string> with_oracle = oracle::ops();
   for (const Signature& op : signatures()) {
     EXPECT_FALSE(naive::variants(op.name).empty()) << op.name;
-    EXPECT_FALSE(suite(op.name).form) << op.name;
-  }
-  std::vector<std::string> ops;
-  for (const Signature& op : gradable_ops()) {
-    ops.push_back(op.name);
+    EXPECT_EQ(std::ranges::count(with_oracle, op.name), 1) << op.name;
     for (const DType dtype : kDTypes) {
       EXPECT_EQ(families(op.name, dtype).empty(), !op.accepts(dtype)) << op.name;
     }
   }
-  EXPECT_EQ(ops, oracle::ops());
 }
 
 TEST(Families, DependOnTheSeedAndNothingElse) {
-  const Family& family = family_named("softmax", DType::float32, "normal_1");
   const auto values = [&](std::uint64_t seed, std::int64_t index) {
-    return make_case("softmax", DType::float32, family, seed, index).inputs[0].real;
+    return make_test_case("softmax", DType::float32, "normal_1", seed, index).inputs[0].values.real;
   };
   EXPECT_EQ(values(5, 3), values(5, 3));
   EXPECT_NE(values(5, 3), values(6, 3));
@@ -95,8 +103,8 @@ TEST(Families, DependOnTheSeedAndNothingElse) {
 TEST(Families, EveryBinadeHasEveryBinadeWithBothSigns) {
   for (const DType dtype : {DType::float16, DType::bfloat16, DType::float32, DType::float64}) {
     std::set<std::pair<bool, int>> seen;
-    const std::vector<Case> cases = quick_cases("softmax", dtype, "every_binade");
-    for (const double x : cases[0].inputs[0].real) seen.emplace(x < 0, std::ilogb(x));
+    const std::vector<TestCase> cases = quick_cases("softmax", dtype, "every_binade");
+    for (const double x : cases[0].inputs[0].values.real) seen.emplace(x < 0, std::ilogb(x));
     const Format format = format_of(dtype);
     EXPECT_EQ(std::ssize(seen), 2 * (format.max_exponent - format.min_exponent + format.precision));
   }
@@ -104,8 +112,8 @@ TEST(Families, EveryBinadeHasEveryBinadeWithBothSigns) {
 
 TEST(Families, TailsHaveEveryLength) {
   std::set<std::int64_t> lengths;
-  for (const Case& made : quick_cases("softmax", DType::float32, "tails")) {
-    if (made.options.dim[0] == -1) lengths.insert(made.inputs[0].shape[1]);
+  for (const TestCase& made : quick_cases("softmax", DType::float32, "tails")) {
+    if (dim_of(made)[0] == -1) lengths.insert(made.inputs[0].values.shape[1]);
   }
   EXPECT_EQ(lengths.size(), 130U);
   EXPECT_EQ(*lengths.rbegin(), 130);
@@ -113,36 +121,36 @@ TEST(Families, TailsHaveEveryLength) {
 
 TEST(Families, UnitDimsHaveEveryPositionWithEverySetOfReducedDims) {
   std::set<std::tuple<Shape, std::set<std::int64_t>, bool>> seen;
-  for (const Case& made : quick_cases("logsumexp", DType::float32, "unit_dims")) {
-    const Shape& shape = made.inputs[0].shape;
+  for (const TestCase& made : quick_cases("logsumexp", DType::float32, "unit_dims")) {
+    const Shape& shape = made.inputs[0].values.shape;
     std::set<std::int64_t> dims;
-    for (const std::int64_t dim : made.options.dim) dims.insert((dim + 3) % 3);
-    if (shape.size() == 3) seen.emplace(shape, dims, made.options.keepdim);
+    for (const std::int64_t dim : dim_of(made)) dims.insert((dim + 3) % 3);
+    if (shape.size() == 3) seen.emplace(shape, dims, attribute<bool>(made.program.nodes[0].attributes, "keepdim").value());
   }
   EXPECT_EQ(seen.size(), 8U * 7 * 2);
   EXPECT_TRUE(seen.contains({{1, 1, 4}, {0, 1, 2}, false}));
 }
 
 TEST(Families, ALongBatchIsGradedOnAllThatLiesBeyondTheFirstSpanOfEachRow) {
-  const Scenario scenario = make_scenario("cumsum", DType::float32, "long_batch", 0, 0);
-  const Shape& shape = scenario.inputs[0].shape;
+  const TestCase test = make_test_case("cumsum", DType::float32, "long_batch", 0, 0);
+  const Shape& shape = test.inputs[0].values.shape;
   ASSERT_GT(shape[0], 1);
   const auto is_beyond = [&](std::size_t index) { return index % shape[1] >= 1 << 20; };
-  EXPECT_EQ(std::ranges::count_if(scenario.sample, is_beyond), shape[0] * 70);
+  EXPECT_EQ(std::ranges::count_if(test.sample, is_beyond), shape[0] * 70);
   EXPECT_EQ(shape[1], (1 << 20) + 70);
 }
 
 TEST(Families, ComplexSpecialsHaveAllTriples) {
-  const std::vector<Case> cases = quick_cases("logcumsumexp", DType::complex64, "special_tuples");
-  EXPECT_EQ(cases.back().inputs[0].shape, (Shape{64'000, 3}));
+  const std::vector<TestCase> cases = quick_cases("logcumsumexp", DType::complex64, "special_tuples");
+  EXPECT_EQ(cases.back().inputs[0].values.shape, (Shape{64'000, 3}));
 }
 
 TEST(Families, OrdinaryOnesHoldOnlyFiniteValues) {
   for (const DType dtype : {DType::float16, DType::float64}) {
     for (const char* name : {"every_binade", "normal_100", "large_offset", "dominant_logit",
                              "rising", "log_probabilities", "overflow_threshold", "long_rows"}) {
-      for (const Case& made : quick_cases("logsumexp", dtype, name)) {
-        const std::vector<double>& values = made.inputs[0].real;
+      for (const TestCase& made : quick_cases("logsumexp", dtype, name)) {
+        const std::vector<double>& values = made.inputs[0].values.real;
         EXPECT_TRUE(std::all_of(values.begin(), values.end(), [](double x) {
           return std::isfinite(x);
         })) << name;

@@ -1,6 +1,8 @@
-#include "accuracy/summary.h"
+#include "metric/summary.h"
 
 #include <gtest/gtest.h>
+
+#include "metric/verdict.h"
 
 namespace lastbit::accuracy {
 namespace {
@@ -35,26 +37,19 @@ TEST(Summary, MergesAssociativelyAndKeepsTheFirstWorstCase) {
   const Summary b = of_errors({8}, "b");
   const Summary c = of_errors({8, 0.5}, "c");
   const Summary all = merged(merged(a, b), c);
-  EXPECT_EQ(to_json(all), to_json(merged(a, merged(b, c))));
+  EXPECT_EQ(all, merged(a, merged(b, c)));
   EXPECT_EQ(all.witnesses.at("worst").family, "b");
   EXPECT_EQ(all.histogram, of_errors({0.25, 1, 8, 8, 0.5}).histogram);
 }
 
-TEST(Summary, SurvivesJson) {
-  Summary summary = of_errors({0.1, 1.0 / 3, kLargestError});
-  summary.budget = contract_budget(DType::float64);
-  summary.count(Fault::wrong_class);
-  EXPECT_EQ(to_json(summary_from_json(to_json(summary))), to_json(summary));
-}
-
 TEST(Summary, PassesOnlyWhatWasChecked) {
-  EXPECT_EQ(Summary().verdict(), Verdict::undecided);
+  EXPECT_EQ(verdict(Summary()), Verdict::undecided);
   Summary summary = of_errors({0.25});
-  EXPECT_EQ(summary.verdict(), Verdict::passed);
+  EXPECT_EQ(verdict(summary), Verdict::passed);
   summary.count(Fault::undecided);
-  EXPECT_EQ(summary.verdict(), Verdict::undecided);
+  EXPECT_EQ(verdict(summary), Verdict::undecided);
   summary.count(Fault::wrong_class);
-  EXPECT_EQ(summary.verdict(), Verdict::failed);
+  EXPECT_EQ(verdict(summary), Verdict::failed);
 }
 
 TEST(Summary, AKnownFaultDoesNotMakeUpForWhatItLeftUnchecked) {
@@ -62,29 +57,29 @@ TEST(Summary, AKnownFaultDoesNotMakeUpForWhatItLeftUnchecked) {
   lost.count(Fault::crash);
   lost.lost_calls = 3;
   lost.excuse("crash");
-  EXPECT_EQ(lost.verdict(), Verdict::undecided);
-  EXPECT_EQ(lost.unchecked(), std::vector<std::string>{"3 cases did not run to the end"});
+  EXPECT_EQ(verdict(lost), Verdict::undecided);
+  EXPECT_EQ(unchecked(lost), std::vector<std::string>{"3 cases did not run to the end"});
 
   Summary thrown = of_errors({});
   thrown.count(Fault::exception);
   thrown.excuse("exception");
-  EXPECT_EQ(thrown.verdict(), Verdict::undecided);
+  EXPECT_EQ(verdict(thrown), Verdict::undecided);
 }
 
 TEST(Summary, AGrossErrorFailsWithoutABudget) {
   for (const Fault fault : {Fault::gross_error, Fault::phase_out_of_range}) {
     Summary summary = of_errors({0.25});
     summary.count(fault);
-    EXPECT_EQ(summary.verdict(), Verdict::failed);
+    EXPECT_EQ(verdict(summary), Verdict::failed);
   }
 }
 
 TEST(Summary, AFlushFailsOnlyUnderABudget) {
   Summary summary = of_errors({0.25});
   summary.count(Fault::flushed_subnormal);
-  EXPECT_EQ(summary.verdict(), Verdict::passed);
+  EXPECT_EQ(verdict(summary), Verdict::passed);
   summary.budget = ulp_budget(2, DType::float32);
-  EXPECT_EQ(summary.verdict(), Verdict::failed);
+  EXPECT_EQ(verdict(summary), Verdict::failed);
 }
 
 }  // namespace

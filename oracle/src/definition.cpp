@@ -7,6 +7,9 @@
 namespace lastbit::oracle {
 namespace {
 
+Sizes dims_of(const Problem& problem) { return problem.get<Sizes>("dim").value_or(Sizes{}); }
+bool keeps_dims(const Problem& problem) { return problem.get<bool>("keepdim").value_or(false); }
+
 Rows one_row(const Problem& problem) {
   const Sizes shape = joint_shape(problem.inputs);
   Sizes every_dim(shape.size());
@@ -44,6 +47,10 @@ Reference Row::exactly(double value) const {
   return std::isfinite(value) && value != 0 ? enclose(value) : special(value, problem_.format);
 }
 
+std::string reduction_of(const Problem& problem) {
+  return problem.get<std::string>("reduction").value_or("mean");
+}
+
 Reference non_finite(double value) {
   if (std::isnan(value)) return {.kind = Reference::Kind::nan};
   return {.kind = value > 0 ? Reference::Kind::plus_infinity : Reference::Kind::minus_infinity};
@@ -63,29 +70,29 @@ Solution pointwise(const Problem& problem) {
 
 Solution along_dim(const Problem& problem) {
   const Sizes shape = joint_shape(problem.inputs);
-  return {shape, Rows(shape, problem.dim), false, false};
+  return {shape, Rows(shape, dims_of(problem)), false, false};
 }
 
 Solution reduce_dims(const Problem& problem) {
-  const Rows rows(joint_shape(problem.inputs), problem.dim);
-  return {rows.reduced_shape(problem.keepdim), rows, true, false};
+  const Rows rows(joint_shape(problem.inputs), dims_of(problem));
+  return {rows.reduced_shape(keeps_dims(problem)), rows, true, false};
 }
 
 Solution reduce_any_dims(const Problem& problem) {
-  if (!problem.dim.empty()) return reduce_dims(problem);
+  if (!dims_of(problem).empty()) return reduce_dims(problem);
   const Rows rows = one_row(problem);
-  return {rows.reduced_shape(problem.keepdim), rows, true, false};
+  return {rows.reduced_shape(keeps_dims(problem)), rows, true, false};
 }
 
 Solution reduce_dims_backward(const Problem& problem) {
   const Sizes& shape = problem.inputs.back().shape;
-  Solution solution{shape, Rows(shape, problem.dim), false, false};
-  solution.gradient_shape = solution.rows.reduced_shape(problem.keepdim);
+  Solution solution{shape, Rows(shape, dims_of(problem)), false, false};
+  solution.gradient_shape = solution.rows.reduced_shape(keeps_dims(problem));
   return solution;
 }
 
 Solution loss_reduction(const Problem& problem) {
-  if (problem.reduction == "none") return pointwise(problem);
+  if (reduction_of(problem) == "none") return pointwise(problem);
   return {{}, one_row(problem), true, false};
 }
 

@@ -20,6 +20,7 @@ class Row {
       : problem_(problem), solution_(solution), row_(row) {}
 
   [[nodiscard]] const Problem& problem() const { return problem_; }
+  [[nodiscard]] std::size_t index() const { return row_; }
   [[nodiscard]] std::size_t length() const { return solution_.rows.length(row_); }
   [[nodiscard]] bool is_gap() const { return solution_.rows.is_gap(row_); }
   [[nodiscard]] bool is_complex() const { return problem_.inputs[0].is_complex; }
@@ -66,6 +67,9 @@ class Row {
   std::size_t row_;
   bool was_tried_ = false;
 };
+
+/// A loss's: "none", "sum" or "mean".
+std::string reduction_of(const Problem& problem);
 
 /// NaN or an infinity.
 Reference non_finite(double value);

@@ -70,6 +70,7 @@ Solution lay_out(const Problem& problem) {
 }
 
 std::vector<Array> spread(std::vector<Array> inputs, const Solution& layout) {
+  if (!layout.inputs_follow_rows) return inputs;
   if (layout.gradient_shape) {
     inputs[0] = along_rows(broadcast(inputs[0], layout.gradient_shape.value()), layout.rows);
   }

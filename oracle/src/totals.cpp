@@ -5,7 +5,7 @@
 namespace lastbit::oracle {
 
 double extremum(const Row& row, std::size_t input, bool is_max) {
-  double best = row.problem().initial.value_or(is_max ? -INFINITY : INFINITY);
+  double best = initial_of(row).value_or(is_max ? -INFINITY : INFINITY);
   for (std::size_t i = 0; i < row.length(); ++i) {
     const double x = row.real(i, input);
     if (std::isnan(x) || (is_max ? x > best : x < best)) best = x;
@@ -14,7 +14,7 @@ double extremum(const Row& row, std::size_t input, bool is_max) {
 }
 
 Reference total(const Row& row, const std::string& reduce) {
-  const std::optional<double>& initial = row.problem().initial;
+  const std::optional<double> initial = initial_of(row);
   if (reduce == "max" || reduce == "min") {
     Reference chosen = row.exactly(extremum(row, 0, reduce == "max"));
     chosen.is_choice = true;

@@ -18,6 +18,12 @@ class Sum {
     size_ += std::fabs(x);
   }
 
+  void add_product(double x, double y) {
+    if (!std::isfinite(x) || !std::isfinite(y)) return void(unbounded_ += x * y);
+    value_ = value_ + Interval(x) * y;
+    size_ += std::fabs(static_cast<long double>(x) * y);
+  }
+
   [[nodiscard]] Reference over(const Row& row, double divisor) const {
     if (unbounded_ != 0) return non_finite(unbounded_);
     return row.enclose(divisor == 1 ? value_ : value_ / divisor, size_ / divisor);
@@ -53,6 +59,11 @@ class Product {
   /// The product of their signs and of all other factors.
   double rest_;
 };
+
+/// The attribute `initial`, which must be a value of the format.
+inline std::optional<double> initial_of(const Row& row) {
+  return row.problem().get<double>("initial");
+}
 
 /// The largest or the least of an input's elements and the problem's `initial`, or else NaN.
 double extremum(const Row& row, std::size_t input, bool is_max);

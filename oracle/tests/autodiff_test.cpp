@@ -93,7 +93,7 @@ Array array_of(const std::vector<double>& numbers, bool is_complex) {
 class Autodiff : public SecondOpinion {
  protected:
   static void expect_all(const Problem& problem, const std::vector<Exact>& exact) {
-    SCOPED_TRACE(problem.op + " " + problem.reduce + " " + problem.reduction);
+    SCOPED_TRACE(problem.op + " " + ::testing::PrintToString(problem.attributes));
     const Solution solution = solve(problem);
     std::vector<Reference> all = solution.real;
     all.insert(all.end(), solution.imag.begin(), solution.imag.end());
@@ -108,8 +108,8 @@ class Autodiff : public SecondOpinion {
       const std::vector<Exact> slopes = pushed(forward, x, tangent);
       const std::vector<double> gradient = random_values(slopes.size(), 1);
       const Array input = array_of(x, is_complex);
-      expect_all({op + "_jvp", {input, array_of(tangent, is_complex)}, GetParam(), {0}}, slopes);
-      expect_all({op + "_backward", {array_of(gradient, is_complex), input}, GetParam(), {0}, true},
+      expect_all({op + "_jvp", {input, array_of(tangent, is_complex)}, GetParam(), kFirstDim}, slopes);
+      expect_all({op + "_backward", {array_of(gradient, is_complex), input}, GetParam(), {{"dim", Sizes{0}}, {"keepdim", true}}},
                  pulled(forward, x, gradient));
     }
   }
@@ -142,9 +142,7 @@ TEST_P(Autodiff, SoftMarginLoss) {
     expect_all({"soft_margin_loss_backward",
                 {real_row(g), real_row(x), real_row(t)},
                 GetParam(),
-                {},
-                false,
-                reduction},
+                {{"reduction", reduction}}},
                pulled(forward, x, g));
   }
 }
@@ -175,9 +173,8 @@ TEST_P(Autodiff, SegmentReduce) {
     Problem problem{.op = "segment_reduce_backward",
                     .inputs = {real_row(g), real_row(x)},
                     .format = GetParam(),
-                    .reduce = reduce,
-                    .segments = {{4}, offsets, false},
-                    .initial = 0.75};
+                    .attributes = {{"reduce", reduce}, {"initial", 0.75}},
+                    .segments = {{4}, offsets, false}};
     expect_all(problem, pulled(forward, x, g));
 
     std::vector<Exact> values;

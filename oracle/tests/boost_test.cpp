@@ -150,15 +150,15 @@ TEST_P(AgainstBoost, FunctionsOfTwoNumbers) {
     const std::vector<double> y = random_values(x.size(), 2);
     const Solution sums = solve({"logaddexp", {real_row(x), real_row(y)}, GetParam()});
     const Solution logs = along("log1p", {{std::ssize(x)}, x, y, true}, GetParam());
-    Problem scaled{"softplus", {real_row(x)}, GetParam()};
-    scaled.beta = y[0] / 8;
+    const double beta = y[0] / 8;
+    const Problem scaled{"softplus", {real_row(x)}, GetParam(), {{"beta", beta}}};
     const Solution smoothed = solve(scaled);
     for (std::size_t i = 0; i < x.size(); ++i) {
       expect_encloses(sums.real[i], log(exp(Exact(x[i])) + exp(Exact(y[i]))));
       const Exact moved = Exact(x[i]) + 1;
       expect_encloses(logs.real[i], log(moved * moved + Exact(y[i]) * y[i]) / 2);
       expect_encloses(logs.imag[i], atan2(Exact(y[i]), moved));
-      expect_encloses(smoothed.real[i], log(1 + exp(Exact(x[i]) * scaled.beta)) / scaled.beta);
+      expect_encloses(smoothed.real[i], log(1 + exp(Exact(x[i]) * beta)) / beta);
     }
   }
 }

@@ -76,7 +76,7 @@ TEST(Functions, KnowOnWhichSideOfAPowerOfTwoTheyLie) {
 TEST(Derivatives, AreNotFiniteIfAnyGradientIsNot) {
   const auto backward = [](const std::string& op, const std::vector<double>& g,
                            const std::vector<double>& x) {
-    return rounded(solve({op + "_backward", {real_row(g), real_row(x)}, kFloat32, {0}}).real);
+    return rounded(solve({op + "_backward", {real_row(g), real_row(x)}, kFloat32, kFirstDim}).real);
   };
   EXPECT_EQ(backward("softmax", {3, 5}, {0, -kInf}), (std::vector<double>{0, 0}));
   EXPECT_EQ(backward("log_softmax", {3, 5}, {0, -kInf}), (std::vector<double>{-5, 5}));

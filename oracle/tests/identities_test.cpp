@@ -107,11 +107,11 @@ RC_GTEST_PROP(Identities, BackwardIsTheAdjointOfForwardMode, ()) {
   const Sizes dim = {*rc::gen::inRange(0, 2)};
   const Array x = like(shape, is_complex);
   const Array tangent = like(shape, is_complex);
-  const Solution pushed = solve({op + "_jvp", {x, tangent}, kFloat64, dim});
+  const Solution pushed = solve({op + "_jvp", {x, tangent}, kFloat64, {{"dim", dim}}});
   const Array gradient = like(pushed.shape, is_complex);
   const auto [forward, forward_size] = inner(gradient, pushed);
   const auto [reverse, reverse_size] =
-      inner(tangent, solve({op + "_backward", {gradient, x}, kFloat64, dim}));
+      inner(tangent, solve({op + "_backward", {gradient, x}, kFloat64, {{"dim", dim}}}));
   RC_ASSERT(agree(forward, reverse, (forward_size + reverse_size) / 4096));
 }
 

@@ -36,7 +36,7 @@ TEST(Solve, WorksBeyondMpfrsExponentRange) {
 
 TEST(Solve, RaisesThePrecisionWhereTheResultCancelsAndAdmitsDefeatAtItsCap) {
   // The phases cancel exactly, which only an enclosure below the least subnormal can show.
-  const Problem problem{"logsumexp", {complex_row({{0, 1}, {0, -1}})}, kFloat64, {0}};
+  const Problem problem{"logsumexp", {complex_row({{0, 1}, {0, -1}})}, kFloat64, kFirstDim};
   EXPECT_EQ(rounded(solve(problem).imag[0]), 0);
   EXPECT_EQ(solve(problem, 512).imag[0].kind, Reference::Kind::undecided);
   EXPECT_EQ(solve(problem, 512).real[0].kind, Reference::Kind::finite);
@@ -118,6 +118,15 @@ TEST(Rows, IndexSeveralDimsInRowMajorOrder) {
   EXPECT_THAT(broadcast({{2, 1}, {1, 2}}, {2, 2, 2}).real, ElementsAre(1, 1, 2, 2, 1, 1, 2, 2));
 }
 
+TEST(Solve, AMatrixProductIsExactWhereItsTermsCancel) {
+  const Array left{{2, 3}, {0x1p100, 1, -0x1p100, 1, 2, 3}};
+  const Array right{{3, 2}, {1, kInf, 0.25, 0, 1, 1}};
+  const Solution product = solve({"matmul", {left, right}, kFloat32});
+  EXPECT_EQ(product.shape, (Sizes{2, 2}));
+  EXPECT_EQ(rounded(product.real), (std::vector{0.25, kInf, 4.5, kInf}));
+  EXPECT_DOUBLE_EQ(product.real[0].scale, 0x1p101);
+}
+
 TEST(Solve, AFewResultsOfALongRowAreThoseOfTheWhole) {
   std::mt19937_64 generator(3);
   for (const double spread : {0.0, 1e-30, 1e-3, 1.0, 40.0, 1e4}) {
@@ -128,7 +137,7 @@ TEST(Solve, AFewResultsOfALongRowAreThoseOfTheWhole) {
     x[6] = 0x1.234568p-100;
     x[7] = -60.015625 / 2;
     for (const char* op : {"softmax", "log_softmax", "logsumexp", "logcumsumexp"}) {
-      Problem problem{op, {real_row(x)}, kFloat32, {0}};
+      Problem problem{op, {real_row(x)}, kFloat32, kFirstDim};
       const std::vector<Reference> whole = solve(problem).real;
       const std::size_t top = std::max_element(x.begin(), x.end()) - x.begin();
       const std::set<std::size_t> some = {0, 5, 6, 4321, top};

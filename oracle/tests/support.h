@@ -12,6 +12,8 @@ namespace lastbit::oracle {
 inline constexpr double kInf = INFINITY;
 inline constexpr double kNaN = NAN;
 
+inline const Attributes kFirstDim = {{"dim", Sizes{0}}};
+
 inline Array real_row(const std::vector<double>& values) { return {{std::ssize(values)}, values}; }
 
 inline Array complex_row(const std::vector<std::complex<double>>& values) {
@@ -24,7 +26,7 @@ inline Array complex_row(const std::vector<std::complex<double>>& values) {
 }
 
 inline Solution along(const std::string& op, const Array& row, Format format = kFloat64) {
-  return solve({.op = op, .inputs = {row}, .format = format, .dim = {0}});
+  return solve({.op = op, .inputs = {row}, .format = format, .attributes = kFirstDim});
 }
 
 inline Solution losses(const std::vector<double>& x, const std::vector<double>& t,
@@ -32,7 +34,7 @@ inline Solution losses(const std::vector<double>& x, const std::vector<double>& 
   return solve({.op = "soft_margin_loss",
                 .inputs = {real_row(x), real_row(t)},
                 .format = format,
-                .reduction = reduction});
+                .attributes = {{"reduction", reduction}}});
 }
 
 /// The correctly rounded result. Undecided gives a value that no test expects.

@@ -6,7 +6,6 @@
 #include "core/text.h"
 #include "cuda/runtime.h"
 #include "fixture.h"
-#include "lastbit/tensors.h"
 
 namespace lastbit::perf {
 namespace {
@@ -15,24 +14,6 @@ namespace {
 constexpr Size kCache{"cache", 1 << 16, 1 << 14, nullptr};
 constexpr Size kLarge{"large", 10'000'000, 1'000'000, nullptr};
 constexpr Size kGpu{"gpu", 1 << 28, 1 << 26, &kGpuMemory};
-
-// The call as JSON, so that a peer can make the same one.
-std::string label(const Call& call) {
-  std::string shape;
-  for (const std::int64_t size : primary_of(call).shape())
-    shape += text(shape.empty() ? "" : ",", size);
-  std::string segments;
-  if (const std::optional<Tensor>& lengths = call.options.segments.lengths) {
-    const auto length = [&](std::int64_t at) {
-      return std::get<std::int64_t>(item(narrow(*lengths, 0, at, 1)));
-    };
-    segments = text(R"(,"reduce":")", name(call.options.reduce), R"(","first_length":)", length(0),
-                    R"(,"length":)", length(-1));
-  }
-  return text(R"({"shape":[)", shape, R"(],"dim":)",
-              call.options.dim.empty() ? 0 : call.options.dim[0], R"(,"reduction":")",
-              name(call.options.reduction), '"', segments, '}');
-}
 
 void measure(benchmark::State& state, const Fixture& fixture, const Subject& subject) {
   const Call& call = fixture.call;
@@ -53,7 +34,6 @@ void measure(benchmark::State& state, const Fixture& fixture, const Subject& sub
   for (const Tensor& input : is_copy ? std::vector{out} : call.inputs) moved += input.nbytes();
   state.counters["elements"] = static_cast<double>(primary_of(call).numel());
   state.counters["bytes"] = static_cast<double>(moved);
-  state.SetLabel(label(call));
 }
 
 void register_size(const Workload& workload, DType dtype, const Size& size, int threads) {

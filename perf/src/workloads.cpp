@@ -94,6 +94,12 @@ std::vector<Workload> workloads() {
   return all;
 }
 
+Workload workload_named(const Signature& op, const std::string& name) {
+  constexpr std::string_view kRows = "rows_of_";
+  if (name.starts_with(kRows)) return rows(op, name, std::stoll(name.substr(kRows.size())), 1);
+  return choose("workload", name, workloads_of(op), std::mem_fn(&Workload::name));
+}
+
 const Tensor& primary_of(const Call& call) { return call.inputs[signature(call.op).primary()]; }
 
 }  // namespace lastbit::perf

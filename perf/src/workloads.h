@@ -18,6 +18,10 @@ struct Workload {
 
 std::vector<Workload> workloads();
 
+/// One of the op's workloads, or "rows_of_N" for any N. The op need not have a kernel, unless it is
+/// a derivative. Throws std::invalid_argument.
+Workload workload_named(const Signature& op, const std::string& name);
+
 /// The input whose size is the call's.
 const Tensor& primary_of(const Call& call);
 

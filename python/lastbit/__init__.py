@@ -5,11 +5,19 @@ from types import ModuleType
 
 from lastbit import _core, ops, testing
 from lastbit._core import Unavailable
-from lastbit._grading import Grade, Witness, grade
-from lastbit._runtime import get_include, get_num_threads, get_target, set_num_threads, set_target
+from lastbit._grading.arrays import Grade, Witness, grade
+from lastbit._kernels import runtime as _runtime
+from lastbit._kernels.runtime import (
+    get_include,
+    get_num_threads,
+    get_target,
+    set_num_threads,
+    set_target,
+)
 from lastbit._subjects.declaration import subject
 
 __version__ = _core.VERSION
+_runtime.warn_of_another_processor()
 
 __all__ = [
     "Grade",

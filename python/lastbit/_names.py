@@ -1,8 +1,9 @@
-"""Turns the names that users type into ops and dtypes."""
+"""Turns the names that users type into ops, dtypes and families."""
 
 import difflib
 import re
 from collections.abc import Collection, Iterable
+from enum import StrEnum
 
 from lastbit import _core
 
@@ -26,6 +27,11 @@ _DTYPE_ALIASES = {alias: name for name, aliases in _DTYPE_SPELLINGS.items() for 
 _PYTHON_TYPES: dict[type, str] = {float: "float64", complex: "complex128", int: "int64"}
 
 
+class Profile(StrEnum):
+    QUICK = "quick"
+    NIGHTLY = "nightly"
+
+
 def choose(what: str, name: object, choices: Collection[str]) -> str:
     """Returns the name if it is a choice. Otherwise raises ValueError, suggesting the nearest."""
     if isinstance(name, str) and name in choices:
@@ -44,9 +50,24 @@ def op_names(names: Iterable[str], choices: Collection[str] = SIGNATURES) -> lis
     return unique(choose("op", name, choices) for name in names) or list(choices)
 
 
+def signature_of(op: str) -> _core.Signature:
+    """Also of an op that has no families, and so occurs only in saved programs."""
+    return SIGNATURES.get(op) or _core.signature(op)
+
+
 def is_function(op: str) -> bool:
     """Whether the op is a function of one number, and takes nothing else."""
-    return len(SIGNATURES[op].inputs) == 1 and not SIGNATURES[op].options
+    return len(signature_of(op).inputs) == 1 and not signature_of(op).options
+
+
+def case_count(op: str, family: _core.Family, profile: Profile) -> int:
+    return _core.case_count(op, family, profile == Profile.NIGHTLY)
+
+
+def family_names(ops: Iterable[str]) -> list[str]:
+    """Of any of these ops, in any dtype."""
+    pairs = ((op, dtype) for op in ops for dtype in dtypes_of(op))
+    return unique(family.name for pair in pairs for family in _core.families(*pair))
 
 
 def _spelling(dtype: object) -> str:

@@ -7,9 +7,8 @@ may not overlap one in any other way. Derivatives are taken at the input.
 
 from typing import Any, Literal
 
-from lastbit._calls import apply
-from lastbit._names import KERNELS
-from lastbit._tensors import (
+from lastbit._kernels.calls import apply
+from lastbit._kernels.tensors import (
     Dims,
     all,
     any,
@@ -26,6 +25,7 @@ from lastbit._tensors import (
     squeeze,
     zeros,
 )
+from lastbit._names import KERNELS
 
 __all__ = [
     "all",

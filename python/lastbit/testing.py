@@ -3,7 +3,7 @@
 from os import PathLike
 from typing import Any
 
-from lastbit._grading import Grade, grade
+from lastbit._grading.arrays import Grade, grade
 
 __all__ = ["assert_accurate"]
 

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
+from lastbit._kernels.torch_ops import differentiable
 from lastbit._names import dtype_name
-from lastbit._torch_ops import differentiable
 
 __all__ = [
     "log_softmax",

@@ -1,28 +1,58 @@
-// The parts of lastbit._core. lastbit/_core.pyi lists what they define.
+// The parts of lastbit._core. The build generates its type stubs from them.
 #pragma once
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
+#include <nanobind/typing.h>
 
 #include "lastbit/tensor.h"
+
+/// In Python a dtype is its name.
+template <>
+struct nanobind::detail::type_caster<lastbit::DType> {
+  NB_TYPE_CASTER(lastbit::DType, const_name("str"))
+
+  bool from_python(handle source, std::uint8_t /*flags*/, cleanup_list* /*cleanup*/) noexcept try {
+    value = lastbit::parse_dtype(cast<std::string_view>(source));
+    return true;
+  } catch (...) {
+    return false;
+  }
+
+  static handle from_cpp(lastbit::DType dtype, rv_policy /*policy*/, cleanup_list* /*cleanup*/) {
+    return cast(lastbit::name(dtype)).release();
+  }
+};
 
 namespace lastbit::python {
 
 namespace nb = nanobind;
+using nb::literals::operator""_a;
+
+/// Plain Python data, as a JSON file holds it.
+using Record = nb::typed<nb::dict, nb::str, nb::any>;
 
 /// A view of a host array, unless it cannot be had as it is.
 std::optional<Tensor> try_borrow(nb::handle array, bool is_output);
 
+// kernels/
 void bind_tensor(nb::module_& module);
 void bind_tensor_functions(nb::module_& module);
-void bind_kernels(nb::module_& module);
+void bind_calls(nb::module_& module);
 void bind_direct_calls(nb::module_& module);
-void bind_accuracy(nb::module_& module);
+
+// grader/
+void bind_results(nb::module_& module);
+void bind_test_cases(nb::module_& module);
 void bind_subjects(nb::module_& module);
-void bind_gate(nb::module_& module);
+void bind_checks(nb::module_& module);
+void bind_timing(nb::module_& module);
 
 }  // namespace lastbit::python

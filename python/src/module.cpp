@@ -30,11 +30,13 @@ void bind_module(nb::module_& module) {
   module.def("build_info", build_info);
   bind_tensor(module);
   bind_tensor_functions(module);
-  bind_kernels(module);
+  bind_calls(module);
   bind_direct_calls(module);
-  bind_accuracy(module);
+  bind_results(module);
+  bind_test_cases(module);
   bind_subjects(module);
-  bind_gate(module);
+  bind_checks(module);
+  bind_timing(module);
 }
 
 }  // namespace

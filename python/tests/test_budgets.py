@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import lastbit
-from lastbit._suite import budgets
-from lastbit._suite.budgets import Policy, Where
+from lastbit._grading import budgets
+from lastbit._grading.budgets import Policy, Where
 
 KERNEL = """
 import numpy as np

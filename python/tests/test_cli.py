@@ -6,7 +6,7 @@ import pytest
 from lastbit import _core
 from lastbit._names import KERNELS, SIGNATURES, is_function
 from lastbit._subjects.names import own_subjects_of
-from lastbit_reports import store
+from lastbit_results import store
 
 SMALL = ("--dtype", "float32", "--family", "dominant_logit")
 

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import lastbit
-from lastbit import _core, _cuda_arrays
-from lastbit._suite import cuda_status
+from lastbit import _core
+from lastbit._checks import cuda_status
+from lastbit._kernels import cuda_arrays
 
 CUDA = 2
 
@@ -36,7 +37,7 @@ class PretendCudaArray:
 
 @pytest.mark.parametrize(("current", "announced"), [(0, 1), (0xABC0, 0xABC0)])
 def test_every_producer_is_told_the_stream(monkeypatch, current, announced):
-    monkeypatch.setattr(_cuda_arrays, "current_stream", lambda _: current)
+    monkeypatch.setattr(cuda_arrays, "current_stream", lambda _: current)
     arrays = [PretendCudaArray(3) for _ in range(3)]
     with pytest.raises(lastbit.Unavailable, match="CUDA cannot run"):
         lastbit.ops.soft_margin_loss(*arrays[:2], "none", out=arrays[2])

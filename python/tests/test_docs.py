@@ -10,7 +10,7 @@ import safetensors.numpy
 import typer
 
 import lastbit
-from lastbit._suite import budgets
+from lastbit._grading import budgets
 from lastbit.cli.app import app
 
 ROOT = Path(__file__).parents[2]

@@ -3,8 +3,8 @@
 import pytest
 
 from lastbit._gate import accuracy
-from lastbit._suite import workers
-from lastbit._suite.budgets import Policy
+from lastbit._grading.budgets import Policy
+from lastbit._system import workers
 
 KERNELS = """
 import os

@@ -10,7 +10,7 @@ import pytest
 
 import lastbit
 from lastbit import _core, ops
-from lastbit._suite import cases
+from lastbit._checks import cases
 
 HEADROOM = 200 << 20
 HUGE = 1 << 32

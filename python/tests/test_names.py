@@ -9,9 +9,9 @@ import torch
 
 import lastbit
 import lastbit.torch
+from lastbit._grading.budgets import BudgetEntry
 from lastbit._names import dtype_name
 from lastbit._subjects.declaration import ATTRIBUTE
-from lastbit._suite.budgets import BudgetEntry
 
 SPELLINGS = {
     "float16": ["half", "FP16", "f16", "torch.half", torch.float16, np.half],

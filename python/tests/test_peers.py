@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
+from lastbit._suite.trials import trials
 
 from lastbit import ops
+from lastbit._names import Profile
 from lastbit._subjects import timing
 from lastbit._subjects.adapter import arguments_of
 from lastbit._subjects.libraries import LIBRARIES, LibraryAdapter
-from lastbit._suite import Profile
-from lastbit._suite.trials import trials
 
 TINY = [trial for trial in trials(Profile.NIGHTLY) if trial.size == "tiny"]
 

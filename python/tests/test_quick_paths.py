@@ -7,7 +7,8 @@ import torch
 from numpy.testing import assert_array_equal
 
 import lastbit
-from lastbit import _arrays, ops
+from lastbit import ops
+from lastbit._kernels import arrays
 
 REAL = ["float16", "bfloat16", "float32", "float64"]
 # Tails of rows and of columns, more than one block, and scans whose lanes take different ways.
@@ -98,7 +99,7 @@ def test_plain_arrays_go_straight_to_the_kernels(convert, monkeypatch):
         ]
 
     expected = results(x.astype(">f4"), lengths.tolist())
-    monkeypatch.delattr(_arrays, "borrow_input")
+    monkeypatch.delattr(arrays, "borrow_input")
     for got, wanted in zip(results(convert(x), convert(lengths)), expected, strict=True):
         assert type(got) is type(convert(x))
         assert np.asarray(got).flags.c_contiguous

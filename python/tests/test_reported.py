@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import lastbit
-from lastbit._libraries import numpy_dtype
+from lastbit._kernels.libraries import numpy_dtype
 from lastbit._names import KERNELS
 
 CASES = json.loads(Path(__file__).with_name("reported.json").read_text())

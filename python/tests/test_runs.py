@@ -13,10 +13,11 @@ from pathlib import Path
 
 import pytest
 
+from lastbit._names import Profile
 from lastbit._runs import cluster as dask_cluster
 from lastbit._runs import plan, shards
-from lastbit._suite import Profile, workers
-from lastbit_reports import figures, history, store
+from lastbit._system import workers
+from lastbit_results import figures, history, store
 
 LASTBIT = str(Path(sys.executable).with_name("lastbit"))
 FRESH = ("run", "expm1", "--subject", "kernel.py:f", "--dtype", "float16", "--dtype", "float64")

@@ -1,1 +1,1 @@
-"""lastbit's result files, and the static HTML made from them. Nothing here knows an op by name."""
+"""Draws HTML reports from stored runs."""

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from lastbit_reports import formatting
+from lastbit_results import formatting
 
 INK = "#7a8494"
 # Colours that stay apart for colour-blind readers, each with a shape of its own as well.

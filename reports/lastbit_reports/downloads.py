@@ -4,8 +4,8 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 
-from lastbit_reports import store
-from lastbit_reports.history import History, Night, Speed
+from lastbit_results import store
+from lastbit_results.history import History, Night, Speed
 
 _SIZES = ("cache", "large")
 

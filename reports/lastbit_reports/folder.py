@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from lastbit_reports import files
+from lastbit_results import files
 
 _MARKER = ".lastbit-report"
 

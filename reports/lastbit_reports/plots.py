@@ -11,7 +11,7 @@ from matplotlib.colors import NoNorm
 from matplotlib.ticker import NullLocator
 
 from lastbit_reports.canvas import INK, LEAST_ULPS, SERIES, drawing, log_axis, within_axis
-from lastbit_reports.results import AccuracyResult, Chart
+from lastbit_results.schema import AccuracyResult, Chart
 
 _HISTOGRAM_EDGES = (0.25, 0.5, 0.51, 1, 2, 4, 16, 256, 65536, math.inf)
 _HISTOGRAM_LABELS = ("≤0.25", "≤0.5", "≤0.51", "≤1", "≤2", "≤4", "≤16", "≤256", "≤2¹⁶", "more")

@@ -12,18 +12,10 @@ from typing import Any
 
 import jinja2
 
-from lastbit_reports import (
-    changes,
-    downloads,
-    figures,
-    folder,
-    formatting,
-    plots,
-    timeline_plot,
-    timelines,
-)
-from lastbit_reports.history import History, Mapper, in_turn, load, require_runs
-from lastbit_reports.results import AccuracyResult, Run
+from lastbit_reports import downloads, folder, plots, timeline_plot, timelines
+from lastbit_results import changes, figures, formatting, verdicts
+from lastbit_results.history import History, Mapper, in_turn, load, require_runs
+from lastbit_results.schema import AccuracyResult, Run
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -92,7 +84,9 @@ def _templates(**names: Any) -> jinja2.Environment:
     templates.filters.update(slug=_slug, distinct=figures.distinct, count_of="{:,}".format)
     templates.filters.update(dedent=textwrap.dedent, log2=math.log2)
     templates.tests.update(cancelling=figures.cancels)
-    templates.globals.update(figures=figures, text=formatting, plot=_plot_name, **names)
+    templates.globals.update(
+        figures=figures, verdicts=verdicts, text=formatting, plot=_plot_name, **names
+    )
     return templates
 
 
@@ -127,7 +121,7 @@ def write(history: History, out: folder.Folder, mapper: Mapper = in_turn) -> Pat
         sections=sections,
         timelines=steps,
         changes=changed,
-        verdicts={n.name: changes.verdict(n, changed[n.name]) for n in history.nights},
+        verdict_of={n.name: changes.verdict(n, changed[n.name]) for n in history.nights},
         plotted=timelines.FIGURES,
     )
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from lastbit_reports import steps
-from lastbit_reports.history import Night
+from lastbit_results.history import Night
 
 
 class Figure(NamedTuple):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from selenium import webdriver
 
-from lastbit_reports import store
+from lastbit_results import store
 
 VERSION_1 = Path(__file__).parent / "runs" / "version-1"
 """Part of a real run. Every later release must open it, so it is never regenerated."""

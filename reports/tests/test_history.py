@@ -9,7 +9,8 @@ from xml.etree import ElementTree
 import pytest
 from selenium.webdriver.common.by import By
 
-from lastbit_reports import changes, history, site, steps, store
+from lastbit_reports import site, steps
+from lastbit_results import changes, history, store
 
 OURS = ("soft_margin_loss", "float32", "lastbit")
 HOSTILE = '=<img src=x onerror="window.injected=1"> $\\bad{ \x01&amp;'

@@ -7,7 +7,8 @@ import pytest
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
-from lastbit_reports import folder, history, plots, site, store
+from lastbit_reports import folder, plots, site
+from lastbit_results import history, store
 
 HOSTILE = '<img src=x onerror="window.injected=1"> $\\bad{ ../&amp;'
 

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "accuracy/options.h"
-#include "accuracy/suite.h"
+#include "inputs/suite.h"
 #include "core/text.h"
-#include "describe.h"
+#include "calls/describe.h"
 #include "search/rough_metric.h"
 
 namespace lastbit::accuracy {
@@ -51,28 +50,31 @@ void write_array(const oracle::Array& array, std::byte* to, DType dtype) {
   }
 }
 
-// Makes each row of the shape a row of the op, or a segment.
-Options options_for(const Signature& op, const Batch& batch) {
-  Options options{.dim = {batch.is_transposed ? 0 : -1}, .reduction = Reduction::none};
-  if (!op.takes("reduce")) return options;
+// Makes each row of the batch a row of the op, or a segment.
+TestCase blank_case_for(const std::string& op, DType dtype, const Batch& batch) {
   const auto rows = static_cast<std::int64_t>(batch.rows());
   const auto length = static_cast<std::int64_t>(batch.length());
-  options.reduce = batch.reduce;
-  options.segments.axis = batch.is_transposed ? 0 : 1;
-  set_segments(options.segments,
-               batch.is_transposed ? oracle::Segments{{1}, {length}}
-                                   : oracle::Segments{{rows, 1}, Shape(rows, length)},
-               DType::int64);
-  return options;
+  const bool has_segments = arguments(op).takes("reduce");
+  if (!has_segments && !arguments(op).takes("dim")) return blank_case(op, dtype, {rows}, kUnreduced);
+  const Shape shape = batch.is_transposed ? Shape{length, rows} : Shape{rows, length};
+  if (!has_segments) {
+    return blank_case(op, dtype, shape, {{"dim", Shape{batch.is_transposed ? 0 : -1}}});
+  }
+  const std::int64_t axis = batch.is_transposed ? 0 : 1;
+  return blank_case(op, dtype, shape, {{"reduce", batch.reduce}, {"axis", axis}},
+                    boundaries_input(batch.is_transposed
+                                         ? oracle::Segments{{1}, {length}}
+                                         : oracle::Segments{{rows, 1}, Shape(rows, length)}));
 }
 
 }  // namespace
 
-Probe::Probe(SearchRequest request, Entrant entrant)
+Probe::Probe(SearchRequest request, SubjectUnderTest subject)
     : request_(std::move(request)),
-      entrant_(std::move(entrant)),
+      subject_(std::move(subject)),
       format_(format_of(request_.dtype)),
-      block_(RowBlock::of(request_.op, request_.dtype, Reduction::none)) {}
+      budget_(subject_.budget(request_.dtype)),
+      block_(RowBlock::of(request_.op, request_.dtype, kUnreduced)) {}
 
 double Probe::progress() const {
   if (result_.summary.lost_its_process()) return 1;
@@ -84,16 +86,17 @@ double Probe::progress() const {
 }
 
 const std::vector<double>& Probe::score(const Batch& batch) {
-  call(batch);
+  const std::vector<CallFault> faults = call(batch);
   scores_.assign(batch.rows(), 0);
-  result_.outputs_tried += call_->output().numel();
-  if (mishap_ && !result_.summary.witnesses.contains(std::string(name(mishap_->fault)))) {
-    const Scenario scenario = evidence(batch).scenario;
-    Summary summary = Summary::of_call(entrant_.budget);
-    add_call_fault(summary, mishap_.value(), scenario.op, scenario.inputs, scenario.options);
-    keep(summary, scenario);
+  result_.outputs_tried += call_->output(0).tensor().numel();
+  for (const CallFault& fault : faults) {
+    if (result_.summary.witnesses.contains(std::string(name(fault.kind)))) continue;
+    const TestCase test = evidence(batch).test;
+    Summary summary = Summary::of_call(budget_);
+    add_call_fault(summary, fault, call_witness(test));
+    keep(summary, test);
   }
-  if (mishap_ && !mishap_->leaves_output()) return scores_;
+  if (!has_outputs(faults)) return scores_;
 
   if (is_complex(request_.dtype) || !oracle::has_screen(request_.op)) {
     score_by_oracle(batch);
@@ -115,23 +118,19 @@ const std::vector<double>& Probe::score(const Batch& batch) {
   return scores_;
 }
 
-void Probe::call(const Batch& batch) {
-  const Signature& op = arguments(request_.op);
-  const bool has_rows = op.takes("dim") || op.takes("reduce");
-  Shape shape = has_rows ? batch.inputs[0].shape : Shape{std::int64_t(batch.rows())};
-  if (batch.is_transposed) std::swap(shape[0], shape[1]);
-  const Options options = options_for(op, batch);
-  if (!call_ || shape != shape_ || options.dim != options_.dim ||
-      options.reduce != options_.reduce) {
-    shape_ = shape;
-    options_ = options;
-    call_ = std::make_unique<DenseCall>(request_.op, request_.dtype, shape, options);
+std::vector<CallFault> Probe::call(const Batch& batch) {
+  const std::tuple form{batch.inputs[0].shape, batch.is_transposed, batch.reduce};
+  if (!call_ || form != form_) {
+    form_ = form;
+    blank_ = blank_case_for(request_.op, request_.dtype, batch);
+    call_ = std::make_unique<CallMemory>(blank_);
   }
   for (std::size_t i = 0; i < batch.inputs.size(); ++i) {
-    write_array(as_called(batch.inputs[i], call_->input_shape(i), batch.is_transposed),
-                call_->input(i), request_.dtype);
+    const Tensor input = call_->input(i);
+    write_array(as_called(batch.inputs[i], input.shape(), batch.is_transposed), input.data(),
+                request_.dtype);
   }
-  mishap_ = call_->run(entrant_.runner);
+  return call_->run(subject_.runner);
 }
 
 template <class Real>
@@ -140,10 +139,10 @@ void Probe::score_by_screen(const Batch& batch, std::vector<oracle::Estimate<Rea
   oracle::screen(block_.problem, estimates);
   const std::size_t per_row = estimates.size() / batch.rows();
   block_.got.resize(estimates.size());
-  read_elements(call_->output().data(), request_.dtype, block_.got);
+  read_elements(call_->output(0).tensor().data(), request_.dtype, block_.got);
   if (batch.is_transposed) transpose(scratch_ = block_.got, per_row, block_.got);
 
-  const RoughMetric metric(format_, entrant_.budget);
+  const RoughMetric metric(format_, budget_);
   bool needs_inquiry = false;
   std::map<Fault, int> asked = suspicions_;
   for (std::size_t row = 0, i = 0; row < batch.rows(); ++row) {
@@ -164,32 +163,32 @@ void Probe::score_by_screen(const Batch& batch, std::vector<oracle::Estimate<Rea
 
 void Probe::score_by_oracle(const Batch& batch) {
   const Evidence found = evidence(batch);
-  const Grader grader(request_.op, request_.dtype, found.scenario.inputs, options_);
+  const Grader grader(found.test);
   bool has_new_fault = false;
   grader.for_each_place([&](const Grader::Place& place) {
     const Grade result = grade(grader.value(found.output, place), grader.reference(place),
-                               grader.rules(place, entrant_.budget));
+                               grader.rules(place, budget_));
     if (result.fault && suspicions_[*result.fault]++ == 0) has_new_fault = true;
     if (!result.error) return;
-    const double score = entrant_.budget ? result.error->budget_share : result.error->ulps_needed;
+    const double score = budget_ ? result.error->budget_share : result.error->ulps_needed;
     scores_[place.row] = std::max(scores_[place.row], score);
   });
   if (has_new_fault) certify(found);
 }
 
 Probe::Evidence Probe::evidence(const Batch& batch) {
-  Evidence found{{request_.op, request_.dtype, {}, options_}, read_array(call_->output())};
-  for (const oracle::Array& input : batch.inputs) {
-    std::vector<oracle::Array>& inputs = found.scenario.inputs;
-    inputs.push_back(as_called(input, call_->input_shape(inputs.size()), batch.is_transposed));
+  Evidence found{blank_, read_array(call_->output(0).tensor())};
+  for (std::size_t i = 0; i < batch.inputs.size(); ++i) {
+    oracle::Array& values = found.test.inputs[i].values;
+    values = as_called(batch.inputs[i], values.shape, batch.is_transposed);
   }
   return found;
 }
 
-void Probe::keep(const Summary& summary, const Scenario& scenario) {
+void Probe::keep(const Summary& summary, const TestCase& test) {
   for (const auto& [key, witness] : summary.witnesses) {
-    if (!result_.scenarios.contains(key) || result_.summary.is_outdone(key, summary)) {
-      result_.scenarios.insert_or_assign(key, scenario);
+    if (result_.summary.takes_witness(key, summary)) {
+      result_.cases.insert_or_assign(key, test);
     }
   }
   result_.summary.merge(summary);
@@ -199,10 +198,8 @@ void Probe::keep(const Summary& summary, const Scenario& scenario) {
 
 // The subject is not called again: what it returned counts, whether or not it would repeat that.
 void Probe::certify(const Evidence& evidence) {
-  const Scenario& scenario = evidence.scenario;
-  Storage output(evidence.output, scenario.dtype);
-  const Grader grader(scenario.op, scenario.dtype, scenario.inputs, scenario.options);
-  keep(grader.grade(output.tensor(), entrant_.budget), scenario);
+  Storage output(evidence.output, request_.dtype);
+  keep(Grader(evidence.test).grade(output.tensor(), budget_), evidence.test);
 }
 
 SearchResult Probe::finish() {
@@ -211,8 +208,8 @@ SearchResult Probe::finish() {
   return result_;
 }
 
-SearchResult search(const SearchRequest& request, const Entrant& entrant) {
-  Probe probe(request, entrant);
+SearchResult search(const SearchRequest& request, const SubjectUnderTest& subject) {
+  Probe probe(request, subject);
   Random random(request.seed, text("search/", request.op, '/', name(request.dtype)));
   const bool by_ranges = is_function(request.op) && !is_complex(request.dtype);
   (by_ranges ? search_ranges : search_rows)(probe, random);

@@ -4,11 +4,12 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <tuple>
 #include <vector>
 
-#include "accuracy/screening.h"
-#include "accuracy/search.h"
-#include "dense_call.h"
+#include "screening/screening.h"
+#include "search/search.h"
+#include "subjects/call_memory.h"
 
 namespace lastbit::accuracy {
 
@@ -18,7 +19,7 @@ struct Batch {
   /// Whether the subject gets the rows as columns, along dim 0.
   bool is_transposed = false;
   /// For a segment op, to which each row is one segment.
-  Reduce reduce = Reduce::sum;
+  std::string reduce = "sum";
 
   [[nodiscard]] std::size_t rows() const { return inputs[0].shape[0]; }
   [[nodiscard]] std::size_t length() const { return inputs[0].shape[1]; }
@@ -27,7 +28,7 @@ struct Batch {
 /// Scores inputs for a search strategy, and keeps the evidence.
 class Probe {
  public:
-  Probe(SearchRequest request, Entrant entrant);
+  Probe(SearchRequest request, SubjectUnderTest subject);
 
   [[nodiscard]] const SearchRequest& request() const { return request_; }
 
@@ -44,28 +45,29 @@ class Probe {
  private:
   /// A call, and what the subject returned.
   struct Evidence {
-    Scenario scenario;
+    TestCase test;
     oracle::Array output;
   };
 
-  void call(const Batch& batch);
+  std::vector<CallFault> call(const Batch& batch);
   template <class Real>
   void score_by_screen(const Batch& batch, std::vector<oracle::Estimate<Real>>& estimates);
   void score_by_oracle(const Batch& batch);
   [[nodiscard]] Evidence evidence(const Batch& batch);
-  void keep(const Summary& summary, const Scenario& scenario);
+  void keep(const Summary& summary, const TestCase& test);
   void certify(const Evidence& evidence);
 
   SearchRequest request_;
-  Entrant entrant_;
+  SubjectUnderTest subject_;
   Format format_;
+  std::optional<Budget> budget_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   SearchResult result_;
 
-  Shape shape_;
-  Options options_;
-  std::unique_ptr<DenseCall> call_;
-  std::optional<Mishap> mishap_;
+  /// The last batch's call without its values, and what that call depends on.
+  TestCase blank_;
+  std::tuple<Shape, bool, std::string> form_;
+  std::unique_ptr<CallMemory> call_;
   RowBlock block_;
   std::vector<double> scratch_;
   std::vector<oracle::Estimate<double>> estimates_;

@@ -4,8 +4,8 @@
 #include <bit>
 #include <cmath>
 
-#include "accuracy/format.h"
-#include "accuracy/screening.h"
+#include "metric/format.h"
+#include "screening/screening.h"
 
 namespace lastbit::accuracy {
 
@@ -16,7 +16,7 @@ class RoughMetric {
       : largest_(largest(format)),
         least_normal_(least_normal(format)),
         spacing_(std::ldexp(1, 1 - format.precision)),
-        budget_(budget.value_or(Budget{1, accumulator_roundoff(format)})) {}
+        budget_(budget.value_or(unit_budget(format))) {}
 
   template <class Real>
   std::optional<Fault> suspicion(double got, Real exact) const {
@@ -30,7 +30,7 @@ class RoughMetric {
     }
     if (got != 0 || std::fabs(exact) >= least_normal_) return {};
     const double least_subnormal = least_normal_ * spacing_;
-    if (std::fabs(exact) > budget_.ulps * least_subnormal) return Fault::flushed_subnormal;
+    if (std::fabs(exact) > allowed_error(budget_, least_subnormal, 0.0)) return Fault::flushed_subnormal;
     if (std::fabs(exact) > least_subnormal) return {};
     return std::signbit(got) == std::signbit(exact) ? std::optional<Fault>()
                                                     : Fault::wrong_zero_sign;
@@ -43,7 +43,7 @@ class RoughMetric {
     const auto bits = std::bit_cast<std::uint64_t>(static_cast<double>(exact.value));
     const Real binade =
         std::max(std::bit_cast<double>(bits & 0x7ff0'0000'0000'0000), least_normal_);
-    const Real allowed = budget_.ulps * (binade * spacing_) + budget_.scale_factor * exact.scale;
+    const Real allowed = allowed_error<Real>(budget_, binade * spacing_, exact.scale);
     return static_cast<double>(std::fabs(got - exact.value) / allowed);
   }
 

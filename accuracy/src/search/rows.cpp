@@ -6,8 +6,8 @@
 #include <map>
 #include <tuple>
 
-#include "accuracy/suite.h"
-#include "families/families.h"
+#include "inputs/suite.h"
+#include "inputs/families/families.h"
 #include "search/probe.h"
 
 namespace lastbit::accuracy {
@@ -27,7 +27,7 @@ struct Row {
 };
 
 /// A length, whether the rows are columns, and the reduction of a segment op.
-using IslandKey = std::tuple<std::size_t, bool, Reduce>;
+using IslandKey = std::tuple<std::size_t, bool, std::string>;
 /// From the worst error down.
 using Island = std::vector<Row>;
 
@@ -43,20 +43,20 @@ auto channels_of(AnyBatch& batch) {
 
 // A case's rows, or nothing if it has none to offer. A loss's elements are rows of their own, and
 // of segments only those that are as long as the longest are taken.
-std::optional<Batch> rows_of(const Scenario& scenario) {
-  const Shape shape = domain_of(scenario.op, scenario.inputs);
-  Options options = scenario.options;
-  options.reduction = Reduction::none;
-  const oracle::Solution layout = lay_out(scenario.op, shape, options);
+std::optional<Batch> rows_of(const TestCase& test) {
+  oracle::Problem problem = problem_of(test, test.program.nodes[0], test.inputs[0].dtype);
+  problem.attributes["reduction"] = "none";
+  const oracle::Solution layout = oracle::lay_out(problem);
   const oracle::Rows& rows = layout.rows;
   std::size_t length = 0;
   for (std::size_t row = 0; row < rows.count(); ++row) length = std::max(length, rows.length(row));
   if (length == 0 || length > kLongestRow) return {};
 
-  const bool is_cut = arguments(scenario.op).takes("reduce");
-  const bool is_along_first = is_cut ? options.segments.axis == 0 : options.dim == Shape{0};
-  Batch batch{{}, is_along_first && shape.size() == 2, options.reduce};
-  for (const oracle::Array& input : oracle::spread(scenario.inputs, layout)) {
+  const bool is_along_first =
+      problem.get<std::int64_t>("axis") == 0 || problem.get<Shape>("dim") == Shape{0};
+  Batch batch{{}, is_along_first && rows.shape().size() == 2};
+  batch.reduce = problem.get<std::string>("reduce").value_or(batch.reduce);
+  for (const oracle::Array& input : oracle::spread(std::move(problem.inputs), layout)) {
     oracle::Array& gathered = batch.inputs.emplace_back(
         oracle::Array{{0, std::int64_t(length)}, {}, {}, input.is_complex});
     for (std::size_t row = 0; row < rows.count(); ++row) {
@@ -130,7 +130,7 @@ class Evolution {
     const std::int64_t index = random_.below(case_count(request_.op, family, Profile::quick));
     const std::uint64_t seed = random_.bits();
     const auto batch =
-        rows_of(make_scenario(request_.op, request_.dtype, family.name, seed, index));
+        rows_of(make_test_case(request_.op, request_.dtype, family.name, seed, index));
     if (batch) select(*batch);
   }
 
@@ -144,7 +144,7 @@ class Evolution {
     std::size_t rank = 0;
     while (rank + 1 < ranking.size() && !random_.one_in(3)) ++rank;
     const auto& [key, island] = *ranking[rank];
-    const auto [length, is_transposed, reduce] = key;
+    const auto& [length, is_transposed, reduce] = key;
 
     // A kernel may treat a few columns otherwise than many, so there are always some.
     const std::size_t rows = std::max<std::size_t>(kBatchElements / length, is_transposed ? 32 : 1);

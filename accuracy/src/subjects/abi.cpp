@@ -1,5 +1,4 @@
 // Calls a kernel through lastbit/subject.h.
-#include "accuracy/runner.h"
 #include "core/text.h"
 #include "lastbit/cuda.h"
 #include "lastbit/errors.h"
@@ -42,9 +41,10 @@ void call_through(const lastbit_subject& subject, const Call& call, const Tensor
 }  // namespace
 
 Provider from_abi(const std::string& name, const lastbit_subject& subject) {
-  if (subject.abi_version != LASTBIT_ABI_VERSION) {
+  // Later versions only append fields, so every earlier one can be called.
+  if (subject.abi_version < 1 || subject.abi_version > LASTBIT_ABI_VERSION) {
     throw std::invalid_argument(text("its abi_version is ", subject.abi_version,
-                                     ", but this lastbit knows only ", LASTBIT_ABI_VERSION));
+                                     ", but this lastbit knows 1 to ", LASTBIT_ABI_VERSION));
   }
   if (subject.offers == nullptr || subject.run == nullptr) {
     throw std::invalid_argument("its `offers` or its `run` is null");

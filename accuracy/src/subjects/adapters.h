@@ -1,6 +1,6 @@
 #pragma once
 
-#include "accuracy/providers.h"
+#include "subjects/providers.h"
 #include "lastbit/subject.h"
 
 /// lastbit's own kernels, offered as anybody else's are.

@@ -9,22 +9,24 @@
 
 namespace lastbit::accuracy {
 
-/// Of the integral dtypes, only int32 and int64 ever cross the interface.
 inline DLDataType to_dlpack(DType dtype) {
-  const DLDataTypeCode code = is_integral(dtype)         ? kDLInt
-                              : is_complex(dtype)        ? kDLComplex
-                              : dtype == DType::bfloat16 ? kDLBfloat
-                                                         : kDLFloat;
+  // kDLBool, which DLPack has from 0.8 on.
+  constexpr int kBoolCode = 6;
+  const int code = dtype == DType::boolean    ? kBoolCode
+                   : dtype == DType::uint8    ? int{kDLUInt}
+                   : is_integral(dtype)       ? int{kDLInt}
+                   : is_complex(dtype)        ? int{kDLComplex}
+                   : dtype == DType::bfloat16 ? int{kDLBfloat}
+                                              : int{kDLFloat};
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * item_size(dtype)), 1};
 }
 
 inline std::optional<DType> from_dlpack(DLDataType type) {
-  if (type.code == kDLInt && type.lanes == 1 && (type.bits == 32 || type.bits == 64)) {
-    return type.bits == 32 ? DType::int32 : DType::int64;
-  }
-  for (const DType dtype : kDTypes) {
-    const DLDataType own = to_dlpack(dtype);
-    if (own.code == type.code && own.bits == type.bits && type.lanes == 1) return dtype;
+  for (const auto& list : {kDTypes, kIntegralDTypes}) {
+    for (const DType dtype : list) {
+      const DLDataType own = to_dlpack(dtype);
+      if (own.code == type.code && own.bits == type.bits && type.lanes == 1) return dtype;
+    }
   }
   return {};
 }

@@ -2,7 +2,7 @@
 #include <gnu/lib-names.h>
 #include <gnu/libc-version.h>
 
-#include "accuracy/suite.h"
+#include "calls/ops.h"
 #include "core/text.h"
 #include "subjects/adapters.h"
 

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "../../../impl/tests/support.h"
-#include "accuracy/format.h"
+#include "metric/format.h"
 #include "backend.h"
 #include "cuda/runtime.h"
 #include "lastbit/ops.h"

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "../../../impl/tests/support.h"
-#include "accuracy/shard.h"
+#include "../kernels.h"
 #include "backend.h"
 #include "cuda/engines.h"
 #include "cuda/host_team.h"
@@ -37,22 +37,24 @@ Subject slipping_by(std::int64_t slip) {
 }
 
 Summary graded(const Subject& subject) {
-  return run_shard({"softmax", DType::float32, "normal_1", 1, 3, 4}, {subject},
+  return grade_all({"softmax", DType::float32, "normal_1", 1, 3, 4}, {subject},
                    contract_budget(DType::float32))[0];
 }
 
 TEST(Emulator, TheOracleCatchesAnIndexThatIsOffByOne) {
-  EXPECT_EQ(graded(slipping_by(0)).verdict(), Verdict::passed);
+  EXPECT_EQ(verdict(graded(slipping_by(0))), Verdict::passed);
   EXPECT_EQ(graded(slipping_by(-1)).faults.at("unwritten"), 33);
   EXPECT_EQ(graded(slipping_by(1)).faults.at("stray_write"), 1);
 }
 
+#ifdef LASTBIT_SANITIZE
 TEST(EmulatorDeathTest, AddressSanitizerCatchesAReadPastTheEnd) {
   const Call call =
       testing::random_call(signature("softmax"), DType::float32, {3, 37}, {.dim = {1}});
   const Tensor out = Tensor::empty({3, 37}, DType::float32);
   EXPECT_DEATH(slipping_by(1).run(call, out), "heap-buffer-overflow");
 }
+#endif
 
 template <class Body>
 void run_warp(const Body& body, Order order = Order::forward) {

@@ -3,9 +3,9 @@
 
 #include "../../../impl/tests/support.h"
 #include "../kernels.h"
-#include "accuracy/grader.h"
-#include "accuracy/shard.h"
-#include "accuracy/suite.h"
+#include "grading/grader.h"
+#include "grading/case_range.h"
+#include "inputs/suite.h"
 #include "backend.h"
 #include "core/op.h"
 
@@ -22,15 +22,17 @@ TEST_P(Accuracy, MeetsTheContractOnEveryFamily) {
   Summary total;
   for (const Family* family : families(op, dtype)) {
     if (family->is_costly) continue;
-    const Shard shard{op, dtype, family->name, 3, 0, case_count(op, *family, Profile::quick)};
-    const std::vector<Summary> found = run_shard(shard, runs, contract_budget(dtype));
-    EXPECT_TRUE(found[0].faults.empty()) << to_json(found[0]);
-    for (const Summary& again : found) EXPECT_EQ(to_json(again), to_json(found[0]));
+    const CaseRange range = cases_to_test(GetParam(), *family, 3);
+    const std::vector<Summary> found = grade_all(range, runs, contract_budget(dtype));
+    EXPECT_TRUE(found[0].faults.empty()) << explain(found[0]);
+    for (const Summary& again : found) EXPECT_EQ(again, found[0]);
     total.merge(found[0]);
   }
-  EXPECT_EQ(total.verdict(), Verdict::passed);
+  EXPECT_EQ(verdict(total), Verdict::passed);
   RecordProperty("subject", runs[0].name);
-  RecordProperty("summary", to_json(total));
+  RecordProperty("outputs", std::to_string(total.outputs));
+  RecordProperty("max_ulp", text(total.max_ulp));
+  RecordProperty("max_budget_share", text(total.max_budget_share));
 }
 
 class LongColumns : public ::testing::TestWithParam<Kernel> {};
@@ -38,9 +40,9 @@ class LongColumns : public ::testing::TestWithParam<Kernel> {};
 TEST_P(LongColumns, MeetTheContract) {
   const auto& [op, dtype] = GetParam();
   const auto [first, end] = long_columns(op);
-  const Summary summary = run_shard({op, dtype, "long_rows", 3, first, end}, {backend(op).runs[0]},
+  const Summary summary = grade_all({op, dtype, "long_rows", 3, first, end}, {backend(op).runs[0]},
                                     contract_budget(dtype))[0];
-  EXPECT_EQ(summary.verdict(), Verdict::passed) << to_json(summary);
+  EXPECT_EQ(verdict(summary), Verdict::passed) << explain(summary);
   EXPECT_THAT(summary.witnesses.at("worst").call, ::testing::StartsWith("shape (2500, 40)"));
 }
 
@@ -69,8 +71,8 @@ TEST_P(Small, CasesAreRightAndRepeatToTheBit) {
   for (const Call& call : calls()) {
     SCOPED_TRACE(to_string(call.inputs.back().shape()));
     const Tensor first = result_of(under_test.runs[0], call);
-    const Summary summary = Grader(call).grade(first, contract_budget(first.dtype()));
-    EXPECT_EQ(summary.verdict(), Verdict::passed) << to_json(summary);
+    const Summary summary = Grader(named_op(call)).grade(first, contract_budget(first.dtype()));
+    EXPECT_EQ(verdict(summary), Verdict::passed) << explain(summary);
     for (const Subject& again : under_test.runs)
       EXPECT_TRUE(bits_of(result_of(again, call)) == bits_of(first));
   }
@@ -81,11 +83,11 @@ TEST_P(Small, TheNaiveVariantComputesTheSameOp) {
   // The pointwise functions have no family of small values, and do not overflow on these.
   const bool is_pointwise = find_op(op).folder() == "pointwise";
   for (const char* family : {is_pointwise ? "tails" : "normal_0.01", "tall_and_wide"}) {
-    Summary summary = run_shard({op, dtype, family, 3, 0, 4}, {backend(op).naive}, {})[0];
+    Summary summary = grade_all({op, dtype, family, 3, 0, 4}, {backend(op).naive}, {})[0];
     // A naive formula may lose most bits of a few results, where one of another op loses all.
     EXPECT_LE(summary.faults["gross_error"], summary.outputs / 100);
     summary.faults.erase("gross_error");
-    EXPECT_EQ(summary.verdict(), Verdict::passed) << to_json(summary);
+    EXPECT_EQ(verdict(summary), Verdict::passed) << explain(summary);
     EXPECT_LE(summary.quantile_ulp(0.25), 32);
   }
 }

@@ -27,24 +27,24 @@ inline const Op& find_op(std::string_view name) { return Registry<Op>::find("op"
 template <class Tag, Target kTarget>
 void cpu_kernel(const Plan& plan);
 
+#ifdef LASTBIT_BUILT_TARGETS
+/// For the kernels' own library, whose build says how many of kTargets it has.
 template <class Tag>
 constexpr std::array<Kernel, kTargets.size()> cpu_kernels() {
-#ifdef LASTBIT_X86
-  return {cpu_kernel<Tag, Target::scalar>, cpu_kernel<Tag, Target::avx2>,
-          cpu_kernel<Tag, Target::avx512>};
-#else
-  return {cpu_kernel<Tag, Target::scalar>};
-#endif
+  return []<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
+    return std::array<Kernel, kTargets.size()>{cpu_kernel<Tag, kTargets[kIndex]>...};
+  }(std::make_index_sequence<LASTBIT_BUILT_TARGETS>());
 }
 
 /// Registers the ops that share one folder's code.
 template <class Tag>
-struct Folder {
+struct OpGroup {
   const char* name;
 
   [[nodiscard]] Registry<Op> add(Signature signature, GeometryOf geometry) const {
     return Registry<Op>({std::move(signature), geometry, cpu_kernels<Tag>(), name});
   }
 };
+#endif
 
 }  // namespace lastbit

@@ -62,9 +62,7 @@ Shape contiguous_strides(const Shape& shape) {
 }
 
 std::string to_string(const Shape& shape) {
-  std::string sizes;
-  for (const std::int64_t size : shape) sizes += text(sizes.empty() ? "" : ", ", size);
-  return text("(", sizes, shape.size() == 1 ? ",)" : ")");
+  return text("(", join(shape), shape.size() == 1 ? ",)" : ")");
 }
 
 Tensor Tensor::empty(Shape shape, DType dtype, const Device& device) {

@@ -1,6 +1,7 @@
 // Building error messages.
 #pragma once
 
+#include <functional>
 #include <locale>
 #include <sstream>
 #include <stdexcept>
@@ -17,6 +18,18 @@ std::string text(const Pieces&... pieces) {
   return stream.str();
 }
 
+/// text(print(item)) for each item, with the separator between them.
+template <class Items, class Print = std::identity>
+std::string join(const Items& items, std::string_view separator = ", ", Print print = {}) {
+  std::string all;
+  std::string_view before;
+  for (const auto& item : items) {
+    all += text(before, print(item));
+    before = separator;
+  }
+  return all;
+}
+
 /// The choice whose name_of() is `wanted`. Otherwise throws, listing the names.
 template <class Choices, class NameOf>
 const auto& choose(std::string_view what, std::string_view wanted, const Choices& choices,
@@ -24,9 +37,8 @@ const auto& choose(std::string_view what, std::string_view wanted, const Choices
   for (const auto& choice : choices) {
     if (name_of(choice) == wanted) return choice;
   }
-  std::string known;
-  for (const auto& choice : choices) known += text(known.empty() ? "" : ", ", name_of(choice));
-  throw std::invalid_argument(text("unknown ", what, " '", wanted, "'; choose from ", known));
+  throw std::invalid_argument(
+      text("unknown ", what, " '", wanted, "'; choose from ", join(choices, ", ", name_of)));
 }
 
 }  // namespace lastbit

@@ -1,6 +1,8 @@
 // Compiled once for each target.
 #include "cpu/convert.h"
 
+#include <algorithm>
+
 #include "lanes/stored.h"
 
 LASTBIT_BEGIN_LANES
@@ -28,6 +30,42 @@ void narrow(DType dtype, const double* from, std::int64_t count, std::byte* to) 
   with_narrow_type(dtype, [&]<class Stored>(Stored) { narrow_to<Stored>(from, count, to); });
 }
 
+template <class Item, bool kToTile>
+void transpose_runs(const cpu::Transposition& items) {
+  constexpr int kSide = kSquareSide<Item>;
+  constexpr std::int64_t kSize = sizeof(Item);
+  std::byte* const tile = items.tile;
+  const int lanes = items.lanes;
+  const int steps = items.steps;
+  const std::int64_t pitch = items.width * kSize;
+  // The last square in each direction may overlap the one before.
+  for (int next = 0; next < lanes; next += kSide) {
+    const int lane = std::min(next, lanes - kSide);
+    std::byte* starts[kSide];
+    std::copy_n(items.runs + lane, kSide, starts);
+    for (int ahead = 0; ahead < steps; ahead += kSide) {
+      const int step = std::min(ahead, steps - kSide);
+      const auto in_run = [&](int i) LASTBIT_LAMBDA { return starts[i] + step * kSize; };
+      const auto in_tile = [&](int i) LASTBIT_LAMBDA { return tile + (step + i) * pitch + lane * kSize; };
+      if constexpr (kToTile) {
+        transpose_square<Item>(in_run, in_tile);
+      } else {
+        transpose_square<Item>(in_tile, in_run);
+      }
+    }
+  }
+}
+
+template <class Item>
+void transpose_runs(const cpu::Transposition& items) {
+  items.is_to_tile ? transpose_runs<Item, true>(items) : transpose_runs<Item, false>(items);
+}
+
+void transpose(const cpu::Transposition& items) {
+  if (items.size == 2) return transpose_runs<std::uint16_t>(items);
+  items.size == 4 ? transpose_runs<std::uint32_t>(items) : transpose_runs<std::uint64_t>(items);
+}
+
 }  // namespace
 LASTBIT_END_LANES
 
@@ -35,7 +73,7 @@ namespace lastbit::cpu {
 
 template <>
 const Converter& converter<Target::LASTBIT_TARGET>() {
-  static constexpr Converter kConverter{LASTBIT_TARGET::widen, LASTBIT_TARGET::narrow};
+  static constexpr Converter kConverter{LASTBIT_TARGET::widen, LASTBIT_TARGET::narrow, LASTBIT_TARGET::transpose};
   return kConverter;
 }
 

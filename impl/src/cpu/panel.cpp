@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "cpu/transpose.h"
-
 namespace lastbit::cpu {
 namespace {
 
@@ -146,10 +144,9 @@ bool Panel::try_transpose(Channel channel, std::int64_t first, int count,
     return false;
   }
   std::byte* base = address(channel) + first * size;
-  const auto run = [&](int lane) { return base + start_[lane][channel.operand]; };
-  if (size == 2) transpose_runs<std::uint16_t, kToTile>(run, lanes_, count, staging, width());
-  if (size == 4) transpose_runs<std::uint32_t, kToTile>(run, lanes_, count, staging, width());
-  if (size == 8) transpose_runs<std::uint64_t, kToTile>(run, lanes_, count, staging, width());
+  std::byte* runs[kMostLanes];
+  for (int lane = 0; lane < lanes_; ++lane) runs[lane] = base + start_[lane][channel.operand];
+  converter_->transpose({size, kToTile, runs, lanes_, count, staging, width()});
   return true;
 }
 

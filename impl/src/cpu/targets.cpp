@@ -17,10 +17,12 @@ std::atomic<Target>& chosen_target() {
   return target;
 }
 
-}  // namespace
+constexpr std::string_view kRebuild = "build it here, or with -DLASTBIT_TARGETS=all";
 
-bool is_available(Target target) {
-#ifdef LASTBIT_X86
+bool is_built(Target target) { return static_cast<int>(target) < LASTBIT_BUILT_TARGETS; }
+
+bool processor_runs(Target target) {
+#if HWY_ARCH_X86
   // Highway asks the processor anew on every call.
   static const std::int64_t supported = hwy::SupportedTargets();
   if (target == Target::avx2) return (supported & HWY_AVX2) != 0;
@@ -29,10 +31,30 @@ bool is_available(Target target) {
   return target == Target::scalar;
 }
 
+}  // namespace
+
+bool is_available(Target target) { return is_built(target) && processor_runs(target); }
+
+bool is_tuned(Target target) { return static_cast<int>(target) + 1 > LASTBIT_UNTUNED_TARGETS; }
+
+std::optional<std::string> unavailable_reason(Target target) {
+  if (!processor_runs(target)) return text("this processor cannot run the ", name(target), " kernels");
+  if (!is_built(target)) return text("this lastbit has no ", name(target), " kernels; ", kRebuild);
+  return {};
+}
+
 void require(Target target) {
-  if (!is_available(target)) {
-    throw Unavailable(text("this processor cannot run the ", name(target), " kernels"));
-  }
+  if (!is_available(target)) throw Unavailable(unavailable_reason(target).value());
+}
+
+std::optional<std::string> processor_mismatch() {
+  const Target best = *std::find_if(kTargets.rbegin(), kTargets.rend(), processor_runs);
+  const Target built_for = kTargets[LASTBIT_BUILT_TARGETS - 1];
+  // A build with only the scalar kernels was asked to leave the others out.
+  if (built_for == Target::scalar || (is_built(best) && is_tuned(best))) return {};
+  return text("lastbit was built for a processor with ", name(built_for), ", but this one's fastest ",
+              "target is ", name(best), ". Its results are the same, but its kernels are slower ",
+              "than they could be; ", kRebuild);
 }
 
 Target current_target() { return chosen_target(); }

@@ -3,6 +3,7 @@ for_each_op(emulated.cpp.in emulated.cpp emulated_sources)
 add_library(lastbit_emulation STATIC EXCLUDE_FROM_ALL emulation.cpp ${emulated_sources})
 target_link_libraries(lastbit_emulation PUBLIC lastbit::naive)
 target_compile_options(lastbit_emulation PRIVATE -O1)
+lastbit_compile_together(lastbit_emulation 5)
 lastbit_link_whole(emulation)
 
 if(NOT lastbit_has_cuda)

@@ -26,9 +26,9 @@ static_assert(HWY_NATIVE_FMA, "the error bounds need a fused multiply-add");
 #define LASTBIT_END_LANES \
   }                       \
   HWY_POP_ATTRIBUTES
-// LASTBIT_LAMBDA is for a lambda that handles lanes. With the sanitizers' checks in it, code that
-// is all inlined takes minutes a file to compile.
-#if HWY_IS_ASAN
+// LASTBIT_LAMBDA is for a lambda that handles lanes. Forced inlining triples the time to compile,
+// and with the sanitizers' checks takes minutes a file.
+#if HWY_IS_ASAN || defined(LASTBIT_UNTUNED)
 #define LASTBIT_INLINE inline
 #define LASTBIT_LAMBDA HWY_ATTR
 #else
@@ -197,6 +197,31 @@ LASTBIT_INLINE Real exchange_lanes(const Real& x, int distance) {
   const auto partners = hn::IndicesFromVec(
       Doubles(), hn::Xor(hn::Iota(Words(), 0), hn::Set(Words(), static_cast<unsigned>(distance))));
   LASTBIT_EACH_PART(Real, hn::TableLookupLanes(x.vector[part], partners));
+}
+
+template <class Item>
+inline constexpr int kSquareSide = 16 / sizeof(Item);
+
+template <class Item, class From, class To>
+LASTBIT_INLINE void transpose_square(const From& from, const To& to) {
+  constexpr int kSide = kSquareSide<Item>;
+  const hn::Full128<Item> tag;
+  hn::Vec<decltype(tag)> lines[kSide];
+#pragma GCC unroll 8
+  for (int i = 0; i < kSide; ++i) lines[i] = hn::LoadU(tag, reinterpret_cast<const Item*>(from(i)));
+#pragma GCC unroll 3
+  for (int round = 1; round < kSide; round *= 2) {
+    hn::Vec<decltype(tag)> zipped[kSide];
+#pragma GCC unroll 4
+    for (int i = 0; i < kSide / 2; ++i) {
+      zipped[2 * i] = hn::InterleaveLower(tag, lines[i], lines[i + kSide / 2]);
+      zipped[2 * i + 1] = hn::InterleaveUpper(tag, lines[i], lines[i + kSide / 2]);
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < kSide; ++i) lines[i] = zipped[i];
+  }
+#pragma GCC unroll 8
+  for (int i = 0; i < kSide; ++i) hn::StoreU(lines[i], tag, reinterpret_cast<Item*>(to(i)));
 }
 
 #undef LASTBIT_TERNARY

@@ -78,4 +78,14 @@ LASTBIT_INLINE double first_lane(Real x) { return x; }
 /// Lane i of the result is lane i ^ distance, for a power of two below kLanes.
 LASTBIT_INLINE Real exchange_lanes(Real x, int /*distance*/) { return x; }
 
+/// The side of the square that transpose_square() takes. It is at most 16 bytes.
+template <class Item>
+inline constexpr int kSquareSide = 1;
+
+/// Reads line i of a square of items at from(i), and writes column i to to(i).
+template <class Item, class From, class To>
+LASTBIT_INLINE void transpose_square(const From& from, const To& to) {
+  std::memcpy(to(0), from(0), sizeof(Item));
+}
+
 LASTBIT_END_LANES

@@ -37,7 +37,7 @@ std::vector<Subject> naive_variant(std::string_view op) {
 }
 
 const Registry<SubjectSource> kKernel({"lastbit:cuda", kernel});
-const Registry<SubjectSource> kNaive({"naive:cuda", naive_variant});
+const Registry<SubjectSource> kNaiveOnGpu({"naive:cuda", naive_variant});
 
 }  // namespace
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "oracle/array.h"
+#include "oracle/attributes.h"
 
 namespace lastbit::oracle {
 
@@ -59,22 +60,22 @@ struct Reference {
 
 struct Problem {
   std::string op;
-  /// They broadcast to one another, but for a gradient that has Solution::gradient_shape.
+  /// The floating-point ones, in the op's order.
   std::vector<Array> inputs;
+  /// The result's.
   Format format;
-  Sizes dim{};
-  bool keepdim = false;
-  std::string reduction = "mean";
+  Attributes attributes{};
+  /// The integer input of a segment op.
+  Segments segments{};
   /// If any are given, the sorted row-major indices of the only results that are wanted. The others
   /// may stay undecided. A few results of a long row then cost far less than all, and are a little
   /// less tight.
   std::vector<std::size_t> only{};
-  double beta = 1;
-  double correction = 1;
-  std::string reduce = "sum";
-  Segments segments{};
-  /// A value of the format.
-  std::optional<double> initial{};
+
+  template <class T>
+  [[nodiscard]] std::optional<T> get(std::string_view name) const {
+    return attribute<T>(attributes, name);
+  }
 };
 
 struct Solution {
@@ -92,13 +93,17 @@ struct Solution {
   bool has_phases = false;
   /// For the backward op of a reduction: the forward result's, which has an element for each row.
   std::optional<Sizes> gradient_shape{};
+  /// False for an op whose inputs do not line up with its results, such as a matrix product. Each
+  /// result is then a row of its own, and the inputs keep their shapes.
+  bool inputs_follow_rows = true;
 };
 
-/// The Solution without its references. It reads only the shapes of the inputs, and one that has
-/// the shape of the rows is enough.
+/// The Solution without its references. It reads only the shapes of the inputs, and where they
+/// follow the rows, one that has the shape of the rows is enough.
 Solution lay_out(const Problem& problem);
 
-/// The inputs, each with the shape of the layout's rows.
+/// The inputs, each broadcast to the shape of the layout's rows if it follows them. A gradient that
+/// has Solution::gradient_shape is repeated along each row.
 std::vector<Array> spread(std::vector<Array> inputs, const Solution& layout);
 
 inline constexpr long kPrecisionCap = 8192;

@@ -6,7 +6,7 @@
 #include "definition.h"
 #include "rough_sum.h"
 
-namespace lastbit::oracle {
+namespace lastbit::oracle::functions_oracle {
 namespace {
 
 // How far a screen may be off, in epsilons. glibc lists at most 7 ULP for the functions used here.
@@ -147,4 +147,4 @@ const Define kDefinitions[] = {
     gated("gelu_tanh", tanh_gate, [](auto x) { return rough_gelu_tanh(x); })};
 
 }  // namespace
-}  // namespace lastbit::oracle
+}  // namespace lastbit::oracle::functions_oracle

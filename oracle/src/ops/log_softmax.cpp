@@ -1,7 +1,7 @@
 #include "real_sum.h"
 #include "rough_sum.h"
 
-namespace lastbit::oracle {
+namespace lastbit::oracle::log_softmax_oracle {
 namespace {
 
 void evaluate(Row& row) {
@@ -35,4 +35,4 @@ struct Screen {
 const Define kDefinition({"log_softmax", along_dim, evaluate, Screens::of<RowByRow<Screen>>()});
 
 }  // namespace
-}  // namespace lastbit::oracle
+}  // namespace lastbit::oracle::log_softmax_oracle

@@ -2,7 +2,7 @@
 #include "real_sum.h"
 #include "rough_sum.h"
 
-namespace lastbit::oracle {
+namespace lastbit::oracle::logcumsumexp_oracle {
 namespace {
 
 // Prefixes after the last undecided one are not needed at this precision.
@@ -62,4 +62,4 @@ const Define kDefinition({"logcumsumexp", along_dim, evaluate, Screens::of<RowBy
                           true});
 
 }  // namespace
-}  // namespace lastbit::oracle
+}  // namespace lastbit::oracle::logcumsumexp_oracle

@@ -2,7 +2,7 @@
 #include "real_sum.h"
 #include "rough_sum.h"
 
-namespace lastbit::oracle {
+namespace lastbit::oracle::logsumexp_oracle {
 namespace {
 
 void evaluate(Row& row) {
@@ -23,4 +23,4 @@ const Define kDefinition({"logsumexp", reduce_dims, evaluate, Screens::of<RowByR
                           true});
 
 }  // namespace
-}  // namespace lastbit::oracle
+}  // namespace lastbit::oracle::logsumexp_oracle

@@ -6,7 +6,7 @@
 
 #include "fields.h"
 
-namespace lastbit::oracle {
+namespace lastbit::oracle::logsumexp_derivatives_oracle {
 namespace {
 
 Reference undefined(double value, Convention why) {
@@ -230,4 +230,4 @@ const Define kDefinitions[] = {
     Define({"logcumsumexp_jvp", along_dim, evaluate<LogCumSumExpJvp>})};
 
 }  // namespace
-}  // namespace lastbit::oracle
+}  // namespace lastbit::oracle::logsumexp_derivatives_oracle

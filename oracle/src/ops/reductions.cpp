@@ -3,7 +3,7 @@
 
 #include "totals.h"
 
-namespace lastbit::oracle {
+namespace lastbit::oracle::reductions_oracle {
 namespace {
 
 Define reduction(std::string op, std::string reduce) {
@@ -13,7 +13,7 @@ Define reduction(std::string op, std::string reduce) {
 
 Reference variance(const Row& row, bool takes_root) {
   const auto count = static_cast<double>(row.length());
-  const double correction = row.problem().correction;
+  const double correction = row.problem().get<double>("correction").value_or(1);
   if (row.length() == 0 || std::isnan(correction)) return non_finite(NAN);
   Interval sum = 0;
   bool is_flat = true;
@@ -51,4 +51,4 @@ const Define kDefinitions[] = {
     Define({"cumsum", along_dim, cumsum})};
 
 }  // namespace
-}  // namespace lastbit::oracle
+}  // namespace lastbit::oracle::reductions_oracle

@@ -3,8 +3,10 @@
 
 #include "totals.h"
 
-namespace lastbit::oracle {
+namespace lastbit::oracle::segment_reduce_oracle {
 namespace {
+
+std::string reduce_of(const Row& row) { return row.problem().get<std::string>("reduce").value(); }
 
 Sizes forward_shape(const Problem& problem) {
   Sizes shape = problem.inputs.back().shape;
@@ -50,7 +52,7 @@ void product_of_others(Row& row) {
   std::vector<Product> after = {1};
   after.reserve(row.length());
   for (std::size_t i = row.length() - 1; i > 0; --i) after.push_back(after.back() * row.real(i, 1));
-  Product before = Product(row.real(0, 0)) * row.problem().initial.value_or(1);
+  Product before = Product(row.real(0, 0)) * initial_of(row).value_or(1);
   for (std::size_t i = 0; i < row.length(); ++i) {
     if (!row.is_decided(i)) row.put(i, (before * after[row.length() - 1 - i]).value(row));
     before = before * row.real(i, 1);
@@ -58,7 +60,7 @@ void product_of_others(Row& row) {
 }
 
 void backward(Row& row) {
-  const std::string& reduce = row.problem().reduce;
+  const std::string reduce = reduce_of(row);
   if (row.is_gap()) return share(row, 1, [](std::size_t) { return false; });
   if (reduce == "prod") return product_of_others(row);
   if (reduce == "max" || reduce == "min") return share_among_ties(row, reduce == "max");
@@ -67,8 +69,8 @@ void backward(Row& row) {
 
 const Define kDefinitions[] = {
     Define({"segment_reduce", by_segment,
-            [](Row& row) { row.put(0, total(row, row.problem().reduce)); }}),
+            [](Row& row) { row.put(0, total(row, reduce_of(row))); }}),
     Define({"segment_reduce_backward", by_element, backward})};
 
 }  // namespace
-}  // namespace lastbit::oracle
+}  // namespace lastbit::oracle::segment_reduce_oracle

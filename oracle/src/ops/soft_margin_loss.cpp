@@ -5,7 +5,7 @@
 #include "margin_loss.h"
 #include "rough_sum.h"
 
-namespace lastbit::oracle {
+namespace lastbit::oracle::soft_margin_loss_oracle {
 namespace {
 
 void evaluate(Row& row) {
@@ -21,7 +21,7 @@ void evaluate(Row& row) {
       unbounded -= t * x;
     }
   }
-  const bool mean = row.problem().reduction == "mean";
+  const bool mean = reduction_of(row.problem()) == "mean";
   if (mean && row.length() == 0) unbounded = std::numeric_limits<double>::quiet_NaN();
   if (unbounded != 0) return row.put(0, non_finite(unbounded));
   row.put(0, row.enclose(mean ? sum / static_cast<double>(row.length()) : sum));
@@ -32,7 +32,7 @@ struct Screen {
   void operator()(const Problem& rows, std::vector<Estimate<Real>>& estimates) const {
     const std::vector<double>& x = rows.inputs[0].real;
     const std::vector<double>& t = rows.inputs[1].real;
-    if (rows.reduction == "none") {
+    if (reduction_of(rows) == "none") {
       estimates.resize(x.size());
       for (std::size_t i = 0; i < x.size(); ++i) {
         const Real value = rough_loss<Real>(x[i], t[i]);
@@ -42,7 +42,7 @@ struct Screen {
     }
     CompensatedSum<Real> sum;
     for (std::size_t i = 0; i < x.size(); ++i) sum.add(rough_loss<Real>(x[i], t[i]));
-    const Real value = sum.value() / static_cast<Real>(rows.reduction == "mean" ? x.size() : 1);
+    const Real value = sum.value() / static_cast<Real>(reduction_of(rows) == "mean" ? x.size() : 1);
     estimates = {std::isfinite(value) ? Estimate<Real>{value, value * (6 * kEpsilon<Real>)}
                                       : Estimate<Real>{}};
   }
@@ -60,7 +60,7 @@ void evaluate_backward(Row& row) {
     return row.put(0, row.exactly(-g * t));
   }
   const Problem& problem = row.problem();
-  const std::size_t count = problem.reduction == "mean" ? problem.inputs[1].real.size() : 1;
+  const std::size_t count = reduction_of(problem) == "mean" ? problem.inputs[1].real.size() : 1;
   const Interval share = is_at_limit ? Interval(1) : logistic(-(Interval(t) * x));
   row.put(0, row.enclose(share * -g * t / static_cast<double>(count)));
 }
@@ -70,4 +70,4 @@ const Define kDefinitions[] = {
     Define({"soft_margin_loss_backward", pointwise, evaluate_backward})};
 
 }  // namespace
-}  // namespace lastbit::oracle
+}  // namespace lastbit::oracle::soft_margin_loss_oracle

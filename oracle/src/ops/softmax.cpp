@@ -1,7 +1,7 @@
 #include "real_sum.h"
 #include "rough_sum.h"
 
-namespace lastbit::oracle {
+namespace lastbit::oracle::softmax_oracle {
 namespace {
 
 void evaluate(Row& row) {
@@ -45,4 +45,4 @@ Solution lay_out_weights(const Problem& problem) {
 const Define kDefinition({"softmax", lay_out_weights, evaluate, Screens::of<RowByRow<Screen>>()});
 
 }  // namespace
-}  // namespace lastbit::oracle
+}  // namespace lastbit::oracle::softmax_oracle

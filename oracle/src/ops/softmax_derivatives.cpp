@@ -3,7 +3,7 @@
 
 #include "real_sum.h"
 
-namespace lastbit::oracle {
+namespace lastbit::oracle::softmax_derivatives_oracle {
 namespace {
 
 class Weights {
@@ -120,4 +120,4 @@ const Define kDefinitions[] = {
     Define({"log_softmax_jvp", along_dim, log_softmax_jvp})};
 
 }  // namespace
-}  // namespace lastbit::oracle
+}  // namespace lastbit::oracle::softmax_derivatives_oracle

@@ -6,13 +6,13 @@
 #include "real_sum.h"
 #include "rough_sum.h"
 
-namespace lastbit::oracle {
+namespace lastbit::oracle::softplus_oracle {
 namespace {
 
 // logsigmoid is softplus with a beta of -1.
 template <bool kIsLogSigmoid>
 struct Softplus {
-  static double beta_of(const Problem& problem) { return kIsLogSigmoid ? -1 : problem.beta; }
+  static double beta_of(const Problem& problem) { return kIsLogSigmoid ? -1 : problem.get<double>("beta").value_or(1); }
 
   static void evaluate(Row& row) {
     const double x = row.real(0);
@@ -68,4 +68,4 @@ const Define kDefinitions[] = {
     Define({"logaddexp", pointwise, LogAddExp::evaluate, Screens::of<LogAddExp>()})};
 
 }  // namespace
-}  // namespace lastbit::oracle
+}  // namespace lastbit::oracle::softplus_oracle

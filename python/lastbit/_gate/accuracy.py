@@ -4,12 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from lastbit._checks import scheduler
+from lastbit._checks.results import collect
+from lastbit._checks.shards import checks_of
+from lastbit._grading.budgets import Policy
+from lastbit._names import Profile
+from lastbit._subjects import offers
 from lastbit._subjects.client import DEFAULT_TIMEOUT
-from lastbit._suite import Profile, accuracy, offers
-from lastbit._suite.budgets import Policy
-from lastbit._suite.workers import Workers
-from lastbit_reports import formatting
-from lastbit_reports.results import AccuracyResult, Figures
+from lastbit._system.workers import Workers
+from lastbit_results import formatting
+from lastbit_results.schema import AccuracyResult, Figures
 
 # A percentile is the upper edge of its histogram bin, and so up to this many times too high.
 _WIDEST_BIN = 1.25
@@ -79,11 +83,13 @@ def compare(base: str | None, head: str, settings: Settings, workers: Workers) -
     subjects = [base, head] if base else [head]
     offered = offers.find(settings.ops, settings.dtypes, subjects, DEFAULT_TIMEOUT, workers)
     offered.require_some()
-    cases = list(accuracy.cut(list(offered.subjects), (), Profile.QUICK, settings.seed))
-    shards = accuracy.plan(cases, offered.subjects, settings.policy, DEFAULT_TIMEOUT)
+    shards = checks_of(
+        offered.subjects, (), Profile.QUICK, settings.seed, DEFAULT_TIMEOUT, settings.policy
+    )
+    graded = collect(shards, scheduler.run(shards, settings.policy, workers), settings.policy)
     results: dict[tuple[str, str, str | None], AccuracyResult] = {
         (each.result["op"], each.result["dtype"], each.result["subject"]): each.result
-        for each in accuracy.check(shards, settings.policy, workers)
+        for each in graded
     }
     refused = [
         Comparison(each["op"], each["dtype"], "inconclusive", None, None, [each["reason"]])

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from lastbit import _core
 from lastbit._gate import rounds, stretches
-from lastbit._suite import Progress
-from lastbit._suite.programs import BenchmarkError, Program, nanoseconds
+from lastbit._system.workers import Progress
+from lastbit._timing.programs import BenchmarkError, Program, nanoseconds
 
 PROGRAM = Program(Path(_core.__file__).with_name("lastbit-calibration"))
 

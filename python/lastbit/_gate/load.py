@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from lastbit._processes import become_dependent
+from lastbit._system.processes import become_dependent
 
 MEAN_SECONDS = 0.2
 

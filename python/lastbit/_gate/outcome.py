@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
 from lastbit._gate import accuracy, rounds
-from lastbit_reports import formatting
-from lastbit_reports.results import Verdict
+from lastbit_results import formatting, verdicts
+from lastbit_results.schema import Verdict
 
 VERSION = 1
 
@@ -114,10 +114,8 @@ class Outcome:
 
     @property
     def verdict(self) -> Verdict:
-        effects = {row.effect for table in self.tables for row in table.rows}
-        if "failed" in effects:
-            return "failed"
-        return "undecided" if "undecided" in effects or self.has_no_pair else "passed"
+        effects = [row.effect for table in self.tables for row in table.rows if row.effect]
+        return verdicts.gravest([*effects, "undecided"] if self.has_no_pair else effects)
 
     @property
     def tally(self) -> str:

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lastbit import _core, _processes
+from lastbit import _core
+from lastbit._system import processes
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ LASTBIT = Project(
 
 def _git(*arguments: str | Path, folder: Path | None = None) -> str:
     # The user's hooks are for the user's own checkouts.
-    done = _processes.run(["git", "-c", f"core.hooksPath={os.devnull}", *arguments], folder)
+    done = processes.run(["git", "-c", f"core.hooksPath={os.devnull}", *arguments], folder)
     if done.returncode != 0:
         raise ValueError(f"git {arguments[0]} failed: {done.stderr.strip()}")
     return done.stdout
@@ -71,11 +72,11 @@ def default_project(tree: Path) -> Project | None:
 
 
 def build(tree: Path, command: str, side: str) -> None:
-    done = _processes.run(["sh", "-c", f"exec 2>&1\n{command}"], tree)
+    done = processes.run(["sh", "-c", f"exec 2>&1\n{command}"], tree)
     if done.returncode != 0:
         last_lines = "\n".join(done.stdout.splitlines()[-30:])
         raise _core.Unavailable(
-            f"the build of {side} {_processes.ending(done.returncode)}:\n{last_lines}"
+            f"the build of {side} {processes.ending(done.returncode)}:\n{last_lines}"
         )
 
 

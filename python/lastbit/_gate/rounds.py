@@ -9,8 +9,8 @@ from functools import partial
 from typing import Literal
 
 from lastbit import _core
-from lastbit._suite import Progress
-from lastbit._suite.programs import BenchmarkError, Program
+from lastbit._system.workers import Progress
+from lastbit._timing.programs import BenchmarkError, Program
 
 RISK = 0.01
 """The chance that any of a gate's intervals misses its ratio."""
@@ -85,7 +85,7 @@ class Comparison:
         self.verdict, self.errored_in, self.message = "errored", side, f"in {side}: {error}"
 
 
-class _Contest:
+class _PairedRounds:
     def __init__(self, name: str, base: Timer | None, head: Timer | None, limit: float) -> None:
         self.found = Comparison(name)
         self._timers = {"BASE": base, "HEAD": head}
@@ -121,7 +121,7 @@ class _Contest:
             affordable = int(_NANOSECONDS_TO_REPEAT_FOR / max(times.values()))
             self._repetitions = min(max(affordable, 1), _MOST_REPETITIONS)
 
-    def play_round(self, head_first: bool, risk: float) -> None:
+    def run_round(self, head_first: bool, risk: float) -> None:
         if not (times := self._time(["HEAD", "BASE"] if head_first else ["BASE", "HEAD"])):
             return
         found = self.found
@@ -149,9 +149,9 @@ class _Contest:
             self.is_settled = True
 
 
-def _next_round(contests: Sequence[_Contest], share_spent: float) -> list[_Contest]:
+def _next_round(benchmarks: Sequence[_PairedRounds], share_spent: float) -> list[_PairedRounds]:
     """Whether a benchmark regressed comes before whether it got faster."""
-    unsettled = [each for each in contests if not each.is_settled]
+    unsettled = [each for each in benchmarks if not each.is_settled]
     if share_spent >= 1:
         return [each for each in unsettled if each.found.confirmation and share_spent < 1.5]
     unclear = [each for each in unsettled if each.found.verdict == "inconclusive"]
@@ -169,20 +169,21 @@ def compare(
     progress: Progress = lambda _done, _total: None,
     now: Callable[[], float] = time.monotonic,
 ) -> list[Comparison]:
-    contests = [
-        _Contest(name, base.get(name), head.get(name), settings.limit) for name in {**head, **base}
+    benchmarks = [
+        _PairedRounds(name, base.get(name), head.get(name), settings.limit)
+        for name in {**head, **base}
     ]
     started = now()
-    for contest in contests:
-        contest.warm_up()
-    paired = sum(not each.is_settled for each in contests)
+    for benchmark in benchmarks:
+        benchmark.warm_up()
+    paired = sum(not each.is_settled for each in benchmarks)
     seconds = settings.seconds or max(10, 1.5 * paired, 60 * (now() - started))
 
     generator = random.Random(settings.seed)
-    while chosen := _next_round(contests, (now() - started) / seconds):
+    while chosen := _next_round(benchmarks, (now() - started) / seconds):
         generator.shuffle(chosen)
-        for contest in chosen:
-            if not contest.is_settled:
-                contest.play_round(generator.random() < 0.5, RISK / paired)
-        progress(sum(each.is_settled for each in contests), len(contests))
-    return [each.found for each in contests]
+        for benchmark in chosen:
+            if not benchmark.is_settled:
+                benchmark.run_round(generator.random() < 0.5, RISK / paired)
+        progress(sum(each.is_settled for each in benchmarks), len(benchmarks))
+    return [each.found for each in benchmarks]

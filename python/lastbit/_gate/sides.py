@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lastbit._gate import revisions, rounds, stretches
-from lastbit._suite.programs import BenchmarkError, Program
+from lastbit._timing.programs import BenchmarkError, Program
 
 
 @dataclass(frozen=True)

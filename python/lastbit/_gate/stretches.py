@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from lastbit._gate.rounds import RISK, Comparison, Series, Settings, Side
-from lastbit._suite import Progress
-from lastbit._suite.programs import BenchmarkError, Program
+from lastbit._system.workers import Progress
+from lastbit._timing.programs import BenchmarkError, Program
 
 Timer = Callable[[], float]
 """Gives the mean nanoseconds of one stretch, in a fresh process. Raises BenchmarkError."""
@@ -35,7 +35,7 @@ def _is_clear(series: Series, limit: float) -> bool:
     return min(series.head_ns) <= min(series.base_ns) * limit * _MOST_BETWEEN_FASTEST
 
 
-def _play(
+def _run_rounds(
     found: Comparison,
     timers: Mapping[Side, Timer],
     limit: float,
@@ -77,7 +77,7 @@ def compare(
     for done, each in enumerate(chosen, 1):
         # The square is the risk of a short series and its confirmation together.
         risk = RISK**2 / len(chosen)
-        _play(
+        _run_rounds(
             each,
             {"BASE": base[each.name], "HEAD": head[each.name]},
             settings.limit,

@@ -6,8 +6,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from lastbit._gate.outcome import Outcome, Row, Table
-from lastbit_reports import files
-from lastbit_reports.formatting import printable
+from lastbit_results import files
+from lastbit_results.formatting import printable
 
 _TITLES = {"passed": "✓ passed", "failed": "✗ failed", "undecided": "? could not decide"}
 # A JUnit reader counts a skip as harmless, so what is undecided is an error.

@@ -1,18 +1,22 @@
 """Runs shards on a Dask cluster, once its workers have shown that they have this build."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from typing import TypeVar
 
 from lastbit import _core
-from lastbit._runs import code, identity, shards
+from lastbit._checks.shards import Shard
+from lastbit._runs import code, identity
 from lastbit._subjects import client
 from lastbit._subjects.libraries import install_hint
-from lastbit._suite.workers import ProgressBar, Workers
+from lastbit._system.workers import ProgressBar, Workers
 
 _SECONDS_TO_CONNECT = 10
 _SECONDS_FOR_A_WORKER = 120
+
+_Result = TypeVar("_Result")
 
 _admitted = threading.local()
 
@@ -27,10 +31,17 @@ def require_same_code(loaded: code.Code) -> None:
         raise _core.Unavailable(f"a worker has a different build: its {name} is not the one here")
 
 
-def perform_checked(
-    token: str, expected: Mapping[str, str], subjects: Sequence[str], shard: shards.Shard
-) -> tuple[shards.Found, code.Code]:
-    """Also catches a worker that joins late, or whose subjects differ."""
+def checked(
+    token: str,
+    expected: Mapping[str, str],
+    subjects: Sequence[str],
+    work: Callable[[Shard], _Result],
+    shard: Shard,
+) -> _Result:
+    """Does the work on a worker that has this build.
+
+    That also catches a worker that joins late, or whose subjects differ.
+    """
     import distributed
 
     if getattr(_admitted, "token", None) != token:
@@ -44,7 +55,7 @@ def perform_checked(
         if why := identity.differences(expected, identity.of(loaded)):
             raise _refusal(address, why)
         _admitted.token = token
-    return shards.perform(shard)
+    return work(shard)
 
 
 @contextmanager

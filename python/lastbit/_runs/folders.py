@@ -10,8 +10,8 @@ from pathlib import Path
 from lastbit._runs import code, identity
 from lastbit._runs.journal import Busy, Journal, code_in, plan_in
 from lastbit._runs.plan import Plan, Setup
-from lastbit_reports import files, history, store
 from lastbit_reports.folder import require_claimable
+from lastbit_results import files, formats, history, store
 
 Wanted = tuple[Setup, tuple[int, int] | None, str]
 """A setup, a share and a machine."""
@@ -128,7 +128,7 @@ def require_history(folder: Path) -> None:
     for path in folder.glob(f"*/{store.LAST_FILE}"):
         try:
             store.read(path, dict)
-        except store.NewerFormat:
+        except formats.NewerFormat:
             raise
         except (ValueError, OSError):
             # The site will name it.

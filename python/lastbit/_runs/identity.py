@@ -8,7 +8,7 @@ import lastbit
 from lastbit import _core
 from lastbit._names import KERNELS, unique
 from lastbit._subjects.names import own_subjects
-from lastbit._suite.environment import origin
+from lastbit._system.environment import origin
 
 
 def _hash(files: Iterable[Path]) -> str:

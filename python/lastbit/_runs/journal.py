@@ -9,16 +9,20 @@ import fcntl
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
+from lastbit import _core
+from lastbit._checks import cases
+from lastbit._checks.shards import Found
 from lastbit._runs import code
 from lastbit._runs.plan import Plan
-from lastbit_reports import files, store
+from lastbit_results import files, store
+from lastbit_results.formats import Format
 
-VERSION = 1
+_FORMAT = Format()
 
 _Content = TypeVar("_Content")
 
@@ -31,6 +35,11 @@ class _CodeFile(TypedDict):
     code: code.Code
 
 
+class _ShardFile(TypedDict):
+    summaries: list[dict[str, Any]]
+    calls: dict[str, cases.Call]
+
+
 class Busy(ValueError):
     """Another process has the journal."""
 
@@ -38,7 +47,7 @@ class Busy(ValueError):
 def plan_in(folder: Path) -> Plan | None:
     """None unless the folder has a run that has begun and not ended."""
     try:
-        return store.read(folder / store.JOURNAL / "plan.json", _PlanFile, VERSION)["plan"]
+        return store.read(folder / store.JOURNAL / "plan.json", _PlanFile, _FORMAT)["plan"]
     except (FileNotFoundError, NotADirectoryError):
         return None
 
@@ -46,7 +55,7 @@ def plan_in(folder: Path) -> Plan | None:
 def piece_in(folder: Path, name: str, kind: type[_Content]) -> _Content | None:
     """None if it is absent or damaged."""
     try:
-        return store.read(folder / store.JOURNAL / f"{name}.json", kind, VERSION)
+        return store.read(folder / store.JOURNAL / f"{name}.json", kind, _FORMAT)
     except (FileNotFoundError, ValueError):
         return None
 
@@ -91,10 +100,25 @@ class Journal:
             self._code = known
 
     def put(self, name: str, content: Mapping[str, object]) -> None:
-        store.write(self._files / f"{name}.json", content, VERSION)
+        store.write(self._files / f"{name}.json", content, _FORMAT.version, sync=name == "plan")
 
     def get(self, name: str, kind: type[_Content]) -> _Content | None:
         return piece_in(self.folder, name, kind)
+
+    def put_found(self, shard: int, found: Found) -> None:
+        summaries = [summary.record() for summary in found.summaries]
+        calls = {key: cases.encode(call) for key, call in found.calls.items()}
+        self.put(f"shard-{shard}", {"summaries": summaries, "calls": calls})
+
+    def found(self, shard: int) -> Found | None:
+        """None if the shard is not done."""
+        if (piece := self.get(f"shard-{shard}", _ShardFile)) is None:
+            return None
+        try:
+            calls = {key: cases.decode(call) for key, call in piece["calls"].items()}
+            return Found(list(map(_core.Summary, piece["summaries"])), calls)
+        except (KeyError, TypeError, ValueError):
+            return None
 
     def take_from(self, other: Path) -> None:
         """Copies the pieces of another process that followed the same plan."""

@@ -9,7 +9,7 @@ from lastbit._runs import code, folders, identity
 from lastbit._runs.journal import code_in, piece_in, pieces_in, plan_in
 from lastbit._runs.plan import Plan
 from lastbit._subjects.client import host_of
-from lastbit_reports import store
+from lastbit_results import store
 
 ENDED = "ended"
 """In a part's journal once it has done all that it will."""

@@ -5,23 +5,24 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from lastbit._names import KERNELS, SIGNATURES, dtypes_of, unique
+from lastbit._checks import cases
+from lastbit._grading.budgets import BudgetFile, Policy
+from lastbit._names import KERNELS, SIGNATURES, Profile, dtypes_of, unique
 from lastbit._runs import identity
+from lastbit._subjects import offers
 from lastbit._subjects.names import (
-    LIBRARIES,
     is_built_in,
     is_naive,
     is_own,
     own_subjects,
     subjects_of,
 )
-from lastbit._suite import Profile, cases, environment, offers
-from lastbit._suite.budgets import BudgetFile, Policy
-from lastbit._suite.workers import Workers
-from lastbit_reports import history, store
+from lastbit._system import environment
+from lastbit._system.workers import Workers
+from lastbit_results import formats, history, store
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Setup:
 class Plan:
     setup: Setup
     seed: int
-    replays: list[dict[str, Any]]
+    replays: list[cases.Call]
     """The calls of the cases that earlier runs saved."""
     share: tuple[int, int] | None
     """Which of how many parts this process does, counting from 1."""
@@ -73,7 +74,7 @@ class Plan:
     name: str
     environment: dict[str, str]
 
-    @property
+    @cached_property
     def policy(self) -> Policy:
         request = self.setup.request
         baselines = frozenset(name for entry in self.setup.entries for name in entry.baselines)
@@ -91,15 +92,13 @@ def _ops(request: Request) -> list[str]:
 
 
 def _baselines(request: Request, ops: Sequence[str], workers: Workers) -> offers.Offers:
-    is_default = not request.subjects and not request.beside
-    names = list(LIBRARIES) if is_default else request.beside
     is_narrowed = request.profile == Profile.QUICK and not request.dtypes
     dtypes = ("float32", "complex64") if is_narrowed else request.dtypes
-    return offers.find(ops, dtypes, names, request.timeout, workers, are_optional=is_default)
+    return offers.find(ops, dtypes, request.beside, request.timeout, workers)
 
 
 def set_up(request: Request, commit: str | None, workers: Workers) -> Setup:
-    """By default lastbit's kernels count, beside their naive variants and the libraries."""
+    """By default lastbit's kernels count, beside their naive variants."""
     ops = _ops(request)
     if request.dtypes and not request.ops:
         ops = [op for op in ops if any(map(SIGNATURES[op].accepts, request.dtypes))]
@@ -125,7 +124,6 @@ def set_up(request: Request, commit: str | None, workers: Workers) -> Setup:
         {**others.descriptions, **named.descriptions},
         # Which ops lastbit has no kernel for is no news.
         [each for each in named.not_offered + others.not_offered if not is_own(each["subject"])],
-        others.unavailable,
         named.unmet,
     )
     is_theirs = not all(is_own(name) for op in ops for name in subjects_of(op, request.subjects))
@@ -133,7 +131,7 @@ def set_up(request: Request, commit: str | None, workers: Workers) -> Setup:
     return Setup(request, entries, identity.of(offered.descriptions), commit, offered)
 
 
-def _earlier_calls(folder: Path, entries: Sequence[Entry]) -> list[dict[str, Any]]:
+def _earlier_calls(folder: Path, entries: Sequence[Entry]) -> list[cases.Call]:
     """Each once. They are run on this run's subjects, never on the one that a file names."""
     prefixes = tuple(f"{entry.op}-{entry.dtype}-" for entry in entries if entry.held)
     complete = (run for run in history.run_folders(folder) if (run / store.LAST_FILE).exists())
@@ -142,8 +140,8 @@ def _earlier_calls(folder: Path, entries: Sequence[Entry]) -> list[dict[str, Any
         if path.name in seen or not path.name.startswith(prefixes):
             continue
         try:
-            call = cases.load(path)["call"]
-        except store.NewerFormat:
+            call = cases.encode(cases.load(path).call)
+        except formats.NewerFormat:
             raise
         except (ValueError, OSError) as error:
             print(f"lastbit: a case cannot be replayed: {error}", file=sys.stderr)

@@ -1,26 +1,30 @@
 """A run's timings, in groups that can be done and kept one by one."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from lastbit._names import KERNELS, unique
-from lastbit._runs.plan import Entry, Setup
+from lastbit._names import KERNELS, Profile, unique
+from lastbit._runs.plan import Entry, Request, Setup
 from lastbit._subjects.names import EMULATED, is_naive, is_own, own_subjects
-from lastbit._subjects.timing import Workload
-from lastbit._suite import Profile, benchmarks, stopwatch
-from lastbit_reports.results import Timing
+from lastbit._subjects.stopwatch import Benchmark
+from lastbit._timing import benchmarks, peers
+from lastbit._timing.paired import PairedTimer
+from lastbit_results.schema import Timing
+
+_WORKLOAD_OF_A_FUNCTION = ("between_0_and_1", 1 << 16)
 
 
 @dataclass(frozen=True)
 class Group:
     op: str
     dtype: str
-    compiled: Sequence[benchmarks.Benchmark]
+    compiled: Sequence[benchmarks.CompiledBenchmark]
     others: Sequence[str] = ()
 
 
-def _of_entry(entry: Entry, setup: Setup, offered: Sequence[benchmarks.Benchmark]) -> list[Group]:
+def _of_entry(
+    entry: Entry, setup: Setup, offered: Sequence[benchmarks.CompiledBenchmark]
+) -> list[Group]:
     request, subjects = setup.request, entry.held + entry.baselines
     others = [name for name in subjects if not is_own(name)]
     if entry.op not in KERNELS:
@@ -47,13 +51,21 @@ def groups(setup: Setup) -> list[Group]:
     return [group for _, group in sorted(ranked, key=lambda pair: pair[0])]
 
 
-def measure(group: Group, profile: Profile, watch: stopwatch.Stopwatch) -> list[Timing]:
+def timer_for(request: Request) -> PairedTimer:
+    rounds, seconds = benchmarks.SAMPLES, benchmarks.SECONDS_PER_SAMPLE
+    return PairedTimer(rounds[request.profile], seconds[request.profile], request.timeout)
+
+
+def measure(group: Group, profile: Profile, timer: PairedTimer) -> list[Timing]:
+    """Other people's subjects are timed in cache on one core, on a compiled benchmark's inputs.
+
+    One that is on a GPU, or fails, gets no timing. Its faults show in the grading.
+    """
     timings = benchmarks.time_group(group.compiled, profile) if group.compiled else []
     if not group.others:
         return timings
-    workload = stopwatch.PLAIN_WORKLOAD
-    if group.compiled:
-        name = "/".join(group.compiled[0])
-        call = json.loads(benchmarks.PROGRAM.measure([name], 1, 1e-9)[name][0]["label"])
-        workload = Workload(group.compiled[0].workload, **call)
-    return timings + watch.measure(group.op, group.dtype, workload, group.others, not timings)
+    cached = next((each for each in timings if each["size"] == "cache"), None)
+    call = (cached["workload"], cached["elements"]) if cached else _WORKLOAD_OF_A_FUNCTION
+    benchmark = Benchmark(group.op, call[0], group.dtype, "cache", call[1])
+    copy = [] if timings else [None]
+    return timings + peers.timings_of(benchmark, timer.measure(benchmark, [*group.others, *copy]))

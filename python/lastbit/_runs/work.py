@@ -3,16 +3,18 @@
 import math
 import secrets
 import time
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 
-from lastbit._runs import cluster, shards, timing
+from lastbit._checks import scheduler
+from lastbit._checks.shards import Found, Shard, perform
+from lastbit._runs import cluster, code, timing
 from lastbit._runs.journal import Journal
 from lastbit._runs.plan import Plan
-from lastbit._suite.stopwatch import Stopwatch
-from lastbit._suite.workers import Workers
-from lastbit_reports.results import Timings
+from lastbit._system.workers import Workers
+from lastbit_results.schema import Timings
 
 # Shares of the time by which grading and timing end. Shrinking and the report need the rest.
 _GRADING = 0.7
@@ -28,29 +30,42 @@ class Clock:
         return self.started + share * self.seconds if self.seconds else math.inf
 
 
-def shard_name(index: int) -> str:
-    return f"shard-{index}"
-
-
 def timing_name(index: int) -> str:
     return f"timing-{index}"
 
 
-def grade(plan: Plan, journal: Journal, workers: Workers, is_remote: bool, clock: Clock) -> None:
-    every = shards.of_plan(plan)
-    part, parts = plan.share or (1, 1)
-    order = shards.by_urgency(plan, dict(list(enumerate(every))[part - 1 :: parts]))
-    pending = [index for index in order if not journal.get(shard_name(index), shards.Found)]
-    setup = plan.setup
+def _perform(shard: Shard) -> tuple[Found, code.Code]:
+    """With the code that gave those results."""
+    return perform(shard), code.loaded_by(shard.allowances)
+
+
+def done_so_far(shards: Sequence[Shard], journal: Journal) -> dict[int, Found]:
+    return {index: found for index in range(len(shards)) if (found := journal.found(index))}
+
+
+def grade(
+    plan: Plan,
+    shards: Sequence[Shard],
+    journal: Journal,
+    workers: Workers,
+    is_remote: bool,
+    clock: Clock,
+) -> dict[int, Found]:
+    """What each shard found, now or before the run was resumed."""
+    done, (part, parts), setup = done_so_far(shards, journal), plan.share or (1, 1), plan.setup
+    own = list(enumerate(shards))[part - 1 :: parts]
+    pending = {index: shard for index, shard in own if index not in done}
     checks = (secrets.token_hex(8), setup.identity, list(setup.offered.descriptions))
-    work = partial(cluster.perform_checked, *checks) if is_remote else shards.perform
-    tasks = [every[index] for index in pending]
+    work = partial(cluster.checked, *checks, _perform) if is_remote else _perform
     journal.note({})
-    for position, (found, loaded) in workers.each(work, tasks, "Grading", clock.deadline(_GRADING)):
+    ended = scheduler.each(work, pending, plan.policy, workers, "Grading", clock.deadline(_GRADING))
+    for index, (found, loaded) in ended:
         if is_remote:
             cluster.require_same_code(loaded)
         journal.note(loaded)
-        journal.put(shard_name(pending[position]), found)
+        journal.put_found(index, found)
+        done[index] = found
+    return done
 
 
 def measure(plan: Plan, journal: Journal, workers: Workers, clock: Clock) -> None:
@@ -58,12 +73,12 @@ def measure(plan: Plan, journal: Journal, workers: Workers, clock: Clock) -> Non
     if plan.share and plan.share[0] != 1:
         return
     request, groups = plan.setup.request, timing.groups(plan.setup)
-    watch = Stopwatch(request.profile, request.timeout)
-    with closing(watch), workers.bar("Timing") as progress:
+    timer = timing.timer_for(request)
+    with closing(timer), workers.bar("Timing") as progress:
         for index, group in enumerate(groups):
             if time.monotonic() > clock.deadline(_TIMING):
                 break
             if not journal.get(timing_name(index), Timings):
-                timings = timing.measure(group, request.profile, watch)
+                timings = timing.measure(group, request.profile, timer)
                 journal.put(timing_name(index), {"timings": timings})
             progress(index + 1, len(groups))

@@ -1,30 +1,30 @@
 """What every kind of subject provides to the process that runs it."""
 
-import json
 import math
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
 from lastbit import _core
-from lastbit._libraries import is_bfloat16, numpy_dtype, torch_of
-from lastbit._names import SIGNATURES
+from lastbit._kernels.libraries import is_bfloat16, numpy_dtype, torch_of
+from lastbit._names import signature_of
 
 Array = np.ndarray[Any, Any]
 ArrayKind = Literal["numpy", "torch", "torch:cuda", "jax"]
-Options = Mapping[str, Any]
-"""As in a saved case: see docs/results.md."""
-
-PLAIN_OPTIONS = {
-    "dim": [0],
-    "keepdim": False,
-    "reduction": "none",
-    "lengths": {"dtype": "int64", "shape": [4], "values": [1, 1, 1, 1]},
-}
-"""Those of a call on four elements, whatever the op."""
+Arrays = Mapping[str, Any]
+"""By name."""
+Attributes = Mapping[str, Any]
+Program = dict[str, Any]
+"""A `name` and `nodes`, as in a saved case but with plain floats: see docs/results.md."""
+Placement = dict[str, Any]
+"""An array's `name`, `dtype`, `shape` and `strides`, and in bytes the `start` and `size` of its
+memory and the `origin` of its first element."""
+Fault = tuple[str, str]
+"""Its kind, and a message."""
 
 
 @dataclass(frozen=True)
@@ -33,29 +33,40 @@ class Recipe:
 
     setup: str
     statement: str
-    """Sets or fills `output`, from variables named as the op's inputs and boundaries. In C or
-    C++, it is an expression in `x`."""
+    """In Python, it sets or fills variables named as the outputs, from those named as the inputs.
+    In C or C++, it is an expression in `x`. For "abi", it is a symbol, and `setup` its library."""
     arrays: ArrayKind = "numpy"
     fills_output: bool = False
-    language: Literal["python", "c", "c++"] = "python"
+    language: Literal["python", "c", "abi"] = "python"
 
 
 class Adapter(ABC):
     description: str
-    provider: _core.Provider
+    is_untyped = False
+    """Whether it is a plain C function, whose symbol does not say which dtype it takes."""
+    takes_programs = False
+    """Whether it is given a program as a whole, and not node by node."""
+    is_on_gpu = False
 
     @abstractmethod
     def refusal(self, op: str, dtype: str) -> str | None:
         """Why this is not offered, or None. Raises ValueError if the subject cannot be called."""
 
     @abstractmethod
-    def recipe(self, op: str, dtype: str, options: Options) -> Recipe | None: ...
+    def serve(self, program: Program, places: list[Placement], shared: Array) -> Fault | None:
+        """Computes the outputs, whose places in the shared memory follow those of the inputs."""
+
+    @abstractmethod
+    def recipe(self, program: Program, places: list[Placement]) -> Recipe | None: ...
 
     @abstractmethod
     def repeatable(
-        self, op: str, inputs: Sequence[Array], options: Options, out: Array
-    ) -> Callable[[], object] | None:
-        """The call with its arguments ready, for timing. None if it runs on a GPU."""
+        self, op: str, arrays: Arrays, attributes: Attributes, out: Array, may_fill: bool
+    ) -> Callable[[], object]:
+        """The call with its arguments ready, for timing. It returns when the result is there.
+
+        With `may_fill`, a library that takes an `out` argument fills that, and allocates nothing.
+        """
 
 
 def describe_error(error: BaseException) -> str:
@@ -63,39 +74,29 @@ def describe_error(error: BaseException) -> str:
     return f"{type(error).__name__}: {first_line}".removesuffix(": ")
 
 
-def arguments_of(op: str, options: Options, kind: ArrayKind = "numpy") -> dict[str, Any]:
-    """The op's own options, as lastbit.ops takes them."""
-    dims = options["dim"]
-    defaults = {"beta": 1.0, "correction": 1.0, "reduce": "sum", "axis": 0, "unsafe": False}
-    given = {**defaults, **options, "dim": dims[0] if len(dims) == 1 else tuple(dims)}
-    arguments = {name: given.get(name) for name in SIGNATURES[op].options}
-    for name in arguments.keys() & options.keys():
-        if name in ("beta", "correction", "initial"):
-            arguments[name] = float.fromhex(options[name])
-        elif name in boundaries_of(op, options):
-            values, dtype, shape = (options[name][key] for key in ("values", "dtype", "shape"))
-            arguments[name] = to_kind(np.array(values, dtype).reshape(shape), kind)
-    return arguments
+def options_of(op: str, arrays: Arrays, attributes: Attributes) -> dict[str, Any]:
+    """The op's arguments after its floating-point inputs, as lastbit.ops takes them."""
+    given = {**attributes, **arrays}
+    if (dims := given.get("dim")) is not None:
+        given["dim"] = dims[0] if len(dims) == 1 else tuple(dims)
+    return {name: given.get(name) for name in signature_of(op).options}
 
 
-def boundaries_of(op: str, options: Options) -> list[str]:
-    """The names of the options that are arrays in this call."""
-    taken = SIGNATURES[op].options
-    return [name for name in ("lengths", "offsets") if name in options and name in taken]
-
-
-def sources_of(op: str, options: Options) -> dict[str, str]:
-    """The op's own options as Python expressions. Boundaries are variables of their own names."""
-    arrays = boundaries_of(op, options)
-    others = arguments_of(
-        op, {name: value for name, value in options.items() if name not in arrays}
-    )
-    return {name: name if name in arrays else _literal(value) for name, value in others.items()}
+def sources_of(op: str, arrays: Collection[str], attributes: Attributes) -> dict[str, str]:
+    """The same as Python expressions, in which arrays are variables of their own names."""
+    options = options_of(op, {}, attributes)
+    return {name: name if name in arrays else _literal(value) for name, value in options.items()}
 
 
 def _literal(value: object) -> str:
     is_named = isinstance(value, float) and not math.isfinite(value)
     return f"float('{value}')" if is_named else repr(value)
+
+
+def view(place: Placement, memory: Array) -> Array:
+    dtype = numpy_dtype(place["dtype"])
+    strides = [stride * dtype.itemsize for stride in place["strides"]]
+    return np.ndarray(place["shape"], dtype, memory, place["origin"], strides)
 
 
 def to_kind(array: Array, kind: ArrayKind) -> Any:
@@ -129,14 +130,26 @@ def _to_numpy(result: Any) -> Array:
     return np.from_dlpack(result) if is_only_dlpack else np.asarray(result)
 
 
-class PythonAdapter(Adapter):
-    """A subject that takes arrays and returns one."""
+def _store(returned: Any, out: Array, name: str) -> Fault | None:
+    if returned is None:
+        return "wrong_shape", "it returned None"
+    result, title = _to_numpy(returned), "the output" if name == "output" else name
+    if result.shape != out.shape:
+        return "wrong_shape", f"{title} has shape {result.shape}, not {out.shape}"
+    if result.dtype.name != out.dtype.name:
+        return "wrong_dtype", f"{title} has dtype {result.dtype}, not {out.dtype}"
+    if result is not out:
+        out[...] = result
+    return None
 
-    def __init__(self, arrays: ArrayKind, shared: Array) -> None:
+
+class PythonAdapter(Adapter):
+    """A subject that takes arrays and returns them."""
+
+    def __init__(self, arrays: ArrayKind) -> None:
         self.arrays = arrays
-        self._shared = shared
-        self.provider = _core.Provider.from_callback(self._serve)
-        if arrays == "torch:cuda":
+        self.is_on_gpu = arrays == "torch:cuda"
+        if self.is_on_gpu:
             import torch
 
             if not torch.cuda.is_available():
@@ -150,58 +163,73 @@ class PythonAdapter(Adapter):
 
     @abstractmethod
     def bound(
-        self, op: str, inputs: Sequence[Any], options: Options, out: Array
+        self, op: str, arrays: Arrays, attributes: Attributes, out: Array
     ) -> Callable[[], Any]:
-        """The call, with its arguments ready. It returns the result, which may be `out`."""
+        """The call, on arrays of the subject's kind. It returns the result, which may be `out`."""
 
-    def repeatable(
-        self, op: str, inputs: Sequence[Array], options: Options, out: Array
-    ) -> Callable[[], object] | None:
-        if self.arrays == "torch:cuda":
-            return None
-        return self.prepared(op, [to_kind(each, self.arrays) for each in inputs], options, out)
+    def results(self, program: Program, inputs: Arrays, outputs: Sequence[Array]) -> Sequence[Any]:
+        """One for each node."""
+        return [
+            self.bound(
+                node["op"],
+                {argument: inputs[name] for argument, name in node["arguments"].items()},
+                node["attributes"],
+                out,
+            )()
+            for node, out in zip(program["nodes"], outputs, strict=True)
+        ]
 
-    def prepared(
-        self, op: str, inputs: Sequence[Any], options: Options, out: Array
-    ) -> Callable[[], Any]:
-        """As `repeatable`, for inputs that are of the subject's kind already."""
-        call = self.bound(op, inputs, options, out)
+    def converted(self, arrays: Arrays) -> Arrays:
+        return {name: to_kind(array, self.arrays) for name, array in arrays.items()}
+
+    def waiting(self, call: Callable[[], Any]) -> Callable[[], object]:
+        """JAX and a GPU return before the work is done."""
+        if self.is_on_gpu:
+            synchronize = sys.modules["torch"].cuda.synchronize
+            return lambda: (call(), synchronize())
         return (lambda: call().block_until_ready()) if self.arrays == "jax" else call
 
+    def repeatable(
+        self, op: str, arrays: Arrays, attributes: Attributes, out: Array, may_fill: bool
+    ) -> Callable[[], object]:
+        return self.waiting(self.bound(op, self.converted(arrays), attributes, out))
+
     def try_plain_call(self, op: str, dtype: str) -> Array:
-        signature = SIGNATURES[op]
-        reduced = () if "keepdim" in signature.options else (4,)
-        shapes = [reduced if name == "grad_output" else (4,) for name in signature.inputs]
-        inputs = [to_kind(np.full(each, 0.5, numpy_dtype(dtype)), self.arrays) for each in shapes]
-        out = np.empty((4,) if signature.primary else reduced, numpy_dtype(dtype))
-        return _to_numpy(self.bound(op, inputs, PLAIN_OPTIONS, out)())
+        arrays, attributes, shape = plain_call(op, dtype)
+        out = np.empty(shape, numpy_dtype(dtype))
+        return _to_numpy(self.bound(op, self.converted(arrays), attributes, out)())
 
-    def _view(self, tensor: _core.Tensor) -> Array:
-        dtype = numpy_dtype(tensor.dtype)
-        offset = tensor.address - self._shared.ctypes.data
-        strides = [stride * dtype.itemsize for stride in tensor.strides]
-        return np.ndarray(tensor.shape, dtype, self._shared, offset, strides)
+    def serve(self, program: Program, places: list[Placement], shared: Array) -> Fault | None:
+        arrays = {place["name"]: view(place, shared) for place in places}
+        outputs = {node["output"]: arrays.pop(node["output"]) for node in program["nodes"]}
+        faults: list[Fault | None] = []
 
-    def _serve(
-        self,
-        op: str,
-        inputs: Sequence[_core.Tensor],
-        output: _core.Tensor,
-        options: str,
-    ) -> tuple[str, str] | None:
-        out = self._view(output)
-        try:
-            arrays = [to_kind(self._view(tensor), self.arrays) for tensor in inputs]
-            returned = self.bound(op, arrays, json.loads(options), out)()
-            result = _to_numpy(returned)
-        except BaseException as error:
-            return "exception", describe_error(error).encode(errors="replace").decode()
-        if returned is None:
-            return "wrong_shape", "it returned None"
-        if result.shape != out.shape:
-            return "wrong_shape", f"the output has shape {result.shape}, not {out.shape}"
-        if result.dtype.name != out.dtype.name:
-            return "wrong_dtype", f"the output has dtype {result.dtype}, not {out.dtype}"
-        if result is not out:
-            out[...] = result
-        return None
+        def call() -> None:
+            try:
+                returned = self.results(program, self.converted(arrays), list(outputs.values()))
+                if len(returned) != len(outputs):
+                    wanted = ", ".join(outputs)
+                    faults.append(("wrong_shape", f"it did not return a tuple of ({wanted})"))
+                else:
+                    faults.extend(map(_store, returned, outputs.values(), outputs))
+            except BaseException as error:
+                message = describe_error(error).encode(errors="replace").decode()
+                faults.append(("exception", message))
+
+        if change := _core.mode_change_by(call):
+            faults.append(("changed_mode", f"the call left the processor set to {change}"))
+        return next(filter(None, faults), None)
+
+
+def plain_call(op: str, dtype: str) -> tuple[Arrays, Attributes, tuple[int, ...]]:
+    """The arrays, the attributes and the result's shape of a call on four elements."""
+    signature = signature_of(op)
+    reduced = () if "keepdim" in signature.options else (4,)
+    arrays = {
+        name: np.full(reduced if name == "grad_output" else (4,), 0.5, numpy_dtype(dtype))
+        for name in signature.inputs
+    }
+    if "lengths" in signature.options:
+        arrays["lengths"] = np.ones(4, np.int64)
+    attributes = _core.default_attributes(signature) | {"dim": [0], "reduction": "none"}
+    return arrays, attributes, (4,) if signature.primary else reduced

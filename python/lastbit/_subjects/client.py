@@ -6,6 +6,7 @@ reach the process that grades it, which always knows the call that was in progre
 
 import contextlib
 import json
+import math
 import mmap
 import os
 import select
@@ -17,19 +18,22 @@ import time
 from collections import Counter
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from lastbit import _core
-from lastbit._processes import ending
 from lastbit._subjects import loaded_files
 from lastbit._subjects.names import LIBRARIES
+from lastbit._system.processes import ending
 
 DEFAULT_TIMEOUT = 10.0
 ELEMENTS_PER_TIMEOUT = 100_000
 SHARED_BYTES = 1 << 28
 """Address space only: pages are taken as they are touched."""
+
+Allowance = float | Literal["contract"] | None
+"""A budget in ULP, lastbit's own, or none."""
 
 _LOADING_SECONDS = 120.0
 _TIME_OUTS_IN_A_ROW = 3
@@ -121,7 +125,7 @@ class Host:
         return self._loaded[subject]
 
     def load(self, subject: str, timeout: float) -> Any:
-        """Returns its `description` and `is_untyped`. Raises ValueError or Unavailable."""
+        """Returns an Adapter's plain attributes. Raises ValueError or Unavailable."""
         try:
             reply = self._load(subject, timeout)
         except _Lost as lost:
@@ -145,44 +149,32 @@ class Host:
         reason: str | None = reply["reason"]
         return reason
 
-    def recipe(self, subject: str, op: str, dtype: str, options: object, timeout: float) -> Any:
+    def recipe(self, subject: str, call: _core.TestCase, timeout: float) -> Any:
         """The fields of a Recipe, or None if there is none."""
         self.load(subject, timeout)
-        return self._ask(_LOADING_SECONDS, "recipe", subject, op, dtype, options)
+        return self._ask(_LOADING_SECONDS, "recipe", subject, call.program, call.placements())
 
-    def time(self, subject: str | None, call: object, timeout: float) -> float | None:
-        """Nanoseconds, or None. `call` has the arguments of the host's `time`."""
+    def ask_stopwatch(self, timeout: float, verb: str, *arguments: object) -> Any:
+        """Has the host "prepare" or "sample" a call. Raises ValueError if the subject fails."""
         try:
-            if subject:
-                self._load(subject, timeout)
-            # It makes at least two calls.
-            sample: float | None = self._ask(2 * timeout + 1, "time", subject, call)
-        except _Lost:
-            return None
-        return sample
-
-    def race(self, timeout: float, *arguments: object) -> dict[str, list[float]]:
-        """The host's `race`, of loaded subjects. Raises ValueError if one of them fails."""
-        try:
-            reply = self._ask(timeout, "race", *arguments)
+            reply = self._ask(timeout, "time", verb, arguments)
         except _Lost as lost:
             reply = {"error": str(lost)}
         if "error" in reply:
             raise ValueError(reply["error"])
-        samples: dict[str, list[float]] = reply["samples"]
-        return samples
+        return reply["result"]
 
-    def entrant(
-        self, subject: str, budget: _core.Budget | None, timeout: float, series: object = None
-    ) -> _core.Entrant:
+    def under_test(
+        self, subject: str, allowance: Allowance, timeout: float, series: object = None
+    ) -> _core.SubjectUnderTest:
         """Calls that share a `series` are no longer made once several in a row have timed out."""
 
-        def exchange(request: str, elements: int) -> str:
+        def exchange(program: dict[str, Any], places: list[dict[str, Any]]) -> Any:
             if series is not None and self._time_outs[series] >= _TIME_OUTS_IN_A_ROW:
-                message = f"not called, after {_TIME_OUTS_IN_A_ROW} time-outs in a row"
-                return json.dumps({"fault": "undecided", "message": message})
+                return "undecided", f"not called, after {_TIME_OUTS_IN_A_ROW} time-outs in a row"
             try:
                 self._load(subject, timeout)
+                elements = max(math.prod(place["shape"]) for place in places)
                 seconds = timeout * max(elements / ELEMENTS_PER_TIMEOUT, 1)
                 if subject == "jax" or (
                     subject in LIBRARIES and (subject, series) not in self._warm
@@ -190,15 +182,15 @@ class Host:
                     # A library loads much of itself only when an op is first called, and JAX
                     # compiles anew for each shape.
                     seconds = max(seconds, _LOADING_SECONDS)
-                reply: str = self._ask(seconds, "call", subject, request)
+                fault = self._ask(seconds, "call", subject, program, places)
                 self._warm.add((subject, series))
             except _Lost as lost:
                 self._time_outs[series] += lost.fault == "time_out"
-                return json.dumps({"fault": lost.fault, "message": str(lost)})
+                return lost.fault, str(lost)
             self._time_outs[series] = 0
-            return reply
+            return fault
 
-        return _core.Entrant(self._shared, exchange, budget)
+        return _core.SubjectUnderTest(self._shared, exchange, allowance)
 
 
 def _ending(process: "subprocess.Popen[bytes]") -> str:

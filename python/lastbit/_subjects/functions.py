@@ -13,14 +13,17 @@ from typing import Any, cast
 
 from lastbit._names import SIGNATURES, choose
 from lastbit._subjects.adapter import (
-    PLAIN_OPTIONS,
     Array,
     ArrayKind,
-    Options,
+    Arrays,
+    Attributes,
+    Placement,
+    Program,
     PythonAdapter,
     Recipe,
-    arguments_of,
     describe_error,
+    options_of,
+    plain_call,
     sources_of,
 )
 from lastbit._subjects.declaration import ATTRIBUTE, Declaration
@@ -66,7 +69,9 @@ def _kind_asked_for(source: str, signature: inspect.Signature | None) -> ArrayKi
 
 
 class FunctionAdapter(PythonAdapter):
-    def __init__(self, source: str, name: str, shared: Array) -> None:
+    takes_programs = True
+
+    def __init__(self, source: str, name: str) -> None:
         module = _import(source)
         first = name.partition(".")[0]
         if not hasattr(module, first):
@@ -79,7 +84,7 @@ class FunctionAdapter(PythonAdapter):
         self._signature = _signature(self._function)
         self._declared: Declaration = getattr(self._function, ATTRIBUTE, Declaration())
         kind = self._declared.arrays or _kind_asked_for(source, self._signature)
-        super().__init__(cast(ArrayKind, kind), shared)
+        super().__init__(cast(ArrayKind, kind))
         self._parameters = dict(self._signature.parameters) if self._signature else {}
         self._fills_output = "out" in self._parameters and self.arrays == "numpy"
         self.description = f"a Python function on {self.arrays} arrays"
@@ -102,9 +107,10 @@ class FunctionAdapter(PythonAdapter):
         return positional, keywords
 
     def bound(
-        self, op: str, inputs: Sequence[Any], options: Options, out: Array
+        self, op: str, arrays: Arrays, attributes: Attributes, out: Array
     ) -> Callable[[], Any]:
-        arguments = arguments_of(op, options, self.arrays)
+        inputs = [arrays[name] for name in SIGNATURES[op].inputs]
+        arguments = options_of(op, arrays, attributes)
         if arguments.get("dim") == ():
             # Libraries disagree on what no dims mean.
             arguments["dim"] = tuple(range(inputs[0].ndim))
@@ -114,9 +120,16 @@ class FunctionAdapter(PythonAdapter):
             return call
         return lambda: out if (result := call(out=out)) is None else result
 
+    def results(self, program: Program, inputs: Arrays, outputs: Sequence[Array]) -> Sequence[Any]:
+        """Of any program but a named op, it is given the inputs in order, and nothing else."""
+        if program["name"] in SIGNATURES:
+            return super().results(program, inputs, outputs)
+        returned = self._function(*inputs.values())
+        return returned if isinstance(returned, tuple | list) else [returned]
+
     def _require_arguments(self, op: str) -> None:
         wanted = SIGNATURES[op]
-        positional, keywords = self._split(sources_of(op, PLAIN_OPTIONS))
+        positional, keywords = self._split(sources_of(op, *plain_call(op, "float32")[:2]))
         output = {"out": None} if self._fills_output else {}
         try:
             if self._signature:
@@ -138,7 +151,7 @@ class FunctionAdapter(PythonAdapter):
             return describe_error(error) if isinstance(error, NotImplementedError) else None
         return None
 
-    def recipe(self, op: str, dtype: str, options: Options) -> Recipe:
+    def recipe(self, program: Program, places: list[Placement]) -> Recipe:
         first = self._name.partition(".")[0]
         setup = f"from {self._source} import {first} as kernel"
         if self._source.endswith(".py"):
@@ -147,14 +160,23 @@ class FunctionAdapter(PythonAdapter):
                 f"import runpy\nimport sys\nsys.path.append({str(path.parent)!r})\n"
                 f"kernel = runpy.run_path({str(path)!r})[{first!r}]"
             )
-        sources = sources_of(op, options)
+        function, op, nodes = (
+            f"kernel{self._name.removeprefix(first)}",
+            program["name"],
+            program["nodes"],
+        )
+        if op not in SIGNATURES:
+            names = [place["name"] for place in places]
+            outputs, inputs = ", ".join(names[-len(nodes) :]), ", ".join(names[: -len(nodes)])
+            return Recipe(setup, f"{outputs} = {function}({inputs})", self.arrays)
+        sources = sources_of(op, nodes[0]["arguments"], nodes[0]["attributes"])
         if sources.get("dim") == "()":
             sources["dim"] = "tuple(range(input.ndim))"
         positional, keywords = self._split(sources)
         arguments = [*SIGNATURES[op].inputs, *positional]
         arguments += [f"{name}={value}" for name, value in keywords.items()]
         arguments += ["out=output"] * self._fills_output
-        call = f"kernel{self._name.removeprefix(first)}({', '.join(arguments)})"
+        call = f"{function}({', '.join(arguments)})"
         if self._fills_output:
             statement = f"result = {call}\noutput = output if result is None else result"
             return Recipe(setup, statement, fills_output=True)

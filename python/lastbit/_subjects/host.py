@@ -13,22 +13,23 @@ from typing import Any
 import numpy as np
 
 from lastbit import _core
-from lastbit._processes import fork_supervised
-from lastbit._subjects import loaded_files, race, timing
-from lastbit._subjects.adapter import Adapter, describe_error
+from lastbit._subjects import loaded_files
+from lastbit._subjects.adapter import Adapter, Fault, Placement, Program, describe_error
 from lastbit._subjects.compiled import CompiledAdapter
 from lastbit._subjects.functions import FunctionAdapter
 from lastbit._subjects.libraries import LIBRARIES, LibraryAdapter
 from lastbit._subjects.names import is_own, is_shared_library
+from lastbit._subjects.stopwatch import Stopwatch
+from lastbit._system.processes import fork_supervised
 
 
-def _adapter(subject: str, shared: np.ndarray[Any, Any]) -> Adapter:
+def _adapter(subject: str) -> Adapter:
     if subject in LIBRARIES:
-        return LibraryAdapter(LIBRARIES[subject], shared)
+        return LibraryAdapter(LIBRARIES[subject])
     source, _, symbol = subject.rpartition(":")
     if not source or is_own(subject) or is_shared_library(source):
         return CompiledAdapter(subject)
-    return FunctionAdapter(source, symbol, shared)
+    return FunctionAdapter(source, symbol)
 
 
 class _Server:
@@ -37,11 +38,12 @@ class _Server:
         self.note_libraries = recorder.note_libraries
         self._adapters: dict[str, Adapter] = {}
         self._mode_changes: dict[str, str] = {}
+        self._stopwatch = Stopwatch(self._adapters)
 
     def load(self, subject: str) -> object:
         try:
             change = _core.mode_change_by(
-                lambda: self._adapters.update({subject: _adapter(subject, self._shared)})
+                lambda: self._adapters.update({subject: _adapter(subject)})
             )
         except _core.Unavailable as error:
             return {"unavailable": str(error)}
@@ -54,7 +56,8 @@ class _Server:
         source = subject.rpartition(":")[0] or subject
         self._mode_changes[source] = self._mode_changes.get(source) or change
         adapter = self._adapters[subject]
-        return {"description": adapter.description, "is_untyped": adapter.provider.is_untyped}
+        facts = ("description", "is_untyped", "takes_programs")
+        return {name: getattr(adapter, name) for name in facts}
 
     def refusal(self, subject: str, op: str, dtype: str) -> object:
         reply: dict[str, str | None] = {}
@@ -66,40 +69,23 @@ class _Server:
             return {"error": str(error)}
         return reply
 
-    def recipe(self, subject: str, op: str, dtype: str, options: dict[str, Any]) -> object:
-        recipe = self._adapters[subject].recipe(op, dtype, options)
+    def recipe(self, subject: str, program: Program, places: list[Placement]) -> object:
+        recipe = self._adapters[subject].recipe(program, places)
         return recipe and dataclasses.asdict(recipe)
 
-    def time(self, subject: str | None, call: list[Any]) -> float | None:
-        """With no subject, it times a copy of an input."""
-        op, dtype, shape, options, seconds = call
-        inputs, out = timing.arrays_for(op, dtype, shape, options)
-        if subject is None:
-            copy = np.empty_like(inputs[-1])
-            return timing.nanoseconds(lambda: np.copyto(copy, inputs[-1]), seconds)
+    def time(self, verb: str, arguments: list[Any]) -> object:
         try:
-            repeat = self._adapters[subject].repeatable(op, inputs, options, out)
-            return timing.nanoseconds(repeat, seconds) if repeat else None
-        except (Exception, SystemExit):
-            return None
-
-    def race(self, fields: list[Any], subjects: list[str], rounds: int, seconds: float) -> object:
-        trial = race.Trial(*fields)
-        trial = trial._replace(workload=timing.Workload(*trial.workload))
-        adapters = {name: None if is_own(name) else self._adapters[name] for name in subjects}
-        try:
-            return {"samples": race.race(trial, adapters, rounds, seconds)}
+            return {"result": getattr(self._stopwatch, verb)(*arguments)}
         except (Exception, SystemExit) as error:
             return {"error": describe_error(error)}
 
-    def call(self, subject: str, request: str) -> str:
+    def call(self, subject: str, program: Program, places: list[Placement]) -> Fault | None:
         if subject not in self._adapters:
-            return json.dumps({"fault": "crash", "message": "it could not be loaded again"})
-        reply = self._adapters[subject].provider.serve(request, self._shared)
-        if reply == "{}" and (change := self._mode_changes[subject.rpartition(":")[0] or subject]):
-            message = f"loading it set the processor to {change}"
-            return json.dumps({"fault": "changed_mode", "message": message})
-        return reply
+            return "crash", "it could not be loaded again"
+        fault = self._adapters[subject].serve(program, places, self._shared)
+        if not fault and (change := self._mode_changes[subject.rpartition(":")[0] or subject]):
+            return "changed_mode", f"loading it set the processor to {change}"
+        return fault
 
 
 def main() -> None:

@@ -8,26 +8,24 @@ import importlib.util
 import shlex
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from lastbit import _core
-from lastbit._names import SIGNATURES, is_function
+from lastbit._names import SIGNATURES, is_function, signature_of
 from lastbit._subjects.adapter import (
     Array,
     ArrayKind,
-    Options,
+    Arrays,
+    Attributes,
+    Placement,
+    Program,
     PythonAdapter,
     Recipe,
-    arguments_of,
-    boundaries_of,
     describe_error,
     sources_of,
-    to_kind,
 )
 from lastbit._subjects.names import NO_SUCH_OP
 
@@ -70,6 +68,7 @@ def _numpy_like(module: str) -> dict[str, str]:
         **{op: f"{module}.{op}({over})" for op in ("sum", "mean", "prod", "amax", "amin")},
         "cumsum": f"{module}.cumsum(input, {{dim}})",
         "logaddexp": f"{module}.logaddexp(input, other)",
+        "matmul": "input @ other",
     }
 
 
@@ -100,6 +99,7 @@ _TORCH = Library(
         "softplus": "torch.nn.functional.softplus(input, {beta})",
         "logsigmoid": "torch.nn.functional.logsigmoid(input)",
         "logaddexp": "torch.logaddexp(input, other)",
+        "matmul": "input @ other",
         "silu": "torch.nn.functional.silu(input)",
         "gelu": "torch.nn.functional.gelu(input)",
         "gelu_tanh": "torch.nn.functional.gelu(input, approximate='tanh')",
@@ -199,7 +199,7 @@ def _template(library: Library, op: str) -> str | None:
 
 
 class LibraryAdapter(PythonAdapter):
-    def __init__(self, library: Library, shared: Array) -> None:
+    def __init__(self, library: Library) -> None:
         if importlib.util.find_spec(library.package) is None:
             raise _core.Unavailable(install_hint(library.package))
         self._library = library
@@ -208,63 +208,51 @@ class LibraryAdapter(PythonAdapter):
         # The user can do nothing about how a library likes these calls.
         warnings.simplefilter("ignore")
         exec("\n".join([library.setup, *library.helpers.values()]), self._names)
-        super().__init__(library.arrays, shared)
+        super().__init__(library.arrays)
         version = importlib.import_module(library.package).__version__
         self.description = f"{library.title} {version}"
 
-    def _expression(self, op: str, options: Options) -> str:
-        sources = sources_of(op, options)
-        axes = sources.get("dim") if options["dim"] else None
+    def _expression(self, op: str, arrays: Collection[str], attributes: Attributes) -> str:
+        sources = sources_of(op, arrays, attributes)
+        axes = sources.get("dim") if attributes.get("dim") else None
         return str(_template(self._library, op)).format(**sources, axes=axes)
 
-    def _function_source(self, op: str, options: Options, expression: str) -> str:
-        variables = ", ".join([*SIGNATURES[op].inputs, *boundaries_of(op, options)])
-        return self._library.compiler.format(f"lambda {variables}: {expression}")
+    def _function_source(self, arrays: Collection[str], expression: str) -> str:
+        return self._library.compiler.format(f"lambda {', '.join(arrays)}: {expression}")
 
-    def _bind(
-        self, op: str, inputs: Sequence[Any], options: Options, expression: str
-    ) -> Callable[[], Any]:
-        source = self._function_source(op, options, expression)
+    def _bind(self, arrays: Arrays, expression: str) -> Callable[[], Any]:
+        source = self._function_source(arrays, expression)
         if source not in self._functions:
             self._functions[source] = eval(source, self._names)
-        function, arguments = self._functions[source], arguments_of(op, options, self.arrays)
-        is_0d = inputs[SIGNATURES[op].primary].ndim == 0
-        if is_0d and "dim" in arguments and not self._library.takes_0d:
-            is_row = [
-                name != "grad_output" or "keepdim" not in arguments or arguments["keepdim"]
-                for name in SIGNATURES[op].inputs
-            ]
-            rows = [
-                each.reshape(1) if row else each for each, row in zip(inputs, is_row, strict=True)
-            ]
-            return lambda: function(*rows).reshape(())
-        return partial(function, *inputs, *(arguments[name] for name in boundaries_of(op, options)))
+        return partial(self._functions[source], *arrays.values())
 
     def bound(
-        self, op: str, inputs: Sequence[Any], options: Options, out: Array
+        self, op: str, arrays: Arrays, attributes: Attributes, out: Array
     ) -> Callable[[], Any]:
-        return self._bind(op, inputs, options, self._expression(op, options))
+        signature, expression = signature_of(op), self._expression(op, arrays, attributes)
+        is_0d = arrays[signature.inputs[signature.primary]].ndim == 0
+        if not is_0d or "dim" not in signature.options or self._library.takes_0d:
+            return self._bind(arrays, expression)
+        is_reduced = "keepdim" in signature.options and not attributes["keepdim"]
+        rows = {
+            name: array if name == "grad_output" and is_reduced else array.reshape(1)
+            for name, array in arrays.items()
+        }
+        call = self._bind(rows, expression)
+        return lambda: call().reshape(())
 
-    def prepared(
-        self, op: str, inputs: Sequence[Any], options: Options, out: Array
-    ) -> Callable[[], Any]:
+    def repeatable(
+        self, op: str, arrays: Arrays, attributes: Attributes, out: Array, may_fill: bool
+    ) -> Callable[[], object]:
         """A backward op is timed without the forward pass, unless a compiler joins the two."""
+        if may_fill and op in self._library.into_out:
+            expression = self._library.into_out[op].format(**sources_of(op, arrays, attributes))
+            return self.waiting(self._bind(self.converted({**arrays, "out": out}), expression))
         if not op.endswith("_backward") or self._library.compiler != "{}":
-            return super().prepared(op, inputs, options, out)
-        expression = self._expression(op, options).removesuffix(_PULL)
-        return partial(self._bind(op, inputs, options, expression)(), inputs[0])
-
-    def fastest(
-        self, op: str, inputs: Sequence[Array], options: Options, out: Array | None
-    ) -> Callable[[], object] | None:
-        """As `repeatable`, but it writes to `out`, if that is given and the library can."""
-        if out is None or op not in self._library.into_out:
-            return self.repeatable(op, inputs, options, np.empty(0))
-        expression = self._library.into_out[op].format(**sources_of(op, options))
-        function = eval(
-            f"lambda {', '.join(SIGNATURES[op].inputs)}, out: {expression}", self._names
-        )
-        return partial(function, *(to_kind(each, self.arrays) for each in (*inputs, out)))
+            return super().repeatable(op, arrays, attributes, out, may_fill)
+        given = self.converted(arrays)
+        pull_back = self._bind(given, self._expression(op, given, attributes).removesuffix(_PULL))()
+        return self.waiting(partial(pull_back, given["grad_output"]))
 
     def refusal(self, op: str, dtype: str) -> str | None:
         if _template(self._library, op) is None:
@@ -280,10 +268,18 @@ class LibraryAdapter(PythonAdapter):
             return describe_error(error) if "not implemented" in str(error).lower() else None
         return None if result.dtype.name == dtype else f"it returns {result.dtype}"
 
-    def recipe(self, op: str, dtype: str, options: Options) -> Recipe:
-        call = self._expression(op, options)
-        if self._library.compiler != "{}":
-            call = f"{self._function_source(op, options, call)}({', '.join(SIGNATURES[op].inputs)})"
-        helper = self._library.helpers.get(op)
-        setup = self._library.setup + (f"\n\n{helper}" if helper else "")
-        return Recipe(setup, f"output = {call}", self.arrays)
+    def _statement(self, node: Mapping[str, Any]) -> str:
+        arguments = node["arguments"]
+        call = self._expression(node["op"], arguments, node["attributes"])
+        is_renamed = any(argument != name for argument, name in arguments.items())
+        if is_renamed or self._library.compiler != "{}":
+            function = self._function_source(arguments, call)
+            call = f"({function})" if self._library.compiler == "{}" else function
+            call += f"({', '.join(arguments.values())})"
+        return f"{node['output']} = {call}"
+
+    def recipe(self, program: Program, places: list[Placement]) -> Recipe:
+        ops = {node["op"] for node in program["nodes"]}
+        helpers = [helper for op, helper in self._library.helpers.items() if op in ops]
+        setup = "\n\n".join([self._library.setup, *helpers])
+        return Recipe(setup, "\n".join(map(self._statement, program["nodes"])), self.arrays)

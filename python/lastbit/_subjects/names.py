@@ -48,11 +48,9 @@ def is_shared_library(source: str) -> bool:
 
 def lacking_subjects() -> dict[str, str]:
     """Those of lastbit's own subjects that cannot run here, with the reason."""
-    lacking = {
-        f"lastbit:{target}": "this processor lacks the instructions"
-        for target, usable in _core.targets().items()
-        if not usable
-    }
+    lacking = {f"lastbit:{target}": why for target, why in _core.targets().items() if why}
+    if EMULATED not in own_subjects(KERNELS[0]):
+        lacking[EMULATED] = "this build has no emulator; build with -DLASTBIT_EMULATOR=ON"
     if reason := _core.cuda_unavailable_reason():
         lacking |= {ON_GPU: reason, "naive:cuda": reason}
     return lacking

@@ -1,21 +1,19 @@
 """Writes a call as a small program that shows a fault without lastbit."""
 
 import itertools
-import json
 import math
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from lastbit import _core
+from lastbit._kernels.libraries import numpy_dtype
 from lastbit._names import SIGNATURES, unique
-from lastbit._subjects.adapter import Recipe, boundaries_of
-from lastbit_reports.results import Witness
+from lastbit._subjects import abi_snippets
+from lastbit._subjects.adapter import Placement, Recipe
+from lastbit_results.schema import Witness
 
 _MOST_RUNS = 64
-
-Placement = tuple[list[int], list[int], int, int]
-"""An array's shape, strides and offset, and the size of its memory, all in elements."""
 
 
 def _literal(number: str, dtype: str) -> str:
@@ -25,6 +23,8 @@ def _literal(number: str, dtype: str) -> str:
 
 def _values(array: dict[str, Any], dtype: str) -> str | None:
     """A flat list with long runs written as products, or None if that would be too long."""
+    if "values" in array:
+        return str(array["values"]) if len(array["values"]) <= _MOST_RUNS else None
     elements = zip(array["real"], *([array["imag"]] if "imag" in array else []), strict=True)
     runs = [(parts, len(list(run))) for parts, run in itertools.groupby(elements)]
     if len(runs) > _MOST_RUNS:
@@ -48,7 +48,9 @@ def _array(values: str, shape: list[int], dtype: str, recipe: Recipe) -> str:
 
 
 def _laid_out(name: str, placement: Placement, recipe: Recipe) -> Iterator[str]:
-    shape, strides, offset, size = placement
+    shape, strides = placement["shape"], placement["strides"]
+    itemsize = numpy_dtype(placement["dtype"]).itemsize
+    offset, size = placement["origin"] // itemsize, placement["size"] // itemsize
     if recipe.arrays == "numpy":
         memory = f"np.zeros({size}, {name}.dtype)"
         strides_in_bytes = f"[{name}.itemsize * step for step in {strides}]"
@@ -61,38 +63,44 @@ def _laid_out(name: str, placement: Placement, recipe: Recipe) -> Iterator[str]:
         yield f"{name} = {memory}.as_strided({shape}, {strides}, {offset}).copy_({name})"
 
 
-def _operands(scenario: dict[str, Any], recipe: Recipe, case_file: str) -> Iterator[str]:
-    dtype = scenario["dtype"]
-    placements = _core.placements(json.dumps(scenario))
-    names = SIGNATURES[scenario["op"]].inputs + ["output"] * recipe.fills_output
-    for index, name in enumerate(names):
-        shape = placements[index][0]
-        if name == "output":
+def _saved_values(call: _core.TestCase, index: int, array: dict[str, Any], file: str) -> list[str]:
+    """Lines that read an input from the saved case, and last an expression for its values."""
+    is_option = "values" in array and call.name in SIGNATURES
+    place = f"['options'][{array['name']!r}]" if is_option else f"['inputs'][{index}]"
+    values = "list(map(float.fromhex, saved['real']))"
+    if "imag" in array:
+        values = f"list(map(complex, {values}, map(float.fromhex, saved['imag'])))"
+    reading = f"saved = json.load(open({file!r}))['call']{place}"
+    return [reading, "saved['values']" if "values" in array else values]
+
+
+def _operands(call: _core.TestCase, recipe: Recipe, case_file: str) -> Iterator[str]:
+    record = call.record()
+    inputs = record["inputs"]
+    layouts = [*(array["layout"] for array in inputs), *record["output_layouts"]]
+    for index, place in enumerate(
+        call.placements()[: None if recipe.fills_output else len(inputs)]
+    ):
+        name, shape, dtype = place["name"], place["shape"], place["dtype"]
+        if index >= len(inputs):
             values = f"[nan] * {math.prod(shape)}"
-        elif (listed := _values(scenario["inputs"][index], dtype)) is not None:
+        elif (listed := _values(inputs[index], dtype)) is not None:
             values = listed
         else:
-            yield f"saved = json.load(open({case_file!r}))['call']['inputs'][{index}]"
-            values = "list(map(float.fromhex, saved['real']))"
-            if "complex" in dtype:
-                values = f"list(map(complex, {values}, map(float.fromhex, saved['imag'])))"
+            reading, values = _saved_values(call, index, inputs[index], case_file)
+            yield reading
         yield f"{name} = {_array(values, shape, dtype, recipe)}"
-        if scenario["layouts"] and any(scenario["layouts"][index].values()):
-            yield from _laid_out(name, placements[index], recipe)
-    for name in boundaries_of(scenario["op"], scenario["options"]):
-        given = scenario["options"][name]
-        values = str(given["values"])
-        if len(given["values"]) > _MOST_RUNS:
-            values = f"json.load(open({case_file!r}))['call']['options'][{name!r}]['values']"
-        yield f"{name} = {_array(values, given['shape'], given['dtype'], recipe)}"
+        if any(layouts[index].values()):
+            yield from _laid_out(name, place, recipe)
 
 
-def _python(scenario: dict[str, Any], recipe: Recipe, witness: Witness, case_file: str) -> str:
-    body = [*_operands(scenario, recipe, case_file), recipe.statement]
+def _python(call: _core.TestCase, recipe: Recipe, witness: Witness, case_file: str) -> str:
+    body = [*_operands(call, recipe, case_file), recipe.statement]
     if witness["message"]:
-        body.append(f"print(output)  # {ascii(witness['message'])[1:-1]}")
+        outputs = ", ".join(node["output"] for node in call.program["nodes"])
+        body.append(f"print({outputs})  # {ascii(witness['message'])[1:-1]}")
     else:
-        place = f"output[{', '.join(map(str, witness['index']))}]" if witness["index"] else "output"
+        place = f"{witness['output']}{witness['index'] or ''}"
         part = {"": "", "real": ".real", "imag": ".imag", "phase": ".imag"}[witness["part"]]
         got, rounded = (float.fromhex(number) for number in (witness["got"], witness["rounded"]))
         remark = f"gives {got}, where the correctly rounded result is {rounded}"
@@ -113,8 +121,7 @@ def _python(scenario: dict[str, Any], recipe: Recipe, witness: Witness, case_fil
     return "\n".join([*imports, *setup, "", code])
 
 
-def _native(scenario: dict[str, Any], recipe: Recipe, witness: Witness) -> str:
-    dtype = scenario["dtype"]
+def _scalar_call(dtype: str, recipe: Recipe, witness: Witness) -> str:
     number = witness["inputs"]["input"][0]
     number = {"nan": "NAN", "inf": "INFINITY", "-inf": "-INFINITY"}.get(number, number)
     remark = (
@@ -127,8 +134,10 @@ def _native(scenario: dict[str, Any], recipe: Recipe, witness: Witness) -> str:
     )
 
 
-def write(scenario: dict[str, Any], recipe: Recipe, witness: Witness, case_file: str) -> str:
+def write(call: _core.TestCase, recipe: Recipe, witness: Witness, case_file: str) -> str:
     """Inputs that are too long to list are read from `case_file`, in the current folder."""
     if recipe.language == "python":
-        return _python(scenario, recipe, witness, case_file)
-    return _native(scenario, recipe, witness)
+        return _python(call, recipe, witness, case_file)
+    if recipe.language == "abi":
+        return abi_snippets.write(call, recipe.setup, recipe.statement, witness)
+    return _scalar_call(call.dtype, recipe, witness)

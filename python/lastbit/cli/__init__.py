@@ -7,8 +7,9 @@ import sys
 from collections.abc import Sequence
 
 from lastbit import _core
-from lastbit._memory import Shortage
-from lastbit._suite.programs import BenchmarkError
+from lastbit._subjects.client import close_hosts
+from lastbit._system.memory import Shortage
+from lastbit._timing.programs import BenchmarkError
 from lastbit.cli.app import app
 from lastbit.cli.terminal import Status
 
@@ -40,6 +41,8 @@ def execute(arguments: Sequence[str]) -> None:
         print(f"lastbit: {_describe(error)}", file=sys.stderr)
         is_undecided = isinstance(error, _core.Unavailable | BenchmarkError)
         sys.exit(Status.UNDECIDED if is_undecided else Status.BAD_USAGE)
+    finally:
+        close_hosts()
 
 
 def main() -> None:

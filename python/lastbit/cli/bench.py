@@ -1,10 +1,12 @@
 """The subcommand `bench`."""
 
+from lastbit._names import Profile
 from lastbit._subjects.names import is_own
-from lastbit._suite import Profile, benchmarks, environment, peers
+from lastbit._system import environment
+from lastbit._timing import benchmarks, peers
 from lastbit.cli import options, tables
 from lastbit.cli.terminal import print_json, progress_bar
-from lastbit_reports import store
+from lastbit_results import formats
 
 
 def bench(
@@ -25,7 +27,7 @@ def bench(
             timings = benchmarks.measure(chosen, profile, progress)
     if json:
         machine = environment.describe()
-        print_json({"version": store.VERSION, "environment": machine, "timings": timings})
+        print_json({"version": formats.RUN.version, "environment": machine, "timings": timings})
     elif has_peers:
         tables.print_peer_timings(timings)
     else:

@@ -5,18 +5,23 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from lastbit._names import op_names
+from lastbit._checks import findings, results, scheduler
+from lastbit._checks.shards import Shard, checks_of
+from lastbit._grading import budgets
+from lastbit._names import Profile, op_names
+from lastbit._subjects import offers
 from lastbit._subjects.client import DEFAULT_TIMEOUT
-from lastbit._suite import Profile, accuracy, budgets, findings, offers, workers
+from lastbit._system import workers
 from lastbit.cli import options, outputs, tables
 from lastbit.cli.findings import print_findings
 from lastbit.cli.terminal import outcome_of, print_json, progress_bar
-from lastbit_reports import files, store
+from lastbit_results import files, formats, store
 
 
 def _require_new(path: Path, has_budget: bool) -> None:
@@ -29,22 +34,24 @@ def _require_new(path: Path, has_budget: bool) -> None:
 
 
 def _record(
-    plan: Callable[[budgets.Policy], list[accuracy.Shard]],
+    plan: Callable[[budgets.Policy], list[Shard]],
     policy: budgets.Policy,
     path: Path,
     pool: workers.Workers,
-) -> tuple[list[accuracy.Graded], budgets.Policy]:
+) -> tuple[list[results.Graded], budgets.Policy]:
     """Whether an output is a fault can depend on the budget, so the faults take a second pass."""
-    measured = [each.result for each in accuracy.check(plan(policy), policy, pool)]
-    file = budgets.BudgetFile(recorded_with=policy.inputs, budget=budgets.budgets_met_by(measured))
+    shards = plan(policy)
+    first = results.collect(shards, scheduler.run(shards, policy, pool), policy)
+    met = budgets.budgets_met_by([each.result for each in first])
+    file = budgets.BudgetFile(recorded_with=policy.inputs, budget=met)
     policy = replace(policy, file=file)
     shards = plan(policy)
-    found = pool.map(accuracy.run_shard, shards, "Recording")
-    failures = budgets.failures_of([each.result for each in accuracy.merge(shards, found, policy)])
+    found = scheduler.run(shards, policy, pool, "Recording")
+    failures = budgets.failures_of([each.result for each in results.collect(shards, found, policy)])
     file = file.model_copy(update={"known_failure": failures})
     budgets.write(file, path)
     policy = replace(policy, file=file)
-    return accuracy.merge(shards, found, policy), policy
+    return results.collect(shards, found, policy), policy
 
 
 def check(
@@ -60,10 +67,7 @@ def check(
         Path | None,
         typer.Option(metavar="FILE", help="Write a budget file that this run just meets."),
     ] = None,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Save the run and its report in a new folder."),
-    ] = None,
+    out: options.RunFolder = None,
     case_folder: options.CaseFolder = None,
     profile: options.ProfileOption = Profile.QUICK,
     seed: options.Seed = 0,
@@ -79,24 +83,19 @@ def check(
     with workers.local(jobs, progress_bar) as pool:
         offered = offers.find(op_names(ops), dtype or (), subject or ["lastbit"], timeout, pool)
         offered.require_some()
-        cases = list(accuracy.cut(list(offered.subjects), family or (), profile, seed))
-        if not cases:
-            raise ValueError(f"{', '.join(family or ())} has no inputs in these dtypes")
+        plan = partial(checks_of, offered.subjects, family or (), profile, seed, timeout)
+        shards = plan(policy)
         if out:
             store.prepare(out)
         folder = outputs.case_folder(case_folder or (out and out / "cases"))
-
-        def plan(under: budgets.Policy) -> list[accuracy.Shard]:
-            return accuracy.plan(cases, offered.subjects, under, timeout)
-
         if record_budget:
             graded, policy = _record(plan, policy, record_budget, pool)
         else:
-            graded = accuracy.check(plan(policy), policy, pool)
-        graded += map(accuracy.refused, offered.unmet)
+            graded = results.collect(shards, scheduler.run(shards, policy, pool), policy)
+        graded += map(results.refused, offered.unmet)
         saved = findings.attach(graded, policy, seed, timeout, pool)
         saved_in = outputs.save_cases(saved, folder)
-        found = accuracy.document(graded, offered)
+        found = results.document(graded, offered)
         if out:
             outputs.save_check(out, started, profile, seed, found)
         page = out and outputs.write_report(out, out / "report", pool)[1]
@@ -105,7 +104,7 @@ def check(
     if json:
         paths = {"cases": saved_in and str(saved_in.resolve()), "report": page and str(page)}
         lists = {"results": found["results"], "not_offered": found["not_offered"]}
-        print_json({"version": store.VERSION, **outcome, "seed": str(seed), **lists, **paths})
+        print_json({"version": formats.RUN.version, **outcome, "seed": str(seed), **lists, **paths})
     else:
         print_findings(found["results"], saved_in)
         tables.print_accuracy(found["results"])

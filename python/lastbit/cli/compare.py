@@ -1,19 +1,21 @@
 """The subcommand `compare`."""
 
-import json as json_module
 from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
 from lastbit import _core
-from lastbit._names import op_names, unique
+from lastbit._checks import comparison
+from lastbit._checks.shards import checks_of
+from lastbit._grading.budgets import Policy
+from lastbit._names import Profile, op_names, unique
+from lastbit._subjects import offers
 from lastbit._subjects.client import DEFAULT_TIMEOUT
-from lastbit._suite import Profile, accuracy, comparison, offers, workers
-from lastbit._suite.budgets import Policy
+from lastbit._system import workers
 from lastbit.cli import options, tables
 from lastbit.cli.terminal import Status, out, print_json, progress_bar
-from lastbit_reports import store
+from lastbit_results import formats
 
 
 def _range(start: float) -> str:
@@ -23,22 +25,22 @@ def _range(start: float) -> str:
     return f"{start:g} to {end}" if start > 0 else f"{end} to {start:g}"
 
 
-def _print_standings(
-    title: str, standings: Sequence[tuple[str, comparison.Standing]], names: Sequence[str]
+def _print_counts(
+    title: str, counts: Sequence[tuple[str, comparison.Counts]], names: Sequence[str]
 ) -> None:
     headers = (*(f"{name} is farther" for name in names), "level", "not compared")
     rows = [
         (label, *(f"{n:,}" for n in (*each["farther"], each["level"], each["not_compared"])))
-        for label, each in standings
+        for label, each in counts
     ]
     tables.print_listing(title, rows, *headers, numeric=headers)
 
 
 def _print(found: comparison.Comparison, names: Sequence[str]) -> None:
     out.print(f"\n{found['op']} {found['dtype']}", style="bold")
-    _print_standings("family", [*found["families"].items(), ("all", found["total"])], names)
-    ranges = [(_range(start), standing) for start, standing in found["by_input"]]
-    _print_standings(_core.axis_label(found["op"]), ranges, names)
+    _print_counts("family", [*found["families"].items(), ("all", found["total"])], names)
+    ranges = [(_range(start), counts) for start, counts in found["by_input"]]
+    _print_counts(_core.axis_label(found["op"]), ranges, names)
     for gaps, claim in (
         (found["widest"], "is the farther by most"),
         (found["first_failure"], "alone fails"),
@@ -50,7 +52,7 @@ def _print(found: comparison.Comparison, names: Sequence[str]) -> None:
             got = _core.decimal(float.fromhex(other["got"]), found["dtype"])
             lines = (
                 f"Where {names[side]} {claim}, in {own['family']} case {own['case_index']}:",
-                _core.explain_witness(json_module.dumps(own), found["dtype"]),
+                _core.Witness(dict(own)).explain(),
                 f"  {names[1 - side]} gives {got} ({other['got']}), {other['ulps']:.7g} ULP off\n",
             )
             out.print("\n".join(lines), soft_wrap=True)
@@ -75,11 +77,11 @@ def compare(
         offered = offers.find(op_names(ops), dtype or (), names, timeout, pool)
         offered.subjects = {pair: both for pair, both in offered.subjects.items() if both == names}
         offered.require_some()
-        cases = list(accuracy.cut(list(offered.subjects), family or (), profile, seed))
-        found = comparison.compare(accuracy.plan(cases, offered.subjects, Policy(), timeout), pool)
+        shards = checks_of(offered.subjects, family or (), profile, seed, timeout, Policy())
+        found = comparison.compare(shards, pool)
     if json:
         lists = {"comparisons": found, "not_offered": offered.not_offered}
-        print_json({"version": store.VERSION, "subjects": names, **lists})
+        print_json({"version": formats.RUN.version, "subjects": names, **lists})
     else:
         for each in found:
             _print(each, names)

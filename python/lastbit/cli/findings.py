@@ -1,22 +1,21 @@
 """Faults and conventions in the terminal."""
 
-import json
 import shlex
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, cast
 
 import typer
 
 from lastbit import _core
+from lastbit._checks.findings import sort_of
 from lastbit._names import unique
 from lastbit._subjects.names import anchored, is_built_in
-from lastbit._suite.findings import sort_of
 from lastbit.cli import tables
 from lastbit.cli.terminal import STATUS, out, print_json
-from lastbit_reports import figures, formatting, store
-from lastbit_reports.results import AccuracyResult, Finding, Summary
+from lastbit_results import figures, formats, formatting
+from lastbit_results.schema import AccuracyResult, Finding, Summary
 
 Group = list[tuple[AccuracyResult, Finding]]
 """One sort of finding of one subject and op, in each dtype that has it."""
@@ -106,11 +105,9 @@ def print_findings(
         _print_convention(group)
     for result in results:
         if count := result["total"]["faults"].get("undecided"):
-            witness = json.dumps(result["total"]["witnesses"]["undecided"])
+            witness = _core.Witness(dict(result["total"]["witnesses"]["undecided"]))
             title = f"{result['op']} {result['dtype']} {result['subject']}: {count:,} undecided"
-            out.print(
-                f"\n{title}\n{_core.explain_witness(witness, result['dtype'])}", soft_wrap=True
-            )
+            out.print(f"\n{title}\n{witness.explain()}", soft_wrap=True)
         if result["total"]["verdict"] == "undecided":
             print_unchecked(result)
     known = unique(fault for result in results for fault in result["total"]["known"])
@@ -121,14 +118,15 @@ def print_findings(
 
 
 def finish_with_summary(
-    op: str, dtype: str, summary: Summary, as_json: bool, subject: str = "output"
+    op: str, dtype: str, graded: _core.Summary, as_json: bool, subject: str = "output"
 ) -> NoReturn:
     """Ends a command that graded one call."""
+    summary = cast(Summary, graded.record())
     if as_json:
         outcome = {"passed": summary["verdict"] == "passed", "op": op, "dtype": dtype}
-        print_json({"version": store.VERSION, **outcome, **summary})
+        print_json({"version": formats.RUN.version, **outcome, **summary})
     else:
-        out.print(_core.explain(json.dumps(summary), dtype), soft_wrap=True)
+        out.print(graded.explain(), soft_wrap=True)
         for name, count in summary["conventions"].items():
             ours = _core.conventions()[name]
             out.print(

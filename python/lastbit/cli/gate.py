@@ -11,13 +11,13 @@ from typing import Annotated
 import typer
 
 from lastbit._gate import accuracy, calibration, load, outcome, rounds, sides, stretches, summaries
+from lastbit._grading.budgets import Policy
 from lastbit._names import KERNELS, dtype_name, op_names
-from lastbit._suite import environment, workers
-from lastbit._suite.budgets import Policy
-from lastbit._suite.programs import Program
+from lastbit._system import environment, workers
+from lastbit._timing.programs import Program
 from lastbit.cli import options, tables
 from lastbit.cli.terminal import STATUS, out, print_json, progress_bar
-from lastbit_reports.formatting import printable
+from lastbit_results.formatting import printable
 
 
 def _percent(value: float) -> float:

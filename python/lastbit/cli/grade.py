@@ -1,6 +1,5 @@
 """The subcommand `grade`."""
 
-import json as json_module
 import re
 from enum import StrEnum
 from typing import Annotated, Any
@@ -8,8 +7,10 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from lastbit import _core, _files, _grading
-from lastbit._calls import integer, make_call
+from lastbit import _core
+from lastbit._files import arrays as files
+from lastbit._grading.arrays import default_of, summarise
+from lastbit._kernels.calls import integer, make_call
 from lastbit._names import SIGNATURES, choose, dtype_name
 from lastbit.cli import options
 from lastbit.cli.findings import finish_with_summary
@@ -32,26 +33,26 @@ def _shape(text: str) -> tuple[int, ...]:
     return tuple(map(int, sizes))
 
 
-def _read_inputs(op: str, specs: list[str], shape: str | None, raw: _files.RawFormat) -> list[Any]:
+def _read_inputs(op: str, specs: list[str], shape: str | None, raw: files.RawFormat) -> list[Any]:
     """A raw gradient stays flat, since its shape depends on the other arguments."""
     names, first = SIGNATURES[op].inputs, SIGNATURES[op].primary
     if len(specs) != len(names):
         raise ValueError(f"{op} takes one --input for each of: {', '.join(names)}")
-    arrays = [_files.read(spec, name, raw) for spec, name in zip(specs, names, strict=True)]
+    arrays = [files.read(spec, name, raw) for spec, name in zip(specs, names, strict=True)]
     wanted = arrays[first].shape if shape is None else _shape(shape)
-    if _files.is_text(specs[first]):
-        arrays[first] = _files.shaped(arrays[first], wanted, specs[first], raw)
-    if not _files.is_raw(specs[first]) and wanted != arrays[first].shape:
+    if files.is_text(specs[first]):
+        arrays[first] = files.shaped(arrays[first], wanted, specs[first], raw)
+    if not files.is_raw(specs[first]) and wanted != arrays[first].shape:
         actual = arrays[first].shape
         raise ValueError(
             f"{specs[first]} has shape {actual}, but --shape says {wanted}; leave it out"
         )
-    if _files.is_raw(specs[first]) and shape is None and "dim" in SIGNATURES[op].options:
+    if files.is_raw(specs[first]) and shape is None and "dim" in SIGNATURES[op].options:
         raise ValueError(f"{specs[first]} is raw, so give its --shape")
     for index, spec in list(enumerate(specs))[first:]:
-        if _files.lacks_shape(spec):
+        if files.lacks_shape(spec):
             is_single = index > first and arrays[index].size == 1
-            arrays[index] = _files.shaped(arrays[index], () if is_single else wanted, spec, raw)
+            arrays[index] = files.shaped(arrays[index], () if is_single else wanted, spec, raw)
     return arrays
 
 
@@ -60,11 +61,11 @@ def _boundaries(name: str, spec: str | None) -> Any:
         return None
     if re.fullmatch(r"[-\d,\s]*", spec):
         return [integer(f"one of --{name}", int(each)) for each in re.findall(r"-?\d+", spec)]
-    if _files.is_raw(spec):
+    if files.is_raw(spec):
         raise ValueError(f"--{name} is {spec!r}, but must be integers such as 2,0,3 or a file")
-    if _files.is_text(spec):
-        return np.atleast_1d(_files.read(spec, name, _files.RawFormat("int64")))
-    return _files.read(spec, name, _files.RawFormat())
+    if files.is_text(spec):
+        return np.atleast_1d(files.read(spec, name, files.RawFormat("int64")))
+    return files.read(spec, name, files.RawFormat())
 
 
 def _arguments(op: str, given: dict[str, Any], is_reduced: bool) -> dict[str, Any]:
@@ -74,7 +75,7 @@ def _arguments(op: str, given: dict[str, Any], is_reduced: bool) -> dict[str, An
         raise ValueError(f"{op} takes no --{extra[0]}")
     if "reduce" in taken and "reduce" not in given:
         raise ValueError(f"{op} needs --reduce: sum, mean, min, max or prod")
-    is_whole = "dim" in taken and is_reduced and _grading.default_of(op, "dim") is None
+    is_whole = "dim" in taken and is_reduced and default_of(op, "dim") is None
     defaults = {"dim": [] if is_whole else [-1], "reduction": "mean" if is_reduced else "none"}
     return {name: value for name, value in defaults.items() if name in taken} | given
 
@@ -121,14 +122,14 @@ def grade(
     json: options.Json = False,
 ) -> None:
     """Grade arrays that any program has saved: .npy, .npz, .safetensors, text or raw."""
-    raw = _files.RawFormat(dtype and dtype_name(dtype), byte_order.value, order.value)
+    raw = files.RawFormat(dtype and dtype_name(dtype), byte_order.value, order.value)
     arrays = _read_inputs(
         choose("op", op, SIGNATURES), [*inputs, target] if target else inputs, shape, raw
     )
-    got = _files.read(output, "output", raw)
+    got = files.read(output, "output", raw)
     forward = op.removesuffix("_backward")
     result, result_file = (got, output) if forward == op else (arrays[0], inputs[0])
-    is_reduced = result.ndim == 0 or (_files.is_raw(result_file) and result.size == 1)
+    is_reduced = result.ndim == 0 or (files.is_raw(result_file) and result.size == 1)
     given = {
         "dim": dim or None,
         "keepdim": keepdim or None,
@@ -143,16 +144,15 @@ def grade(
     }
     arguments = _arguments(op, given, is_reduced)
     try:
-        if forward != op and _files.lacks_shape(inputs[0]):
+        if forward != op and files.lacks_shape(inputs[0]):
             expected = _result_shape(forward, arrays[1:], arguments)
-            arrays[0] = _files.shaped(arrays[0], expected, inputs[0], raw)
-        if _files.lacks_shape(output):
-            got = _files.shaped(got, _result_shape(op, arrays, arguments), output, raw)
+            arrays[0] = files.shaped(arrays[0], expected, inputs[0], raw)
+        if files.lacks_shape(output):
+            got = files.shaped(got, _result_shape(op, arrays, arguments), output, raw)
         limits = {"ulps": ulps, "budget": budget and str(budget)}
-        summary, graded_dtype, _ = _grading.summarise(op, got, tuple(arrays), arguments, limits)
+        summary, graded_dtype, _ = summarise(op, got, tuple(arrays), arguments, limits)
     except (TypeError, IndexError) as error:
         raise ValueError(str(error)) from None
-    found = json_module.loads(summary)
-    if not (found["faults"] or found["outputs"]):
+    if not (summary.faults or summary.outputs):
         raise ValueError(f"{output} holds no values, so there is nothing to grade")
-    finish_with_summary(op, graded_dtype, found, json)
+    finish_with_summary(op, graded_dtype, summary, json)

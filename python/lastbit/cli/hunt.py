@@ -1,29 +1,43 @@
 """The subcommands that look for a worst input: sweep and search."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
 
 from lastbit import _core
+from lastbit._checks import findings, results, scheduler
+from lastbit._checks.shards import Effort, Planner, Shard
 from lastbit._names import SIGNATURES, choose, dtypes_of
+from lastbit._subjects import offers
 from lastbit._subjects.client import DEFAULT_TIMEOUT
 from lastbit._subjects.names import only_one
-from lastbit._suite import findings, hunts, offers, workers
+from lastbit._system import workers
 from lastbit.cli import options, outputs, tables
 from lastbit.cli.findings import print_findings
 from lastbit.cli.terminal import out, outcome_of, print_json, progress_bar
-from lastbit_reports import formatting, store
-from lastbit_reports.results import AccuracyResult
+from lastbit_results import formats, formatting
+from lastbit_results.schema import AccuracyResult
 
 
-def _quarry(
-    op: str, dtype: str, subject: str, timeout: float, pool: workers.Workers
-) -> hunts.Quarry:
+def _offering(op: str, dtype: str, subject: str, timeout: float, pool: workers.Workers) -> str:
     offered = offers.find([op], [dtype], [subject], timeout, pool)
     offered.require_some()
-    return hunts.Quarry(op, dtype, only_one(subject, offered.subjects[op, dtype]), timeout)
+    return only_one(subject, offered.subjects[op, dtype])
+
+
+def _hunt(
+    planner: Planner, shards: Sequence[Shard], label: str, named: Path | None, pool: workers.Workers
+) -> tuple[AccuracyResult, Path | None, int]:
+    """The result, the folder of its cases, and the outputs that its searches tried."""
+    folder, policy = outputs.case_folder(named), planner.policy
+    found = scheduler.run(shards, policy, pool, label)
+    graded = results.collect(shards, found, policy)
+    subjects = shards[0].allowances
+    saved = findings.attach(graded, policy, planner.seed, planner.timeout, pool, subjects)
+    tried = sum(each.outputs_tried for each in found.values())
+    return graded[0].result, outputs.save_cases(saved, folder), tried
 
 
 def _finish(
@@ -41,7 +55,7 @@ def _finish(
         paths = {"cases": folder and str(folder.resolve())}
         print_json(
             {
-                "version": store.VERSION,
+                "version": formats.RUN.version,
                 **outcome,
                 **extra,
                 "worst_input": worst_input,
@@ -77,14 +91,12 @@ def sweep(
     """Grade a pointwise op on every input of a 16- or 32-bit format."""
     (dtype,) = dtypes_of(choose("op", op, SIGNATURES), [dtype])
     inputs = _core.sweep_blocks(op, dtype) * _core.SWEEP_BLOCK
-    policy = options.policy(ulps, budget)
+    planner = Planner(op, dtype, options.policy(ulps, budget), 0, timeout)
     with workers.local(jobs, progress_bar) as pool:
-        quarry = _quarry(op, dtype, subject, timeout, pool)
-        folder = outputs.case_folder(case_folder)
-        graded = hunts.sweep(quarry, policy, pool)
-        saved = findings.attach([graded], policy, 0, timeout, pool, {quarry.subject})
+        shards = list(planner.sweeps(_offering(op, dtype, subject, timeout, pool)))
+        result, folder, _ = _hunt(planner, shards, "Sweeping", case_folder, pool)
 
-    total = graded.result["total"]
+    total = result["total"]
     points, screened = total["outputs"], total["screened"]
     remark = (
         f"Graded {points:,} of {inputs:,} inputs: {screened:,} by the float64 screen, which MPFR "
@@ -94,7 +106,7 @@ def sweep(
         f"Mean error: {total['mean_ulp']:.4g} ULP."
     )
     extra = {"points": points, "screened": screened}
-    _finish(graded.result, outputs.save_cases(saved, folder), extra, remark, json)
+    _finish(result, folder, extra, remark, json)
 
 
 def search(
@@ -119,18 +131,15 @@ def search(
 ) -> None:
     """Hunt for the worst input of any op, within a time limit."""
     (dtype,) = dtypes_of(choose("op", op, SIGNATURES), [dtype])
-    policy = options.policy(ulps, budget)
+    planner = Planner(op, dtype, options.policy(ulps, budget), seed, timeout)
     effort = (
-        hunts.Effort.of_points(points, not random)
-        if points
-        else hunts.Effort(seconds, is_guided=not random)
+        Effort.of_points(points, not random) if points else Effort(seconds, is_guided=not random)
     )
     with workers.local(jobs, progress_bar) as pool:
-        quarry = _quarry(op, dtype, subject, timeout, pool)
-        folder = outputs.case_folder(case_folder)
-        graded, tried = hunts.search(quarry, effort, seed, policy, pool)
-        saved = findings.attach([graded], policy, seed, timeout, pool, {quarry.subject})
+        name = _offering(op, dtype, subject, timeout, pool)
+        shards = list(planner.searches(name, pool.count, effort))
+        result, folder, tried = _hunt(planner, shards, "Searching", case_folder, pool)
 
     remark = f"Tried {tried:,} outputs. A search gives only a lower bound."
     extra = {"points": tried, "seed": str(seed)}
-    _finish(graded.result, outputs.save_cases(saved, folder), extra, remark, json)
+    _finish(result, folder, extra, remark, json)

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 
 from lastbit import _core
+from lastbit._checks import results
 from lastbit._names import KERNELS, SIGNATURES, dtypes_of
 from lastbit._subjects import libraries
 from lastbit._subjects.names import LIBRARIES, USERS_FORMS, lacking_subjects
-from lastbit._suite import accuracy
-from lastbit._suite.offers import Offers
+from lastbit._subjects.offers import Offers
 from lastbit.cli import tables
 from lastbit.cli.options import Json
 from lastbit.cli.terminal import print_json
@@ -31,7 +31,7 @@ def _shared(by_op: Mapping[str, Mapping[str, str]]) -> list[tuple[str, str, str]
 
 def list_names(json: Json = False) -> None:
     """Show the ops, dtypes, subjects and input families."""
-    ops = {op: accuracy.describe(op, Offers()) for op in SIGNATURES}
+    ops = {op: results.describe(op, Offers()) for op in SIGNATURES}
     arguments = {op: [*each.inputs, *each.options] for op, each in SIGNATURES.items()}
     lacking = lacking_subjects() | {
         name: libraries.install_hint(library.package)

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from lastbit._suite import Profile, budgets
+from lastbit._grading import budgets
+from lastbit._names import Profile
 
 
 def positive(seconds: float | None) -> float | None:
@@ -48,6 +49,12 @@ Timeout = Annotated[
 CaseFolder = Annotated[
     Path | None,
     typer.Option("--cases", metavar="DIR", help="Where to save cases. [default: lastbit-cases]"),
+]
+
+
+RunFolder = Annotated[
+    Path | None,
+    typer.Option("--out", metavar="DIR", help="Save a run and its report in a new folder."),
 ]
 
 

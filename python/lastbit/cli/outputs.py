@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
-from lastbit._suite import Profile, cases, cuda_status, environment
-from lastbit._suite.workers import Workers
-from lastbit_reports import files, history, results, store
-from lastbit_reports.formatting import printable
+from lastbit._checks import cuda_status
+from lastbit._checks.cases import SavedCase
+from lastbit._names import Profile
+from lastbit._system import environment
+from lastbit._system.workers import Workers
+from lastbit_results import files, history, schema, store
+from lastbit_results.formatting import printable
 
 
 def case_folder(named: Path | None) -> Path:
@@ -18,11 +21,11 @@ def case_folder(named: Path | None) -> Path:
     return named or Path("lastbit-cases")
 
 
-def save_cases(saved: Sequence[cases.SavedCase], folder: Path) -> Path | None:
+def save_cases(saved: Sequence[SavedCase], folder: Path) -> Path | None:
     """Returns the folder if they are in it. The findings matter more than a failure to save."""
     try:
         for case in saved:
-            cases.save(case, folder)
+            case.save(folder)
     except OSError as error:
         print(
             f"lastbit: the cases were not saved: {error}; name a folder with --cases",
@@ -44,10 +47,10 @@ def write_report(source: Path, out: Path, pool: Workers) -> tuple[history.Histor
 
 
 def save_check(
-    folder: Path, started: datetime, profile: Profile, seed: int, accuracy: results.Accuracy
+    folder: Path, started: datetime, profile: Profile, seed: int, accuracy: schema.Accuracy
 ) -> None:
     is_theirs = any(result["is_external"] for result in accuracy["results"])
-    info: results.RunInfo = {
+    info: schema.RunInfo = {
         "profile": profile.value,
         "seed": str(seed),
         "started": started.isoformat(timespec="milliseconds"),
@@ -57,4 +60,4 @@ def save_check(
         "environment": environment.describe(),
         "cuda": cuda_status.describe(accuracy["results"], started.date()),
     }
-    store.save(results.Run(info, accuracy, []), folder)
+    store.save(schema.Run(info, accuracy, []), folder)

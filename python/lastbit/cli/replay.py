@@ -1,15 +1,19 @@
 """The subcommand `replay`."""
 
-import json as json_module
 import re
 import shlex
+import sys
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from lastbit import _core
-from lastbit._names import SIGNATURES, choose, dtypes_of
+from lastbit._checks import cases, findings, results, scheduler
+from lastbit._checks.shards import Planner
+from lastbit._grading import budgets
+from lastbit._names import SIGNATURES, Profile, choose, dtypes_of
 from lastbit._subjects.client import DEFAULT_TIMEOUT, host_of
 from lastbit._subjects.names import (
     NO_SUCH_OP,
@@ -19,10 +23,12 @@ from lastbit._subjects.names import (
     own_subjects,
     subjects_of,
 )
-from lastbit._suite import budgets, cases
-from lastbit.cli import options
+from lastbit._subjects.offers import Offers
+from lastbit._system import workers
+from lastbit.cli import options, outputs
 from lastbit.cli.findings import finish_with_summary
-from lastbit_reports.formatting import printable
+from lastbit_results import store
+from lastbit_results.formatting import printable
 
 
 def _load(source: Path) -> cases.SavedCase:
@@ -34,10 +40,23 @@ def _load(source: Path) -> cases.SavedCase:
     if seed >= 2**64:
         raise ValueError(f"the seed {seed} does not fit 64 bits")
     try:
-        call = _core.scenario(op, dtypes_of(op, [found[2]])[0], found[3], seed, int(found[5]))
+        call = _core.make_test_case(op, dtypes_of(op, [found[2]])[0], found[3], seed, int(found[5]))
     except IndexError as error:
         raise ValueError(str(error)) from None
-    return cases.of("lastbit", None, "worst", json_module.loads(call))
+    return cases.SavedCase("lastbit", None, "worst", call)
+
+
+def _require_offer(subject: str, call: _core.TestCase, timeout: float) -> dict[str, str]:
+    """Returns the subject's description, by its name. Raises Unavailable."""
+    host = host_of(subject)
+    loaded = host.load(subject, timeout)
+    is_whole = loaded["takes_programs"] and call.name not in SIGNATURES
+    dtypes = {place["name"]: place["dtype"] for place in call.placements()}
+    for node in () if is_whole else call.program["nodes"]:
+        op, dtype = node["op"], dtypes[node["output"]]
+        if reason := host.refusal(subject, op, dtype, timeout):
+            raise _core.Unavailable(f"{subject} does not offer {op} in {dtype}, since {reason}")
+    return {subject: loaded["description"]}
 
 
 def replay(
@@ -46,28 +65,38 @@ def replay(
         str | None, typer.Option(help="[default: the one in the file, if it is built in]")
     ] = None,
     ulps: Annotated[float | None, typer.Option(help="[default: the budget in the file]")] = None,
+    out: options.RunFolder = None,
     timeout: options.Timeout = DEFAULT_TIMEOUT,
     json: options.Json = False,
 ) -> None:
     """Run one saved case again. Your own code runs only if --subject names it.
 
-    FILE may also be OP/DTYPE/FAMILY/SEED/INDEX, as a report gives it.
+    FILE may also be OP/DTYPE/FAMILY/SEED/INDEX, as a report gives it. With --out, what fails is
+    shrunk.
     """
-    case = _load(file)
-    op, dtype = case["call"]["op"], case["call"]["dtype"]
-    named = subject or case["subject"]
+    started, case = datetime.now(UTC), _load(file)
+    op, dtype, named = case.call.name, case.call.dtype, subject or case.subject
     if not subject and not is_built_in(named):
         raise ValueError(
             f"{file} names code to run, and a case may come from anyone. If you trust that code, "
             f"add --subject {shlex.quote(printable(named))}"
         )
     name = only_one(named, subjects_of(op, [named]))
-    host = host_of(name)
-    lacks_op = is_own(name) and not own_subjects(op)
-    if reason := NO_SUCH_OP if lacks_op else host.refusal(name, op, dtype, timeout):
-        raise _core.Unavailable(f"{name} does not offer {op} in {dtype}, since {reason}")
-
-    policy = budgets.Policy(case["ulps"] if ulps is None else ulps)
-    budget = budgets.to_core(policy.allowance(budgets.Where(op, dtype, name)), dtype)
-    summary = _core.replay(json_module.dumps(case["call"]), host.entrant(name, budget, timeout))
-    finish_with_summary(op, dtype, json_module.loads(summary), json, name)
+    if is_own(name) and op in SIGNATURES and not own_subjects(op):
+        raise _core.Unavailable(f"{name} does not offer {op} in {dtype}, since {NO_SUCH_OP}")
+    offered = Offers(descriptions=_require_offer(name, case.call, timeout))
+    policy = budgets.Policy(case.allowance if ulps is None else ulps)
+    shards = list(Planner(op, dtype, policy, 0, timeout).replays([name], [case.call]))
+    if out:
+        store.prepare(out)
+    with workers.local(1) as pool:
+        graded = results.collect(shards, scheduler.run(shards, policy, pool), policy)
+        if out:
+            shrunk = findings.attach(graded, policy, 0, timeout, pool)
+            outputs.save_cases(
+                [*shrunk, *findings.cases_of_witnesses(graded, policy)], out / "cases"
+            )
+            found = results.document(graded, offered, [case.call])
+            outputs.save_check(out, started, Profile.QUICK, 0, found)
+            print(f"Report: {outputs.write_report(out, out / 'report', pool)[1]}", file=sys.stderr)
+    finish_with_summary(op, dtype, graded[0].total, json, name)

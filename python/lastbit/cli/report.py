@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lastbit._suite import workers
+from lastbit._system import workers
 from lastbit.cli import options, outputs
 from lastbit.cli.terminal import print_json, progress_bar
 

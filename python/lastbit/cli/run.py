@@ -11,14 +11,16 @@ from typing import Annotated, NoReturn
 import typer
 
 from lastbit import _core
-from lastbit._names import dtype_name, op_names, unique
-from lastbit._runs import cluster, finish, folders, parts, plan, shards, work
+from lastbit._grading import budgets
+from lastbit._names import Profile, dtype_name, op_names, unique
+from lastbit._runs import cluster, finish, folders, parts, plan, stages, work
 from lastbit._runs.journal import Journal, plan_in
 from lastbit._subjects.client import DEFAULT_TIMEOUT
-from lastbit._suite import Profile, budgets, environment, workers
+from lastbit._system import environment, workers
 from lastbit.cli import findings, options, outputs, tables
-from lastbit.cli.terminal import Status, out, outcome_of, print_json, progress_bar
-from lastbit_reports import changes, figures, formatting, store
+from lastbit.cli.terminal import STATUS, Status, out, outcome_of, print_json, progress_bar
+from lastbit_results import changes, formatting, store, verdicts
+from lastbit_results.schema import Run
 
 Out = Annotated[
     Path | None,
@@ -54,20 +56,16 @@ def _resumable() -> Iterator[None]:
 
 
 def _conclude(
-    made: plan.Plan, journal: Journal, history: Path | None, pool: workers.Workers, json: bool
+    run: Run, journal: Journal, history: Path | None, pool: workers.Workers, json: bool
 ) -> NoReturn:
     """The journal goes last, so that a run which is killed before its verdict still gives it."""
-    folder = journal.folder
-    if not (folder / store.LAST_FILE).exists():
-        finish.save(made, journal, pool)
-    run, source = store.load(folder), history or folder
+    folder, source = journal.folder, history or journal.folder
     past, page = outputs.write_report(source, source / "report", pool)
     new = changes.new_failures(changes.of_each(past.nights)[folder.name]) if history else []
-    status, outcome = outcome_of(run.held, "failed" if new else figures.verdict(run))
-    is_old_failure = history and status == Status.FAILED and not new
-    unchecked = [result for result in run.held if result["total"]["unchecked"]]
-    if is_old_failure:
-        status = Status.UNDECIDED if unchecked or figures.work_not_done(run.info) else Status.PASSED
+    held = (result["total"]["verdict"] for result in run.held)
+    status, outcome = outcome_of(run.held, verdicts.of_run(held, run.info, bool(new)))
+    if is_old_failure := history and status == Status.FAILED and not new:
+        status = STATUS[verdicts.apart_from_failures(run)]
 
     if json:
         listed = [dict(zip(("op", "dtype", "subject"), c.key, strict=True)) for c in new]
@@ -82,7 +80,7 @@ def _conclude(
             out.print(formatting.printable(line), style="bold red", soft_wrap=True)
         if is_old_failure:
             out.print("Every failure was in an earlier run too, so none is new.")
-            for result in unchecked:
+            for result in run.held:
                 if result["total"]["verdict"] == "failed":
                     findings.print_unchecked(result)
         print(f"\nReport: {page}", flush=True)
@@ -112,9 +110,7 @@ def run(
     ] = None,
     beside: Annotated[
         list[str] | None,
-        typer.Option(
-            help="A subject that does not count. [default: with no --subject, those installed]"
-        ),
+        typer.Option(help="A subject that does not count, such as torch. May be repeated."),
     ] = None,
     dtype: options.AllByDefault = None,
     family: options.AllByDefault = None,
@@ -169,18 +165,20 @@ def run(
         def make() -> plan.Plan:
             made = plan.make(*wanted, history)
             # Whatever is wrong with the families or the budgets shows before anything is written.
-            shards.of_plan(made)
+            stages.shards_of(made)
             return made
 
         if folder:
             journal, made = folders.named(folder, wanted, make)
         else:
             journal, made = folders.in_history(history or Path("lastbit-runs"), wanted, make)
-        if not (journal.folder / store.LAST_FILE).exists():
-            work.grade(made, journal, graders, bool(scheduler), clock)
-            work.measure(made, journal, pool, clock)
+        if (journal.folder / store.LAST_FILE).exists():
+            _conclude(store.load(journal.folder), journal, history, pool, json)
+        shards = stages.shards_of(made)
+        found = work.grade(made, shards, journal, graders, bool(scheduler), clock)
+        work.measure(made, journal, pool, clock)
         if not share:
-            _conclude(made, journal, history, pool, json)
+            _conclude(finish.save(made, shards, found, journal, pool), journal, history, pool, json)
         journal.put(parts.ENDED, {})
     if json:
         print_json({"passed": False, "verdict": None, "run": str(journal.folder.resolve())})
@@ -208,6 +206,10 @@ def merge(
         with folders.beginning_in(history) if history else nullcontext():
             journal = Journal(folder)
             journal.begin(made)
+        if (folder / store.LAST_FILE).exists():
+            _conclude(store.load(folder), journal, history, pool, json)
         for source in sources:
             journal.take_from(source)
-        _conclude(made, journal, history, pool, json)
+        shards = stages.shards_of(made)
+        whole = finish.save(made, shards, work.done_so_far(shards, journal), journal, pool)
+        _conclude(whole, journal, history, pool, json)

@@ -8,8 +8,8 @@ from rich.text import Text
 
 from lastbit._names import unique
 from lastbit.cli.terminal import out
-from lastbit_reports import figures, formatting
-from lastbit_reports.results import COPY, AccuracyResult, NotOffered, Run, Summary, Timing, Verdict
+from lastbit_results import figures, formatting, verdicts
+from lastbit_results.schema import COPY, AccuracyResult, NotOffered, Run, Summary, Timing, Verdict
 
 _STYLES = {"passed": "green", "failed": "bold red", "undecided": "bold yellow"}
 
@@ -136,15 +136,13 @@ def print_run(run: Run) -> None:
         print_accuracy(run.held)
     else:
         _print_ops(run)
-    if not_done := figures.work_not_done(run.info):
+    if not_done := verdicts.work_not_done(run.info):
         out.print(f"Time ran out before {not_done}, so this is no pass.", soft_wrap=True)
     if (reason := run.info["cuda"]["not_run_because"]) and run.info["cuda"]["kernels"]:
         out.print(f"CUDA did not run: {reason}.")
     held = {result["subject"] for result in run.held}
     if libraries := [name for name in figures.external_subjects(run) if name not in held]:
         out.print(f"Graded beside them in the report: {', '.join(libraries)}.", soft_wrap=True)
-    for reason in run.accuracy["unavailable"].values():
-        out.print(reason[0].upper() + reason[1:], soft_wrap=True)
 
 
 def print_listing(

@@ -8,8 +8,8 @@ from enum import IntEnum
 import rich.progress
 from rich.console import Console
 
-from lastbit._suite import Progress
-from lastbit_reports import figures, results
+from lastbit._system.workers import Progress
+from lastbit_results import schema, verdicts
 
 # Wide enough for any table when piped. Users' text is never read as markup.
 out = Console(markup=False, highlight=False, emoji=False)
@@ -28,9 +28,9 @@ STATUS = {"passed": Status.PASSED, "failed": Status.FAILED, "undecided": Status.
 
 
 def outcome_of(
-    found: Sequence[results.AccuracyResult], verdict: results.Verdict | None = None
+    found: Sequence[schema.AccuracyResult], verdict: schema.Verdict | None = None
 ) -> tuple[Status, dict[str, object]]:
-    verdict = verdict or figures.overall(found)
+    verdict = verdict or verdicts.overall(found)
     max_ulp = max(result["total"]["max_ulp"] for result in found)
     return STATUS[verdict], {"passed": verdict == "passed", "verdict": verdict, "max_ulp": max_ulp}
 

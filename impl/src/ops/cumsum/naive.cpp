@@ -1,6 +1,6 @@
 #include "naive/row.h"
 
-namespace lastbit::naive {
+namespace lastbit::naive::cumsum_variants {
 namespace {
 
 struct Serial {
@@ -15,4 +15,4 @@ const Registry<Variants> kVariants(
     {"cumsum", {{"serial", "a running sum in the storage type", real_rows<Serial>}}});
 
 }  // namespace
-}  // namespace lastbit::naive
+}  // namespace lastbit::naive::cumsum_variants

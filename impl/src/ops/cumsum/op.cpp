@@ -6,7 +6,7 @@ struct cumsum_tag;
 
 namespace {
 
-const Registry<Op> kOp({{"cumsum", {"input"}, {"dim"}}, along_dim, cpu_kernels<cumsum_tag>()});
+const Registry<Op> kCumsum({{"cumsum", {"input"}, {"dim"}}, along_dim, cpu_kernels<cumsum_tag>()});
 
 }  // namespace
 }  // namespace lastbit

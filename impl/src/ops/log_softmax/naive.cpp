@@ -1,6 +1,6 @@
 #include "naive/row.h"
 
-namespace lastbit::naive {
+namespace lastbit::naive::log_softmax_variants {
 namespace {
 
 template <bool kShifted>
@@ -20,4 +20,4 @@ const Registry<Variants> kVariants(
        real_rows<LogSoftmax<true>>}}});
 
 }  // namespace
-}  // namespace lastbit::naive
+}  // namespace lastbit::naive::log_softmax_variants

@@ -1,6 +1,6 @@
 #include "naive/row.h"
 
-namespace lastbit::naive {
+namespace lastbit::naive::logcumsumexp_variants {
 namespace {
 
 struct Pairwise {
@@ -23,4 +23,4 @@ const Registry<Variants> kVariants(
      {{"pairwise", "y[i] = logaddexp(y[i-1], x[i]), in the storage type", any_rows<Pairwise>}}});
 
 }  // namespace
-}  // namespace lastbit::naive
+}  // namespace lastbit::naive::logcumsumexp_variants

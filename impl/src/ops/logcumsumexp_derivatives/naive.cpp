@@ -1,6 +1,6 @@
 #include "naive/row.h"
 
-namespace lastbit::naive {
+namespace lastbit::naive::logcumsumexp_derivatives_variants {
 namespace {
 
 struct Backward {
@@ -41,4 +41,4 @@ const Registry<Variants> kJvp({"logcumsumexp_jvp",
                                  any_rows<Jvp>}}});
 
 }  // namespace
-}  // namespace lastbit::naive
+}  // namespace lastbit::naive::logcumsumexp_derivatives_variants

@@ -1,6 +1,6 @@
 #include "naive/row.h"
 
-namespace lastbit::naive {
+namespace lastbit::naive::logsumexp_variants {
 namespace {
 
 template <bool kShifted>
@@ -20,4 +20,4 @@ const Registry<Variants> kVariants({"logsumexp",
                                       any_rows<LogSumExp<true>>}}});
 
 }  // namespace
-}  // namespace lastbit::naive
+}  // namespace lastbit::naive::logsumexp_variants

@@ -1,6 +1,6 @@
 #include "naive/row.h"
 
-namespace lastbit::naive {
+namespace lastbit::naive::logsumexp_derivatives_variants {
 namespace {
 
 template <class T>
@@ -35,4 +35,4 @@ const Registry<Variants> kJvp(
      {{"from_output", "sum(v exp(x - y)), from the rounded y = logsumexp(x)", any_rows<Jvp>}}});
 
 }  // namespace
-}  // namespace lastbit::naive
+}  // namespace lastbit::naive::logsumexp_derivatives_variants

@@ -1,7 +1,7 @@
 #include "naive/row.h"
 #include "pointwise_list.h"
 
-namespace lastbit::naive {
+namespace lastbit::naive::pointwise_variants {
 namespace {
 
 template <class Function>
@@ -38,4 +38,4 @@ bool add_all() {
 [[maybe_unused]] const bool kAdded = add_all();
 
 }  // namespace
-}  // namespace lastbit::naive
+}  // namespace lastbit::naive::pointwise_variants

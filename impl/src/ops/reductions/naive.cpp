@@ -1,6 +1,6 @@
 #include "naive/row.h"
 
-namespace lastbit::naive {
+namespace lastbit::naive::reductions_variants {
 namespace {
 
 template <Reduce kReduce>
@@ -24,4 +24,4 @@ Registry<Variants> add(const std::string& op, const std::string& description) {
     add<Reduce::min>("amin", "x < best ? x : best")};
 
 }  // namespace
-}  // namespace lastbit::naive
+}  // namespace lastbit::naive::reductions_variants

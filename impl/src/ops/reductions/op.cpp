@@ -6,14 +6,14 @@ struct reductions_tag;
 
 namespace {
 
-constexpr Folder<reductions_tag> kFolder{"reductions"};
+constexpr OpGroup<reductions_tag> kReductionsGroup{"reductions"};
 
-[[maybe_unused]] const Registry<Op> kOps[] = {
-    kFolder.add({"sum", {"input"}, {"dim", "keepdim"}}, reduce_any_dims),
-    kFolder.add({"mean", {"input"}, {"dim", "keepdim"}}, reduce_any_dims),
-    kFolder.add({"prod", {"input"}, {"dim", "keepdim"}}, reduce_any_dims),
-    kFolder.add({"amax", {"input"}, {"dim", "keepdim"}}, reduce_nonempty_dims),
-    kFolder.add({"amin", {"input"}, {"dim", "keepdim"}}, reduce_nonempty_dims)};
+[[maybe_unused]] const Registry<Op> kReductions[] = {
+    kReductionsGroup.add({"sum", {"input"}, {"dim", "keepdim"}}, reduce_any_dims),
+    kReductionsGroup.add({"mean", {"input"}, {"dim", "keepdim"}}, reduce_any_dims),
+    kReductionsGroup.add({"prod", {"input"}, {"dim", "keepdim"}}, reduce_any_dims),
+    kReductionsGroup.add({"amax", {"input"}, {"dim", "keepdim"}}, reduce_nonempty_dims),
+    kReductionsGroup.add({"amin", {"input"}, {"dim", "keepdim"}}, reduce_nonempty_dims)};
 
 }  // namespace
 }  // namespace lastbit

@@ -1,6 +1,6 @@
 #include "naive/segments.h"
 
-namespace lastbit::naive {
+namespace lastbit::naive::segment_reduce_variants {
 namespace {
 
 void serial(const Plan& plan) {
@@ -16,4 +16,4 @@ const Registry<Variants> kVariants(
     {"segment_reduce", {{"serial", "a loop over each segment, in the storage type", serial}}});
 
 }  // namespace
-}  // namespace lastbit::naive
+}  // namespace lastbit::naive::segment_reduce_variants

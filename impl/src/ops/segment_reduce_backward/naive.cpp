@@ -1,6 +1,6 @@
 #include "naive/segments.h"
 
-namespace lastbit::naive {
+namespace lastbit::naive::segment_reduce_backward_variants {
 namespace {
 
 void from_output(const Plan& plan) {
@@ -32,4 +32,4 @@ const Registry<Variants> kVariants(
      {{"from_output", "g y / x for a product, and the whole of g for every tie", from_output}}});
 
 }  // namespace
-}  // namespace lastbit::naive
+}  // namespace lastbit::naive::segment_reduce_backward_variants

@@ -6,7 +6,7 @@ struct segment_reduce_backward_tag;
 
 namespace {
 
-const Registry<Op> kOp({{"segment_reduce_backward",
+const Registry<Op> kSegmentReduceBackward({{"segment_reduce_backward",
                          {"grad_output", "data"},
                          {"reduce", "lengths", "offsets", "axis", "unsafe", "initial"}},
                         along_segments,

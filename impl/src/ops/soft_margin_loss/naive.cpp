@@ -1,6 +1,6 @@
 #include "naive/row.h"
 
-namespace lastbit::naive {
+namespace lastbit::naive::soft_margin_loss_variants {
 namespace {
 
 template <bool kUsesLog1p, class T>
@@ -40,4 +40,4 @@ const Registry<Variants> kVariants(
       {"log1p", "log1p(exp(-t * x)), in three passes", soft_margin_loss<true>}}});
 
 }  // namespace
-}  // namespace lastbit::naive
+}  // namespace lastbit::naive::soft_margin_loss_variants

@@ -1,6 +1,6 @@
 #include "naive/row.h"
 
-namespace lastbit::naive {
+namespace lastbit::naive::soft_margin_loss_backward_variants {
 namespace {
 
 void quotient(const Plan& plan) {
@@ -25,4 +25,4 @@ const Registry<Variants> kVariants({"soft_margin_loss_backward",
                                       quotient}}});
 
 }  // namespace
-}  // namespace lastbit::naive
+}  // namespace lastbit::naive::soft_margin_loss_backward_variants

@@ -6,7 +6,7 @@ struct soft_margin_loss_backward_tag;
 
 namespace {
 
-const Registry<Op> kOp(
+const Registry<Op> kSoftMarginLossBackward(
     {{"soft_margin_loss_backward", {"grad_output", "input", "target"}, {"reduction"}},
      loss_reduction,
      cpu_kernels<soft_margin_loss_backward_tag>()});

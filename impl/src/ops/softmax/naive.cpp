@@ -1,6 +1,6 @@
 #include "naive/row.h"
 
-namespace lastbit::naive {
+namespace lastbit::naive::softmax_variants {
 namespace {
 
 template <bool kShifted>
@@ -24,4 +24,4 @@ const Registry<Variants> kVariants(
        real_rows<Softmax<true>>}}});
 
 }  // namespace
-}  // namespace lastbit::naive
+}  // namespace lastbit::naive::softmax_variants

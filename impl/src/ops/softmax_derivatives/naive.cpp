@@ -1,6 +1,6 @@
 #include "naive/row.h"
 
-namespace lastbit::naive {
+namespace lastbit::naive::softmax_derivatives_variants {
 namespace {
 
 enum class Form : std::uint8_t { softmax, log_backward, log_jvp };
@@ -39,4 +39,4 @@ Registry<Variants> add(const std::string& op, const std::string& formula) {
     add<Form::log_jvp>("log_softmax_jvp", "v - sum(p v)")};
 
 }  // namespace
-}  // namespace lastbit::naive
+}  // namespace lastbit::naive::softmax_derivatives_variants

@@ -6,13 +6,13 @@ struct softmax_derivatives_tag;
 
 namespace {
 
-constexpr Folder<softmax_derivatives_tag> kFolder{"softmax_derivatives"};
+constexpr OpGroup<softmax_derivatives_tag> kSoftmaxDerivativesGroup{"softmax_derivatives"};
 
-[[maybe_unused]] const Registry<Op> kOps[] = {
-    kFolder.add({"softmax_backward", {"grad_output", "input"}, {"dim"}}, along_dim),
-    kFolder.add({"softmax_jvp", {"input", "tangent"}, {"dim"}}, along_dim),
-    kFolder.add({"log_softmax_backward", {"grad_output", "input"}, {"dim"}}, along_dim),
-    kFolder.add({"log_softmax_jvp", {"input", "tangent"}, {"dim"}}, along_dim)};
+[[maybe_unused]] const Registry<Op> kSoftmaxDerivatives[] = {
+    kSoftmaxDerivativesGroup.add({"softmax_backward", {"grad_output", "input"}, {"dim"}}, along_dim),
+    kSoftmaxDerivativesGroup.add({"softmax_jvp", {"input", "tangent"}, {"dim"}}, along_dim),
+    kSoftmaxDerivativesGroup.add({"log_softmax_backward", {"grad_output", "input"}, {"dim"}}, along_dim),
+    kSoftmaxDerivativesGroup.add({"log_softmax_jvp", {"input", "tangent"}, {"dim"}}, along_dim)};
 
 }  // namespace
 }  // namespace lastbit

@@ -1,6 +1,6 @@
 #include "naive/row.h"
 
-namespace lastbit::naive {
+namespace lastbit::naive::variance_variants {
 namespace {
 
 template <bool kCentres>
@@ -33,4 +33,4 @@ const Registry<Variants> kVar({"var", kBoth});
 const Registry<Variants> kStd({"std", kBoth});
 
 }  // namespace
-}  // namespace lastbit::naive
+}  // namespace lastbit::naive::variance_variants

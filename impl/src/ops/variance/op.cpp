@@ -6,11 +6,11 @@ struct variance_tag;
 
 namespace {
 
-constexpr Folder<variance_tag> kFolder{"variance"};
+constexpr OpGroup<variance_tag> kVarianceGroup{"variance"};
 
-[[maybe_unused]] const Registry<Op> kOps[] = {
-    kFolder.add({"var", {"input"}, {"dim", "correction", "keepdim"}}, reduce_any_dims),
-    kFolder.add({"std", {"input"}, {"dim", "correction", "keepdim"}}, reduce_any_dims)};
+[[maybe_unused]] const Registry<Op> kVariance[] = {
+    kVarianceGroup.add({"var", {"input"}, {"dim", "correction", "keepdim"}}, reduce_any_dims),
+    kVarianceGroup.add({"std", {"input"}, {"dim", "correction", "keepdim"}}, reduce_any_dims)};
 
 }  // namespace
 }  // namespace lastbit

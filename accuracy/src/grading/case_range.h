@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "grading/prepared_call.h"
+
+namespace lastbit::accuracy {
+
+/// Every `step`-th of the cases [first, end) of one family. These fields alone determine its inputs.
+struct CaseRange {
+  std::string op;
+  DType dtype;
+  std::string family;
+  std::uint64_t seed;
+  std::int64_t first;
+  std::int64_t end;
+  std::int64_t step = 1;
+};
+
+/// How many real numbers the cases give to be graded.
+std::int64_t output_count(const CaseRange& range);
+
+/// Runs every subject on every case, and returns a summary for each. One that crashes or hangs is
+/// not given the remaining cases.
+std::vector<Summary> grade_cases(const CaseRange& range, const std::vector<SubjectUnderTest>& subjects);
+
+}  // namespace lastbit::accuracy

@@ -1,0 +1,181 @@
+#include "metric/metric.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+#include <stdexcept>
+
+#include "core/text.h"
+
+namespace lastbit::accuracy {
+namespace {
+
+using Kind = oracle::Reference::Kind;
+
+// |got - r| / ulp(r), with an infinity counts for 2^(max_exponent + 1).
+double ulps_apart(double got, const oracle::Reference& reference, const Format& format) {
+  const double units =
+      std::isinf(got)
+          ? std::ldexp(std::copysign(1, got), format.max_exponent + 1 - reference.ulp_exponent)
+          : std::ldexp(got, -reference.ulp_exponent);
+  return std::min(std::fabs(units - reference.nearest - reference.offset), kLargestError);
+}
+
+// got minus the correctly rounded phase, after moving it by whole turns to that one's side of the
+// cut.
+double phase_apart(double got, const oracle::Reference& reference) {
+  constexpr double kTurnHi = 2 * std::numbers::pi;
+  constexpr double kTurnLo = 0x1.1a62633145c07p-52;
+  const double nearest = std::ldexp(reference.nearest, reference.ulp_exponent);
+  const double turns = std::round((got - nearest) / kTurnHi);
+  return (std::fma(-turns, kTurnHi, got) - nearest) - turns * kTurnLo;
+}
+
+double ulps_off(double got, const oracle::Reference& reference, const Rules& rules) {
+  if (!rules.is_phase || !std::isfinite(got)) return ulps_apart(got, reference, rules.format);
+  const double units = std::ldexp(phase_apart(got, reference), -reference.ulp_exponent);
+  return std::min(std::fabs(units - reference.offset), kLargestError);
+}
+
+// Whether a phase outside [-pi, pi] is right modulo 2 pi, to its own, coarser ULP.
+bool is_right_unwrapped(double got, const oracle::Reference& reference, const Rules& rules) {
+  const Budget limit = tolerance(rules.budget, rules.format);
+  return std::fabs(got) <= rules.largest_phase &&
+         std::fabs(phase_apart(got, reference)) <=
+             allowed_error(limit, ulp(got, rules.format), reference.scale);
+}
+
+Grade grade_finite(double got, const oracle::Reference& reference, const Rules& rules) {
+  const Format& format = rules.format;
+  const double expected = correctly_rounded(reference, format);
+  if (std::isinf(got) && got == expected) return {};
+  const bool is_angle = rules.is_phase && std::isfinite(got);
+  const double error = ulps_off(got, reference, rules);
+
+  // Telling an overflow or a flush from a rounding needs some tolerance, even without a budget.
+  const Budget budget = rules.budget.value_or(unit_budget(format));
+  const bool must_be_exact = reference.is_choice && rules.budget && !budget.allows_conventions;
+  const double allowed = must_be_exact ? 0 : allowed_ulps(budget, reference);
+  const bool beyond = error - reference.radius > allowed;
+
+  if (beyond && (std::isinf(got) || std::isinf(expected))) return {Fault::wrong_class};
+  if (is_angle && std::fabs(got) > round_to(std::numbers::pi, format)) {
+    return {Fault::phase_out_of_range};
+  }
+  if (beyond && got == 0 && expected != 0 && std::fabs(expected) < least_normal(format)) {
+    return {Fault::flushed_subnormal};
+  }
+  if (rules.has_signed_zeros && got == 0 && expected == 0 &&
+      std::signbit(got) != std::signbit(expected)) {
+    return {Fault::wrong_zero_sign};
+  }
+
+  const double size = std::fabs(reference.nearest + reference.offset);
+  const bool wrapped = is_angle && std::fabs(got - expected) > std::numbers::pi;
+  Grade result{
+      .error = Error{
+          .ulps = error,
+          .budget_share = rules.budget && error > 0 ? std::min(error / allowed, kLargestError) : 0,
+          .distance = wrapped ? std::ceil(error) : distance(got, expected, format),
+          .relative = std::fabs(expected) < least_normal(format) ? 0 : error / size,
+          .ulps_needed = error / allowed_ulps(unit_budget(format), reference)}};
+  if (rules.budget && error + reference.radius > allowed) {
+    result.fault = beyond ? Fault::over_budget : Fault::undecided;
+  }
+  if (!rules.budget && result.error->ulps_needed > tolerance({}, format).ulps) {
+    result.fault = Fault::gross_error;
+  }
+  return result;
+}
+
+Grade grade_by_our_conventions(double got, const oracle::Reference& reference, const Rules& rules) {
+  if (reference.kind == Kind::undecided) return {Fault::undecided};
+  const double expected = correctly_rounded(reference, rules.format);
+  if (reference.kind != Kind::finite) {
+    if (got == expected || (std::isnan(got) && std::isnan(expected))) return {};
+    return {Fault::wrong_class};
+  }
+  Grade result = std::isnan(got) ? Grade{Fault::wrong_class} : grade_finite(got, reference, rules);
+  result.is_nonzero = expected != 0 && std::isfinite(expected);
+  if (result.is_nonzero && !result.fault) {
+    const Budget limit = tolerance(rules.budget, rules.format);
+    const double error_of_zero = std::fabs(reference.nearest + reference.offset);
+    result.is_told_from_zero =
+        error_of_zero - reference.radius > allowed_ulps(limit, reference);
+  }
+  return result;
+}
+
+}  // namespace
+
+Budget contract_budget(DType dtype) {
+  if (dtype == DType::float64) return {1, 0x1p-56};
+  if (dtype == DType::complex128) return {1, 0x1p-50};
+  return {0.51, 0x1p-45};
+}
+
+double accumulator_roundoff(const Format& format) {
+  return std::ldexp(1, -std::max(format.precision, oracle::kFloat32.precision));
+}
+
+Budget ulp_budget(double ulps, DType dtype) {
+  if (!(ulps >= 0 && std::isfinite(ulps))) {
+    throw std::invalid_argument(text("ulps is ", ulps, ", but must be finite and at least 0"));
+  }
+  return {ulps, ulps * accumulator_roundoff(format_of(dtype)), true};
+}
+
+Budget tolerance(const std::optional<Budget>& budget, const Format& format) {
+  if (budget) return *budget;
+  const double ulps = std::ldexp(1, format.precision / 2);
+  return {ulps, ulps * accumulator_roundoff(format), true};
+}
+
+Budget unit_budget(const Format& format) { return {1, accumulator_roundoff(format), true}; }
+
+double allowed_ulps(const Budget& budget, const oracle::Reference& reference) {
+  return allowed_error(budget, 1.0, std::ldexp(reference.scale, -reference.ulp_exponent));
+}
+
+Grade grade(double got, const oracle::Reference& reference, const Rules& rules) {
+  const Grade result = grade_by_our_conventions(got, reference, rules);
+  if (!result.fault || result.fault == Fault::undecided) return result;
+  if (rules.budget && !rules.budget->allows_conventions) return result;
+  if (result.fault == Fault::phase_out_of_range && is_right_unwrapped(got, reference, rules)) {
+    return {.convention = Convention::unwrapped_phase};
+  }
+  return reference.convention == Convention::none ? result
+                                                  : Grade{.convention = reference.convention};
+}
+
+std::optional<double> error_for_ranking(double got, const oracle::Reference& reference,
+                                        const Rules& rules) {
+  const Grade result = grade(got, reference, rules);
+  if (result.fault == Fault::undecided || result.convention != Convention::none) return {};
+  if (result.fault == Fault::wrong_class) return INFINITY;
+  return result.fault || result.error ? ulps_off(got, reference, rules) : 0;
+}
+
+double correctly_rounded(const oracle::Reference& reference, const Format& format) {
+  switch (reference.kind) {
+    case Kind::finite:
+      return round_to(std::ldexp(reference.nearest, reference.ulp_exponent), format);
+    case Kind::plus_infinity:
+      return INFINITY;
+    case Kind::minus_infinity:
+      return -INFINITY;
+    default:
+      return NAN;
+  }
+}
+
+long double nearly_exact(const oracle::Reference& reference) {
+  if (reference.kind != Kind::finite) return correctly_rounded(reference, oracle::kFloat64);
+  const long double offset = std::round(reference.offset * 1024) / 1024;
+  // Adding a zero offset would lose the sign of a zero.
+  return std::ldexp(offset == 0 ? reference.nearest : reference.nearest + offset,
+                    reference.ulp_exponent);
+}
+
+}  // namespace lastbit::accuracy

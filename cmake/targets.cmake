@@ -1,0 +1,22 @@
+# Settles which CPU targets are built, in lastbit_targets, from the slowest to the fastest. Those in
+# lastbit_untuned_targets give the same bits as the others, but are compiled for a short build.
+if(NOT LASTBIT_TARGETS MATCHES "^(native|all)$")
+  message(FATAL_ERROR "LASTBIT_TARGETS is '${LASTBIT_TARGETS}', but must be native or all")
+endif()
+
+set(lastbit_targets scalar)
+set(lastbit_untuned_targets "")
+if(LASTBIT_SIMD AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND lastbit_targets avx2 avx512)
+  if(LASTBIT_TARGETS STREQUAL native AND NOT CMAKE_CROSSCOMPILING)
+    file(STRINGS /proc/cpuinfo features REGEX "^flags" LIMIT_COUNT 1)
+    if(NOT features MATCHES " avx512vl")
+      list(REMOVE_ITEM lastbit_targets avx512)
+    endif()
+    if(NOT features MATCHES " avx2")
+      list(REMOVE_ITEM lastbit_targets avx2)
+    endif()
+    set(lastbit_untuned_targets ${lastbit_targets})
+    list(POP_BACK lastbit_untuned_targets)
+  endif()
+endif()

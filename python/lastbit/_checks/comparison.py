@@ -1,0 +1,82 @@
+"""Compares two subjects output by output."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from typing_extensions import TypedDict
+
+from lastbit._checks import scheduler
+from lastbit._checks.shards import Shard
+from lastbit._grading.budgets import Policy
+from lastbit._system.workers import Workers
+from lastbit_results.schema import Witness
+
+
+class Counts(TypedDict):
+    farther: list[int]
+    """The outputs at which each subject is the farther from the exact result."""
+    level: int
+    not_compared: int
+
+
+class Gap(TypedDict):
+    size: float
+    witnesses: list[Witness]
+
+
+class Comparison(TypedDict):
+    op: str
+    dtype: str
+    total: Counts
+    families: dict[str, Counts]
+    by_input: list[tuple[float, Counts]]
+    widest: list[Gap | None]
+    first_failure: list[Gap | None]
+
+
+def _compare_shard(shard: Shard) -> dict[str, Any]:
+    return shard.cases.compare(*shard.subjects())
+
+
+def _sum(counts: Iterable[Counts]) -> Counts:
+    listed = list(counts)
+    return {
+        "farther": [sum(each["farther"][side] for each in listed) for side in (0, 1)],
+        "level": sum(each["level"] for each in listed),
+        "not_compared": sum(each["not_compared"] for each in listed),
+    }
+
+
+def _largest(pairs: Sequence[Sequence[Gap]]) -> list[Gap | None]:
+    gaps = (max((pair[side] for pair in pairs), key=lambda gap: gap["size"]) for side in (0, 1))
+    return [gap if gap["size"] > 0 else None for gap in gaps]
+
+
+def compare(shards: Sequence[Shard], workers: Workers) -> list[Comparison]:
+    """Each shard has the same two subjects."""
+    parts = defaultdict(list)
+    done = dict(
+        scheduler.each(_compare_shard, dict(enumerate(shards)), Policy(), workers, "Comparing")
+    )
+    for index, shard in enumerate(shards):
+        parts[shard.op, shard.dtype].append((shard.family, done[index]))
+    comparisons: list[Comparison] = []
+    for (op, dtype), found in parts.items():
+        families, ranges = defaultdict(list), defaultdict(list)
+        for family, part in found:
+            families[family].append(part["total"])
+            for start, each in part["by_input"]:
+                ranges[start].append(each)
+        comparisons.append(
+            {
+                "op": op,
+                "dtype": dtype,
+                "total": _sum(part["total"] for _, part in found),
+                "families": {family: _sum(some) for family, some in families.items()},
+                "by_input": [(start, _sum(ranges[start])) for start in sorted(ranges)],
+                "widest": _largest([part["widest"] for _, part in found]),
+                "first_failure": _largest([part["first_failure"] for _, part in found]),
+            }
+        )
+    return comparisons

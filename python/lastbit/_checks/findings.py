@@ -1,0 +1,201 @@
+"""Shrinks each failure to a small case, and keeps one of each sort."""
+
+import json
+import math
+import re
+import textwrap
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import cast
+
+from lastbit import _core
+from lastbit._checks.cases import SavedCase
+from lastbit._checks.results import Graded
+from lastbit._grading.budgets import Policy, Where
+from lastbit._names import INTEGRAL_DTYPES, SIGNATURES
+from lastbit._subjects import snippets
+from lastbit._subjects.adapter import Recipe
+from lastbit._subjects.client import Allowance, host_of
+from lastbit._subjects.names import anchored
+from lastbit._system.workers import Workers
+from lastbit_results.faults import SIZED
+from lastbit_results.schema import Finding, Witness
+
+_FATAL = ("crash", "time_out")
+_WORST = "worst"
+
+
+@dataclass(frozen=True)
+class _Failure:
+    """One kind of fault in one family, and where its witness came from."""
+
+    where: Where
+    kind: str
+    count: int
+    witness: _core.Witness
+    call: _core.TestCase | None
+    """None if the family makes it."""
+    allowance: Allowance
+    seed: int
+    timeout: float
+
+
+def _key(summary: _core.Summary, kind: str) -> str:
+    """An error's best witness is the largest once cancellation is allowed for."""
+    has_size = kind in SIZED or (kind == _WORST and "tightest" in summary.witnesses)
+    return "tightest" if has_size else kind
+
+
+def _explanation(witness: _core.Witness, call: _core.TestCase) -> str:
+    """With the inputs printed whole, unless the witness lists every value already."""
+    lines, listed = [witness.explain()], witness.record()["inputs"]
+    for place in call.placements()[: -len(call.program["nodes"])]:
+        name, count = place["name"], math.prod(place["shape"])
+        is_in_call = name not in listed and call.name in SIGNATURES
+        if count > len(listed.get(name, ())) and not is_in_call:
+            lines.append(textwrap.indent(f"all of {name}:\n{call.printed_input(name)}", "  "))
+    return "\n".join(lines)
+
+
+def _shrink(failure: _Failure) -> tuple[Finding, SavedCase]:
+    op, dtype, kind, witness = *failure.where[:2], failure.kind, failure.witness
+    subject, family, index = str(failure.where.subject), witness.family, witness.case_index
+    call = failure.call or _core.make_test_case(op, dtype, family, failure.seed, index)
+    under_test = partial(host_of(subject).under_test, subject, failure.allowance)
+
+    # A call that hangs costs the whole time limit, and shrinking makes many.
+    seconds = failure.timeout / 10 if kind == "time_out" else failure.timeout
+    small = _core.shrink(call, under_test(seconds), "tightest" if kind == _WORST else kind)
+    again = _core.replay(small, under_test(failure.timeout))
+    again.attribute_to(family, index)
+    if recurs := kind in again.witnesses:
+        call, witness = small, again.witnesses[_key(again, kind)]
+
+    case, record = SavedCase(anchored(subject), failure.allowance, kind, call), witness.record()
+    recipe = host_of(subject).recipe(subject, call, failure.timeout)
+    inputs = call.placements()[: -len(call.program["nodes"])]
+    finding: Finding = {
+        "kind": kind,
+        "count": failure.count,
+        "families": [family],
+        "elements": max(math.prod(x["shape"]) for x in inputs if x["dtype"] not in INTEGRAL_DTYPES),
+        "recurs": recurs,
+        "witness": cast(Witness, record),
+        "explanation": _explanation(witness, call),
+        "case": case.file_name,
+        "snippet": "",
+    }
+    if recipe:
+        finding["snippet"] = snippets.write(
+            call, Recipe(**recipe), finding["witness"], case.file_name
+        )
+    return finding, case
+
+
+def _class_of(number: str) -> str:
+    return number if number in ("nan", "inf", "-inf") else "finite"
+
+
+def sort_of(finding: Finding) -> object:
+    """What shrunk cases have in common if they are likely to have one cause."""
+    witness = finding["witness"]
+    if finding["kind"] in _core.conventions():
+        return finding["kind"]
+    elements = {
+        (name, *map(_class_of, re.findall(r"[^(), ]+", element)))
+        for name, listed in witness["inputs"].items()
+        for element in listed
+    }
+    outcome = re.sub(r"\d+", "", witness["message"]) or tuple(
+        map(_class_of, (witness["got"], witness["rounded"]))
+    )
+    place = witness.get("output"), witness["part"]
+    return finding["kind"], place, frozenset(elements), outcome, finding["elements"] > 64
+
+
+def _kinds(graded: Graded, with_worst: bool) -> Iterator[tuple[str, str, int]]:
+    """A family, a kind and a count for each case to shrink."""
+    op, dtype, total = graded.result["op"], graded.result["dtype"], graded.total
+    # A case of millions of elements hardly shrinks, and is worth its file only if no other has the
+    # fault.
+    families = _core.families(op, dtype) if op in SIGNATURES else []
+    costly = {family.name for family in families if family.is_costly}
+    cheap = {f: s for f, s in graded.families.items() if f not in costly}
+    seen = {fault for summary in cheap.values() for fault in summary.faults}
+    for family, summary in graded.families.items():
+        for fault, count in summary.faults.items():
+            if fault not in ("undecided", *_FATAL) and (family in cheap or fault not in seen):
+                yield family, fault, count
+    # What is replayed is saved already, and must not hide the worst of the new inputs.
+    fresh = {f: s for f, s in cheap.items() if with_worst and f != "replay"}
+    if fresh := {f: s for f, s in fresh.items() if "tightest" in s.witnesses}:
+        family = max(fresh, key=lambda f: (fresh[f].max_budget_share, fresh[f].ulps_needed))
+        if not fresh[family].faults.keys() & set(SIZED):
+            yield family, _WORST, 1
+    # These are dear to shrink or all alike, so only the shortest of each kind is.
+    for kind, count in (total.faults | total.conventions).items():
+        if kind in (*_FATAL, *total.conventions):
+            found = {f: s.witnesses.get(kind) for f, s in graded.families.items()}
+            lengths = {family: each.row_length for family, each in found.items() if each}
+            yield min(lengths, key=lengths.__getitem__), kind, count
+
+
+def _distinct(found: Sequence[tuple[Finding, SavedCase]]) -> list[tuple[Finding, SavedCase]]:
+    groups: dict[object, list[tuple[Finding, SavedCase]]] = {}
+    for pair in found:
+        groups.setdefault(sort_of(pair[0]), []).append(pair)
+    kept = []
+    for group in groups.values():
+        finding, case = min(group, key=lambda p: (p[0]["elements"], len(json.dumps(p[1].content))))
+        finding["count"] = sum(each["count"] for each, _ in group)
+        finding["families"] = [family for each, _ in group for family in each["families"]]
+        kept.append((finding, case))
+    return kept
+
+
+def attach(
+    graded: Sequence[Graded],
+    policy: Policy,
+    seed: int,
+    timeout: float,
+    workers: Workers,
+    worst_of: Collection[str] = (),
+) -> list[SavedCase]:
+    """Fills in each result's findings, and returns the cases that they name.
+
+    The subjects in `worst_of` get their worst case too, even if it is no fault.
+    """
+    owners, failures = [], []
+    for index, each in enumerate(graded):
+        op, dtype, subject = each.result["op"], each.result["dtype"], each.result["subject"]
+        for family, kind, count in _kinds(each, subject in worst_of):
+            where, key = Where(op, dtype, subject, family), _key(each.families[family], kind)
+            source = each.families[family].witnesses[key], each.calls.get(family, {}).get(key)
+            owners.append(index)
+            failures.append(
+                _Failure(where, kind, count, *source, policy.allowance(where), seed, timeout)
+            )
+
+    shrunk = workers.map(_shrink, failures, "Shrinking")
+    saved = []
+    for index, each in enumerate(graded):
+        own = _distinct(
+            [pair for owner, pair in zip(owners, shrunk, strict=True) if owner == index]
+        )
+        each.result["findings"] = [finding for finding, _ in own]
+        saved += [case for _, case in own]
+    return saved
+
+
+def cases_of_witnesses(graded: Sequence[Graded], policy: Policy) -> Iterator[SavedCase]:
+    """Gives a file to each witness that has no other way to be replayed."""
+    for each in graded:
+        result = each.result
+        for key, witness in result["total"]["witnesses"].items():
+            if witness["family"] in each.calls:
+                where = Where(result["op"], result["dtype"], result["subject"], witness["family"])
+                call = each.calls[witness["family"]][key]
+                case = SavedCase(anchored(result["subject"]), policy.allowance(where), key, call)
+                witness["case"] = case.file_name
+                yield case

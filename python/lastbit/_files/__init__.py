@@ -1,0 +1,1 @@
+"""Reading the arrays that other programs have saved."""

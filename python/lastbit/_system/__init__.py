@@ -1,0 +1,1 @@
+"""Processes, memory, and the description of this machine and build."""

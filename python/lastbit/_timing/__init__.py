@@ -1,0 +1,1 @@
+"""Timing: compiled benchmarks through Google Benchmark, and calls from Python in turns."""

@@ -1,0 +1,214 @@
+"""What a run consists of. docs/results.md describes each field.
+
+A field that is not required may be absent from a stored run.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Literal, NotRequired
+
+from pydantic import AfterValidator, Field, FiniteFloat, PositiveInt
+from typing_extensions import TypedDict
+
+COPY = "copy"
+"""The subject that marks the bandwidth ceiling."""
+
+Verdict = Literal["passed", "failed", "undecided"]
+Magnitude = Annotated[FiniteFloat, Field(ge=0)]
+
+
+class Budget(TypedDict):
+    ulps: Magnitude
+    scale_factor: Magnitude
+    allows_conventions: bool
+
+
+class Witness(TypedDict):
+    family: str
+    case_index: int
+    call: str
+    index: list[int]
+    part: str
+    inputs: dict[str, list[str]]
+    row_length: int
+    row_start: int
+    got: str
+    rounded: str
+    exact: str
+    ulps: Magnitude
+    budget_share: Magnitude
+    message: str
+    case: NotRequired[str]
+    output: NotRequired[str]
+    dtypes: NotRequired[dict[str, str]]
+
+
+class Example(TypedDict):
+    label: str
+    input: str
+    expected: str
+    got: str
+    fault: str
+
+
+class Chart(TypedDict):
+    title: str
+    x_label: str
+    y_label: str
+    columns: PositiveInt
+    rows: PositiveInt
+    extent: list[FiniteFloat]
+    labels: list[str]
+    ulps: list[Magnitude]
+    remarks: list[tuple[int, str]]
+    expected: list[str]
+    got: list[str]
+
+
+def _whole(chart: Chart) -> Chart:
+    cells = chart["columns"] * chart["rows"]
+    is_map = len(chart["extent"]) == 4
+    is_table = len(chart["labels"]) ** 2 == len(chart["expected"]) == len(chart["got"]) == cells
+    if len(chart["ulps"]) != cells or is_map == is_table:
+        raise ValueError("its lists do not fit its grid")
+    return chart
+
+
+def _with_zone(time: str) -> str:
+    if datetime.fromisoformat(time).tzinfo is None:
+        raise ValueError("it has no time zone")
+    return time
+
+
+class Figures(TypedDict):
+    verdict: Verdict
+    calls: int
+    outputs: int
+    measured: int
+    correctly_rounded: int
+    max_ulp: Magnitude
+    mean_ulp: Magnitude
+    p99_ulp: Magnitude
+    max_budget_share: Magnitude
+    ulps_needed: Magnitude
+    faults: dict[str, int]
+    known: dict[str, int]
+    conventions: dict[str, int]
+    mean_needed: NotRequired[Magnitude]
+    p99_needed: NotRequired[Magnitude]
+    unchecked: NotRequired[list[str]]
+
+
+class Summary(Figures):
+    budget: Budget | None
+    screened: int
+    ulp_sum: Magnitude
+    max_distance: Magnitude
+    max_relative: Magnitude
+    histogram: list[tuple[Magnitude, int]]
+    by_input: list[tuple[FiniteFloat, Magnitude]]
+    witnesses: dict[str, Witness]
+    examples: list[Example]
+    charts: list[Annotated[Chart, AfterValidator(_whole)]]
+    lost_calls: NotRequired[int]
+    omissions: NotRequired[list[str]]
+    nonzero: NotRequired[int]
+    told_from_zero: NotRequired[int]
+    needed_sum: NotRequired[Magnitude]
+    needed_histogram: NotRequired[list[tuple[Magnitude, int]]]
+
+
+class Finding(TypedDict):
+    kind: str
+    count: int
+    families: list[str]
+    elements: int
+    recurs: bool
+    witness: Witness
+    explanation: str
+    case: str
+    snippet: str
+
+
+class AccuracyResult(TypedDict):
+    op: str
+    dtype: str
+    subject: str
+    is_baseline: bool
+    is_external: bool
+    total: Summary
+    common: NotRequired[Summary]
+    families: dict[str, Figures]
+    findings: list[Finding]
+
+
+class NotOffered(TypedDict):
+    op: str
+    dtype: str
+    subject: str
+    reason: str
+
+
+class OpInfo(TypedDict):
+    description: str
+    axis: str
+    families: dict[str, str]
+    subjects: dict[str, str]
+
+
+class Accuracy(TypedDict):
+    ops: dict[str, OpInfo]
+    results: list[AccuracyResult]
+    conventions: dict[str, str]
+    not_offered: list[NotOffered]
+    unavailable: dict[str, str]
+
+
+class Timing(TypedDict):
+    op: str
+    workload: str
+    dtype: str
+    size: str
+    threads: PositiveInt
+    subject: str
+    elements: PositiveInt
+    bytes: PositiveInt
+    samples_ns: Annotated[list[Annotated[FiniteFloat, Field(gt=0)]], Field(min_length=1)]
+
+
+class Timings(TypedDict):
+    timings: list[Timing]
+
+
+class CudaKernel(TypedDict):
+    label: Literal["device-verified", "host-emulated", "compiled", "unverified"]
+    evidence: list[str]
+
+
+class CudaStatus(TypedDict):
+    not_run_because: str | None
+    source_hash: str
+    kernels: dict[str, CudaKernel]
+
+
+class RunInfo(TypedDict):
+    profile: str
+    seed: str
+    started: Annotated[str, AfterValidator(_with_zone)]
+    commit: str
+    machine: str
+    work: dict[str, tuple[int, int]]
+    environment: dict[str, str]
+    cuda: CudaStatus
+
+
+@dataclass(frozen=True)
+class Run:
+    info: RunInfo
+    accuracy: Accuracy
+    timings: list[Timing]
+
+    @property
+    def held(self) -> list[AccuracyResult]:
+        """The results that decide the run's verdict."""
+        return [result for result in self.accuracy["results"] if not result["is_baseline"]]
