@@ -38,10 +38,11 @@ add_library(lastbit_kernels STATIC
   ${op_sources})
 target_link_libraries(lastbit_kernels PUBLIC $<BUILD_INTERFACE:lastbit_internals> PRIVATE hwy::hwy TBB::tbb)
 target_compile_features(lastbit_kernels INTERFACE cxx_std_20)
-lastbit_compile_together(lastbit_kernels)
+lastbit_compile_together(lastbit_kernels 0)
 list(LENGTH lastbit_targets built)
 list(LENGTH lastbit_untuned_targets untuned)
-target_compile_definitions(lastbit_kernels PRIVATE LASTBIT_BUILT_TARGETS=${built} LASTBIT_UNTUNED_TARGETS=${untuned})
+target_compile_definitions(lastbit_kernels PRIVATE
+  LASTBIT_BUILT_TARGETS=${built} LASTBIT_UNTUNED_TARGETS=${untuned} LASTBIT_IS_NATIVE=${lastbit_is_native})
 
 for_each_op(src/cpu/kernel.cpp.in cpu.cpp lane_sources)
 foreach(target IN LISTS lastbit_targets)

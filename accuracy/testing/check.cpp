@@ -1,8 +1,8 @@
+#include "core/text.h"
 #include "grading/explain.h"
+#include "lastbit/testing.h"
 #include "metric/verdict.h"
 #include "screening/grade_output.h"
-#include "core/text.h"
-#include "lastbit/testing.h"
 
 namespace lastbit::testing {
 namespace {

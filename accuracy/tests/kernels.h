@@ -5,11 +5,11 @@
 
 #include <cstdlib>
 
-#include "inputs/suite.h"
 #include "core/text.h"
-#include "lastbit/call.h"
 #include "grading/case_range.h"
 #include "grading/explain.h"
+#include "inputs/suite.h"
+#include "lastbit/call.h"
 #include "metric/verdict.h"
 
 namespace lastbit::accuracy {
@@ -54,12 +54,16 @@ inline std::vector<Summary> grade_all(const CaseRange& range, const std::vector<
   return grade_cases(range, held);
 }
 
-/// The cases that a survey takes, or all the quick ones if LASTBIT_TEST_EVERY_CASE is set, as
-/// `ci/test --slow` sets it.
+/// All the quick cases if LASTBIT_TEST_EVERY_CASE is set, as `ci/test --slow` sets it. Otherwise
+/// those of a survey, and in float32 the first case of each family that a survey leaves out.
 inline CaseRange cases_to_test(const Kernel& kernel, const Family& family, std::uint64_t seed) {
   const auto& [op, dtype] = kernel;
-  if (std::getenv("LASTBIT_TEST_EVERY_CASE") == nullptr) return sample_of(op, dtype, family, seed);
-  return {op, dtype, family.name, seed, 0, case_count(op, family, Profile::quick)};
+  if (std::getenv("LASTBIT_TEST_EVERY_CASE") != nullptr) {
+    return {op, dtype, family.name, seed, 0, case_count(op, family, Profile::quick)};
+  }
+  if (family.survey_step == 0 && dtype == DType::float32)
+    return {op, dtype, family.name, seed, 0, 1};
+  return sample_of(op, dtype, family, seed);
 }
 
 inline std::string kernel_name(const ::testing::TestParamInfo<Kernel>& each) {

@@ -117,7 +117,7 @@ TEST(Grading, ChartsAnErrorInTheCellOfItsInput) {
 
 TEST(Grading, CountsItsOutputsWithoutGradingThem) {
   for (const CaseRange& range : {CaseRange{"logsumexp", DType::complex64, "strided", 1, 0, 9},
-                             CaseRange{"cumsum", DType::float16, "long_batch", 1, 0, 1}}) {
+                                 CaseRange{"cumsum", DType::float16, "long_batch", 1, 0, 1}}) {
     EXPECT_EQ(output_count(range), grade_all(range, {subjects(range.op)[0]}, {})[0].outputs);
   }
 }

@@ -8,8 +8,8 @@
 #include <ranges>
 
 #include "inputs/suite.h"
-#include "screening/sweep.h"
 #include "kernels.h"
+#include "screening/sweep.h"
 
 namespace lastbit::accuracy {
 namespace {
@@ -32,8 +32,7 @@ std::optional<RowBlock> block_of(const TestCase& test, Random& random) {
   if (rows.count() == 0 || rows.length() == 0 || rows.length() > 5000) return {};
   const std::size_t count =
       std::min(rows.count(), (is_function(node.op) ? 300 : 1500) / rows.length() + 1);
-  RowBlock block =
-      RowBlock::of(node.op, test.inputs[0].dtype, node.attributes);
+  RowBlock block = RowBlock::of(node.op, test.inputs[0].dtype, node.attributes);
   block.resize(std::int64_t(count), std::int64_t(rows.length()), layout.reduces);
   for (std::size_t input = 0; input < test.inputs.size(); ++input) {
     const oracle::Array values = oracle::broadcast(test.inputs[input].values, shape);
@@ -126,7 +125,8 @@ TEST(Audit, NoticesAScreenThatIsOffAndThenDecidesNothing) {
 }
 
 TEST(Sweep, AgreesWithMpfrOnEveryFloat16) {
-  const SubjectUnderTest naive = held_to(subjects("soft_margin_loss").back(), contract_budget(DType::float16));
+  const SubjectUnderTest naive =
+      held_to(subjects("soft_margin_loss").back(), contract_budget(DType::float16));
   const Summary swept = sweep("soft_margin_loss", DType::float16, 1, 2, naive);
   const TestCase test = sweep_case("soft_margin_loss", DType::float16, 1);
   EXPECT_EQ(test.inputs[1].values.real, std::vector(kSweepBlock, -1.0));

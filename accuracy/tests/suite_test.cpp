@@ -7,10 +7,10 @@
 #include <set>
 
 #include "calls/describe.h"
-#include "core/text.h"
-#include "screening/sweep.h"
 #include "core/registry.h"
+#include "core/text.h"
 #include "naive/naive.h"
+#include "screening/sweep.h"
 
 namespace lastbit::accuracy {
 namespace {
@@ -125,7 +125,9 @@ TEST(Families, UnitDimsHaveEveryPositionWithEverySetOfReducedDims) {
     const Shape& shape = made.inputs[0].values.shape;
     std::set<std::int64_t> dims;
     for (const std::int64_t dim : dim_of(made)) dims.insert((dim + 3) % 3);
-    if (shape.size() == 3) seen.emplace(shape, dims, attribute<bool>(made.program.nodes[0].attributes, "keepdim").value());
+    if (shape.size() == 3)
+      seen.emplace(shape, dims,
+                   attribute<bool>(made.program.nodes[0].attributes, "keepdim").value());
   }
   EXPECT_EQ(seen.size(), 8U * 7 * 2);
   EXPECT_TRUE(seen.contains({{1, 1, 4}, {0, 1, 2}, false}));
@@ -141,7 +143,8 @@ TEST(Families, ALongBatchIsGradedOnAllThatLiesBeyondTheFirstSpanOfEachRow) {
 }
 
 TEST(Families, ComplexSpecialsHaveAllTriples) {
-  const std::vector<TestCase> cases = quick_cases("logcumsumexp", DType::complex64, "special_tuples");
+  const std::vector<TestCase> cases =
+      quick_cases("logcumsumexp", DType::complex64, "special_tuples");
   EXPECT_EQ(cases.back().inputs[0].values.shape, (Shape{64'000, 3}));
 }
 

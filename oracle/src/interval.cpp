@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "definition.h"
 
@@ -20,6 +21,21 @@ class Number {
  private:
   mpfr_t value_;
 };
+
+// The limbs of intervals that have ended, in this thread.
+struct Spares {
+  Spares() = default;
+  Spares(const Spares&) = delete;
+  Spares& operator=(const Spares&) = delete;
+  ~Spares() {
+    for (__mpfi_struct& each : intervals) mpfi_clear(&each);
+  }
+
+  static constexpr std::size_t kMost = 256;
+  std::vector<__mpfi_struct> intervals;
+};
+
+thread_local Spares spares;
 
 // MPFI's functions rely on a zero being +0 on the left and -0 on the right.
 void sign_zeros(mpfi_ptr interval) {
@@ -61,6 +77,47 @@ WorkingPrecision::~WorkingPrecision() {
   mpfr_set_emax(max_exponent_);
 }
 
+Interval::Interval() {
+  std::vector<__mpfi_struct>& unused = spares.intervals;
+  if (unused.empty()) {
+    mpfi_init(value_);
+    return;
+  }
+  *value_ = unused.back();
+  unused.pop_back();
+  const mpfr_prec_t bits = mpfr_get_default_prec();
+  if (mpfr_get_prec(&value_->left) != bits) mpfi_set_prec(value_, bits);
+}
+
+Interval::~Interval() {
+  std::vector<__mpfi_struct>& unused = spares.intervals;
+  unused.size() < Spares::kMost ? unused.push_back(*value_) : mpfi_clear(value_);
+}
+
+Interval Interval::increasing(MpfrFunction function, const Interval& x,
+                              void (*bound_slope)(mpfr_ptr, mpfr_srcptr, mpfr_srcptr)) {
+  Interval result;
+  mpfr_srcptr left = &x.value_->left;
+  mpfr_ptr upper = &result.value_->right;
+  close_above(result.value_, function(&result.value_->left, left, MPFR_RNDD) != 0);
+  if (mpfr_equal_p(left, &x.value_->right) != 0) return result;
+
+  Interval scratch;
+  mpfr_ptr width = &scratch.value_->left;
+  mpfr_ptr slope = &scratch.value_->right;
+  mpfr_sub(width, &x.value_->right, left, MPFR_RNDU);
+  if (mpfr_regular_p(width) && mpfr_get_exp(width) <= -20 && mpfr_number_p(upper) != 0) {
+    // By the mean value theorem, f(right) <= f(left) + width * slope.
+    bound_slope(slope, left, upper);
+    mpfr_mul(width, width, slope, MPFR_RNDU);
+    mpfr_add(upper, upper, width, MPFR_RNDU);
+  } else {
+    function(upper, &x.value_->right, MPFR_RNDU);
+  }
+  sign_zeros(result.value_);
+  return result;
+}
+
 Reference Interval::reference_of(MpfrFunction function, double x, const Format& format) {
   Number exact(53);
   mpfr_set_d(exact.get(), x, MPFR_RNDN);
@@ -92,11 +149,9 @@ std::pair<Interval, Interval> Interval::cos_sin(double angle) {
 }
 
 Interval exp(const Interval& x) {
-  if (mpfr_equal_p(&x.value_->left, &x.value_->right) == 0) return Interval::of(mpfi_exp, x);
-  // The usual case, in one evaluation where MPFI would make two.
-  Interval result;
-  close_above(result.value_, mpfr_exp(&result.value_->left, &x.value_->left, MPFR_RNDD) != 0);
-  return result;
+  return Interval::increasing(mpfr_exp, x, [](mpfr_ptr slope, mpfr_srcptr, mpfr_srcptr above) {
+    mpfr_mul_d(slope, above, 1 + 0x1p-19, MPFR_RNDU);  // e^w < 1 + 2^-19 for w < 2^-20.
+  });
 }
 
 Interval erfc(const Interval& x) {
@@ -107,8 +162,18 @@ Interval erfc(const Interval& x) {
   return result;
 }
 
-Interval log1p(const Interval& x) { return Interval::of(mpfi_log1p, x); }
-Interval atan(const Interval& x) { return Interval::of(mpfi_atan, x); }
+Interval log1p(const Interval& x) {
+  return Interval::increasing(mpfr_log1p, x, [](mpfr_ptr slope, mpfr_srcptr left, mpfr_srcptr) {
+    mpfr_add_ui(slope, left, 1, MPFR_RNDD);
+    mpfr_ui_div(slope, 1, slope, MPFR_RNDU);
+  });
+}
+
+Interval atan(const Interval& x) {
+  return Interval::increasing(mpfr_atan, x, [](mpfr_ptr slope, mpfr_srcptr, mpfr_srcptr) {
+    mpfr_set_ui(slope, 1, MPFR_RNDU);
+  });
+}
 
 // Each branch is valid modulo 2 pi wherever its divisor has the sign that it assumes. A divisor
 // that may be zero gives an interval too wide to count.

@@ -30,7 +30,7 @@ class Interval {
   Interval(double value) : Interval() { mpfi_set_d(value_, value); }
   Interval(const Interval& other) : Interval() { mpfi_set(value_, other.value_); }
   Interval(Interval&& other) noexcept : Interval() { mpfi_swap(value_, other.value_); }
-  ~Interval() { mpfi_clear(value_); }
+  ~Interval();
 
   Interval& operator=(Interval other) noexcept {
     mpfi_swap(value_, other.value_);
@@ -69,7 +69,13 @@ class Interval {
   friend Interval atan(const Interval& x);
 
  private:
-  Interval() { mpfi_init(value_); }
+  /// Its value is unset. Allocation would cost as much as an addition, so limbs are reused.
+  Interval();
+
+  /// An increasing function, from one evaluation at the left end where MPFI makes two, and a
+  /// bound on its slope. That must hold from x to x + 2^-20, given a value `above` that at x.
+  static Interval increasing(MpfrFunction function, const Interval& x,
+                             void (*bound_slope)(mpfr_ptr slope, mpfr_srcptr x, mpfr_srcptr above));
 
   template <class Function, class... Arguments>
   static Interval of(Function function, const Arguments&... arguments) {

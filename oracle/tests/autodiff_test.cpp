@@ -108,8 +108,12 @@ class Autodiff : public SecondOpinion {
       const std::vector<Exact> slopes = pushed(forward, x, tangent);
       const std::vector<double> gradient = random_values(slopes.size(), 1);
       const Array input = array_of(x, is_complex);
-      expect_all({op + "_jvp", {input, array_of(tangent, is_complex)}, GetParam(), kFirstDim}, slopes);
-      expect_all({op + "_backward", {array_of(gradient, is_complex), input}, GetParam(), {{"dim", Sizes{0}}, {"keepdim", true}}},
+      expect_all({op + "_jvp", {input, array_of(tangent, is_complex)}, GetParam(), kFirstDim},
+                 slopes);
+      expect_all({op + "_backward",
+                  {array_of(gradient, is_complex), input},
+                  GetParam(),
+                  {{"dim", Sizes{0}}, {"keepdim", true}}},
                  pulled(forward, x, gradient));
     }
   }

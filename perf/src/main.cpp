@@ -1,4 +1,5 @@
-// A Google Benchmark program. Benchmarks are named op/workload/dtype/size/threads/subject.
+// A Google Benchmark program. Benchmarks are named op/workload/dtype/size/threads/subject. An op's
+// name as the last argument leaves out the others, whose thousands of names are slow to filter.
 #include <benchmark/benchmark.h>
 
 #include <set>
@@ -51,9 +52,10 @@ void register_size(const Workload& workload, DType dtype, const Size& size, int 
   }
 }
 
-void register_all() {
+void register_all(std::string_view only_op) {
   const std::set<int> thread_counts = {1, get_num_threads()};
   for (const Workload& workload : workloads()) {
+    if (!only_op.empty() && workload.op != only_op) continue;
     for (const DType dtype : kDTypes) {
       if (!signature(workload.op).accepts(dtype)) continue;
       for (const Size& size : {kCache, kLarge}) {
@@ -69,11 +71,12 @@ void register_all() {
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   benchmark::Initialize(&argc, argv);
+  const char* only_op = argc > 1 && argv[argc - 1][0] != '-' ? argv[--argc] : "";
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
   // For these three alone, Google Benchmark takes a time quadratic in the number of benchmarks.
   const std::string filter = benchmark::GetBenchmarkFilter();
   if (filter.empty() || filter == "." || filter == "all") benchmark::SetBenchmarkFilter("^.");
-  lastbit::perf::register_all();
+  lastbit::perf::register_all(only_op);
   const std::size_t ran = benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
   return ran == 0 ? 2 : 0;

@@ -49,6 +49,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
+    "axes.titley": 1.0,
 }
 
 
@@ -83,6 +84,9 @@ class Canvas:
         self.svg = b""
         for axes in self.panels:
             axes.grid(axis="y", color=INK, alpha=0.2)
+            # With these and the title placed, matplotlib need not measure every tick label twice.
+            axes.xaxis.set_label_coords(0.5, -0.26 / height)
+            axes.yaxis.set_label_coords(-0.095, 0.5)
 
     def finish(self) -> None:
         if self.handles:

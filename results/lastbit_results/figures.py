@@ -172,7 +172,7 @@ def speed_points(
 
 @dataclass(frozen=True)
 class OpLine:
-    """An op in one line. The speeds are of its first subject, at the large size on one thread."""
+    """An op in one line. The speeds are of its first subject, at headline_size() on one thread."""
 
     op: str
     verdict: Verdict
@@ -191,11 +191,15 @@ class OpLine:
         return self.baseline_ns_per_element / self.ns_per_element
 
 
+def headline_size(run: Run) -> str:
+    return "cache" if run.info.get("is_survey") else "large"
+
+
 def _op_line(run: Run, op: str) -> OpLine:
     held = [result for result in run.held if result["op"] == op]
     others = [result for result in naive_results(run) if result["op"] == op]
     baselines = {result["subject"] for result in others}
-    timings = one_thread(run, op, HEADLINE_DTYPE, "large")
+    timings = one_thread(run, op, HEADLINE_DTYPE, headline_size(run))
     own = timings.get(held[0]["subject"]) if held else None
     return OpLine(
         op=op,

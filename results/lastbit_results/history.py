@@ -128,7 +128,7 @@ def night_of(name: str, info: RunInfo, accuracy: Any, timings: Sequence[Timing])
             total["faults"],
             speeds.get(key, {}),
             total["budget"] is not None,
-            (info["profile"], info["seed"]),
+            ("survey" if info.get("is_survey") else info["profile"], info["seed"]),
             {
                 family: counts
                 for family, counts in result["families"].items()

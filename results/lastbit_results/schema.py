@@ -193,6 +193,7 @@ class CudaStatus(TypedDict):
 
 class RunInfo(TypedDict):
     profile: str
+    is_survey: NotRequired[bool]
     seed: str
     started: Annotated[str, AfterValidator(_with_zone)]
     commit: str

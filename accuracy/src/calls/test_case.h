@@ -57,8 +57,8 @@ struct TestCase {
   }
 };
 
-/// A call of a named op on dense arrays. Attributes that the op does not take are dropped, and those
-/// that are not given have their defaults.
+/// A call of a named op on dense arrays. Attributes that the op does not take are dropped, and
+/// those that are not given have their defaults.
 TestCase named_op(const std::string& op, DType dtype, std::vector<oracle::Array> arrays,
                   const Attributes& attributes, std::optional<Input> boundaries = {});
 

@@ -57,9 +57,7 @@ void compare_output(Comparison& comparison, const Grader& grader, const std::arr
   const std::size_t farther = gap > 0 ? 0 : 1;
 
   const auto count = [&](ComparisonCounts& counts) {
-    ++(!is_comparable ? counts.not_compared
-       : is_level     ? counts.level
-                      : counts.farther[farther]);
+    ++(!is_comparable ? counts.not_compared : is_level ? counts.level : counts.farther[farther]);
   };
   count(comparison.total);
   if (const double x = grader.axis_place(place); !std::isnan(x)) {
@@ -68,8 +66,9 @@ void compare_output(Comparison& comparison, const Grader& grader, const std::arr
   if (is_level) return;
 
   const Format format = grader.rules(place, {}).format;
-  const double size =
-      std::isinf(gap) ? kLargestError : std::fabs(gap) / allowed_ulps(unit_budget(format), reference);
+  const double size = std::isinf(gap)
+                          ? kLargestError
+                          : std::fabs(gap) / allowed_ulps(unit_budget(format), reference);
   Gap& record = (std::isinf(gap) ? comparison.first_failure : comparison.widest)[farther];
   if (size <= record.size) return;
   record = {size, {sides[0].witness(place), sides[1].witness(place)}};

@@ -5,10 +5,10 @@
 #include <iomanip>
 
 #include "calls/test_case.h"
-#include "metric/verdict.h"
 #include "core/float_mode.h"
 #include "core/text.h"
 #include "lastbit/tensors.h"
+#include "metric/verdict.h"
 
 namespace lastbit::accuracy {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "metric/summary.h"
 #include "lastbit/call.h"
+#include "metric/summary.h"
 
 namespace lastbit::accuracy {
 

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "inputs/suite.h"
-#include "core/text.h"
 #include "calls/describe.h"
+#include "core/text.h"
+#include "inputs/suite.h"
 
 namespace lastbit::accuracy {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "metric/summary.h"
 #include "calls/test_case.h"
+#include "metric/summary.h"
 
 namespace lastbit::accuracy {
 

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "metric/format.h"
-#include "inputs/random.h"
 #include "calls/test_case.h"
+#include "inputs/random.h"
+#include "metric/format.h"
 #include "metric/summary.h"
 
 namespace lastbit::accuracy {
@@ -59,6 +59,9 @@ struct Family {
   std::optional<Chart> chart{};
   /// Whether each case has millions of elements.
   bool is_costly = false;
+  /// A survey of all ops takes one in so many of its quick cases, or none if this is 0. A prime
+  /// makes the sample go through an op's variants in turn.
+  std::int64_t survey_step = 13;
 };
 
 /// Gives each output of a row its place on the horizontal axis of the report's error plot. The

@@ -2,8 +2,8 @@
 #include <array>
 #include <functional>
 
-#include "metric/metric.h"
 #include "core/text.h"
+#include "metric/metric.h"
 
 namespace lastbit::accuracy {
 namespace {

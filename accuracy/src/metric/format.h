@@ -30,8 +30,8 @@ double round_to(double x, const Format& format);
 /// How many values of the format apart two of them are, counting the zeros as one.
 double distance(double a, double b, const Format& format);
 
-/// Whether an element of this real or integral dtype can hold x. Integers must be below 2^53, as far as
-/// doubles count exactly.
+/// Whether an element of this real or integral dtype can hold x. Integers must be below 2^53, as
+/// far as doubles count exactly.
 bool is_value_of(DType dtype, double x);
 
 /// Reads and writes one element of a real or integral dtype. The value must be one of the dtype's.

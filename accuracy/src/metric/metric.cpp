@@ -101,8 +101,7 @@ Grade grade_by_our_conventions(double got, const oracle::Reference& reference, c
   if (result.is_nonzero && !result.fault) {
     const Budget limit = tolerance(rules.budget, rules.format);
     const double error_of_zero = std::fabs(reference.nearest + reference.offset);
-    result.is_told_from_zero =
-        error_of_zero - reference.radius > allowed_ulps(limit, reference);
+    result.is_told_from_zero = error_of_zero - reference.radius > allowed_ulps(limit, reference);
   }
   return result;
 }

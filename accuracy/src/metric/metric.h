@@ -84,7 +84,8 @@ struct CallFault {
 
   /// Whether the output was still computed.
   [[nodiscard]] bool leaves_output() const {
-    return kind == Fault::changed_mode || kind == Fault::changed_input || kind == Fault::stray_write;
+    return kind == Fault::changed_mode || kind == Fault::changed_input ||
+           kind == Fault::stray_write;
   }
 };
 

@@ -43,7 +43,8 @@ std::vector<std::string> unchecked(const Summary& summary) {
   const bool zeros_would_pass = summary.told_from_zero == 0 && summary.nonzero > 0;
   if (summary.lost_calls > 0) {
     reasons.push_back(counted(summary.lost_calls, "case") + " did not run to the end");
-  } else if (has_faults && summary.told_from_zero == 0 && (summary.nonzero > 0 || summary.measured == 0)) {
+  } else if (has_faults && summary.told_from_zero == 0 &&
+             (summary.nonzero > 0 || summary.measured == 0)) {
     reasons.emplace_back("every output is a fault, or one that zeros would have passed too");
   } else if (zeros_would_pass) {
     reasons.push_back(

@@ -13,9 +13,8 @@ namespace lastbit::accuracy::tally {
 namespace HWY_NAMESPACE {
 
 void classify_chunk(const double* __restrict outputs,
-                                      const oracle::Estimate<double>* __restrict estimates,
-                                      std::size_t count, const Limits limits,
-                                      Chunk* __restrict chunk) {
+                    const oracle::Estimate<double>* __restrict estimates, std::size_t count,
+                    const Limits limits, Chunk* __restrict chunk) {
   const std::int64_t lowest = limits.format.min_exponent - limits.format.precision + 1;
   std::int64_t nonzero = 0;
   std::int64_t told_from_zero = 0;

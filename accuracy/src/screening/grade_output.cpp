@@ -4,14 +4,14 @@
 #include <algorithm>
 #include <cstring>
 
-#include "grading/grader.h"
-#include "calls/test_case.h"
-#include "screening/screening.h"
+#include "calls/describe.h"
 #include "calls/storage.h"
+#include "calls/test_case.h"
 #include "core/float_mode.h"
 #include "core/text.h"
 #include "cpu/parallel.h"
-#include "calls/describe.h"
+#include "grading/grader.h"
+#include "screening/screening.h"
 
 namespace lastbit::accuracy {
 namespace {
@@ -83,7 +83,8 @@ void screen_rows(const Call& call, const Tensor& output, const oracle::Solution&
   inputs.reserve(call.inputs.size());
   for (const Tensor& input : call.inputs) inputs.emplace_back(input, rows.shape());
   Reader results(output, output.shape());
-  RowBlock block = RowBlock::of(call.op, output.dtype(), attributes_of(arguments(call.op), call.options));
+  RowBlock block =
+      RowBlock::of(call.op, output.dtype(), attributes_of(arguments(call.op), call.options));
   std::vector<std::size_t> indices;
 
   const std::size_t step = std::max<std::size_t>(kBlockElements / rows.length(), 1);

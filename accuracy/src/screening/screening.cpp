@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "grading/grader.h"
 #include "core/text.h"
+#include "grading/grader.h"
 #include "screening/quick_tally.h"
 
 namespace lastbit::accuracy {
@@ -120,10 +120,9 @@ RowBlock RowBlock::row(std::size_t index) const {
     const auto first = values.begin() + static_cast<std::ptrdiff_t>(index) * length;
     return std::vector<double>(first, first + length);
   };
-  RowBlock one{
-      {problem.op, {}, problem.format, problem.attributes},
-      cut(got),
-      first_row + static_cast<std::int64_t>(index)};
+  RowBlock one{{problem.op, {}, problem.format, problem.attributes},
+               cut(got),
+               first_row + static_cast<std::int64_t>(index)};
   for (const oracle::Array& input : problem.inputs) {
     one.problem.inputs.push_back({{1, input.shape[1]}, cut(input.real)});
   }
@@ -254,7 +253,8 @@ Summary Screening::finish() const {
     }
 
     Witness witness =
-        graders.at(row.first_row).witness({0, candidate.position}, row.got[candidate.position], summary.budget);
+        graders.at(row.first_row)
+            .witness({0, candidate.position}, row.got[candidate.position], summary.budget);
     witness.index = {row.first_row, static_cast<std::int64_t>(candidate.position)};
     if (key == "worst") summary.max_ulp = witness.ulps;
     if (key == "tightest") summary.max_budget_share = witness.budget_share;

@@ -8,9 +8,9 @@
 #include <optional>
 #include <span>
 
+#include "calls/test_case.h"
 #include "inputs/random.h"
 #include "metric/summary.h"
-#include "calls/test_case.h"
 #include "oracle/screen.h"
 
 namespace lastbit::accuracy {

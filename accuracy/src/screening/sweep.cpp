@@ -3,11 +3,11 @@
 #include <cmath>
 #include <cstring>
 
-#include "screening/screening.h"
-#include "inputs/suite.h"
-#include "core/text.h"
-#include "subjects/call_memory.h"
 #include "calls/describe.h"
+#include "core/text.h"
+#include "inputs/suite.h"
+#include "screening/screening.h"
+#include "subjects/call_memory.h"
 
 namespace lastbit::accuracy {
 namespace {
@@ -56,7 +56,8 @@ class Blocks {
 
   void select(std::int64_t block) {
     first_ = block * kSweepBlock;
-    (is_wide() ? write_codes<std::uint32_t> : write_codes<std::uint16_t>)(first_, call_.input(0).data());
+    (is_wide() ? write_codes<std::uint32_t> : write_codes<std::uint16_t>)(first_,
+                                                                          call_.input(0).data());
     const std::int64_t pass = block / blocks_per_pass(dtype_);
     if (piece_.problem.inputs.size() == 1 || pass == pass_) return;
     pass_ = pass;

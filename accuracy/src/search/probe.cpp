@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "inputs/suite.h"
-#include "core/text.h"
 #include "calls/describe.h"
+#include "core/text.h"
+#include "inputs/suite.h"
 #include "search/rough_metric.h"
 
 namespace lastbit::accuracy {
@@ -55,16 +55,17 @@ TestCase blank_case_for(const std::string& op, DType dtype, const Batch& batch) 
   const auto rows = static_cast<std::int64_t>(batch.rows());
   const auto length = static_cast<std::int64_t>(batch.length());
   const bool has_segments = arguments(op).takes("reduce");
-  if (!has_segments && !arguments(op).takes("dim")) return blank_case(op, dtype, {rows}, kUnreduced);
+  if (!has_segments && !arguments(op).takes("dim"))
+    return blank_case(op, dtype, {rows}, kUnreduced);
   const Shape shape = batch.is_transposed ? Shape{length, rows} : Shape{rows, length};
   if (!has_segments) {
     return blank_case(op, dtype, shape, {{"dim", Shape{batch.is_transposed ? 0 : -1}}});
   }
   const std::int64_t axis = batch.is_transposed ? 0 : 1;
-  return blank_case(op, dtype, shape, {{"reduce", batch.reduce}, {"axis", axis}},
-                    boundaries_input(batch.is_transposed
-                                         ? oracle::Segments{{1}, {length}}
-                                         : oracle::Segments{{rows, 1}, Shape(rows, length)}));
+  return blank_case(
+      op, dtype, shape, {{"reduce", batch.reduce}, {"axis", axis}},
+      boundaries_input(batch.is_transposed ? oracle::Segments{{1}, {length}}
+                                           : oracle::Segments{{rows, 1}, Shape(rows, length)}));
 }
 
 }  // namespace

@@ -30,7 +30,8 @@ class RoughMetric {
     }
     if (got != 0 || std::fabs(exact) >= least_normal_) return {};
     const double least_subnormal = least_normal_ * spacing_;
-    if (std::fabs(exact) > allowed_error(budget_, least_subnormal, 0.0)) return Fault::flushed_subnormal;
+    if (std::fabs(exact) > allowed_error(budget_, least_subnormal, 0.0))
+      return Fault::flushed_subnormal;
     if (std::fabs(exact) > least_subnormal) return {};
     return std::signbit(got) == std::signbit(exact) ? std::optional<Fault>()
                                                     : Fault::wrong_zero_sign;

@@ -6,8 +6,8 @@
 #include <map>
 #include <tuple>
 
-#include "inputs/suite.h"
 #include "inputs/families/families.h"
+#include "inputs/suite.h"
 #include "search/probe.h"
 
 namespace lastbit::accuracy {

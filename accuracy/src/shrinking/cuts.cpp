@@ -25,7 +25,9 @@ void erase_along(oracle::Array& array, std::size_t dim, std::int64_t first, std:
 
 // Takes elements [first, end) of the data out of the segments that had them.
 void shorten_segments(oracle::Array& boundaries, bool are_lengths, double first, double end) {
-  const auto moved = [&](double offset) { return offset - std::clamp(offset - first, 0.0, end - first); };
+  const auto moved = [&](double offset) {
+    return offset - std::clamp(offset - first, 0.0, end - first);
+  };
   double start = 0;
   for (std::size_t i = 0; i < boundaries.real.size(); ++i) {
     if (!are_lengths || i % boundaries.shape.back() == 0) start = 0;

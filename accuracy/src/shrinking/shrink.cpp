@@ -108,8 +108,8 @@ class Shrinker {
   bool accepts(const TestCase& candidate) {
     if (work_left_ <= 0 || !is_valid(candidate)) return false;
     const Summary summary = PreparedCall(candidate).run(subject_);
-    work_left_ -= kWorkPerCall + size_of(candidate) +
-                  (summary.lost_its_process() ? kWorkPerProcess : 0);
+    work_left_ -=
+        kWorkPerCall + size_of(candidate) + (summary.lost_its_process() ? kWorkPerProcess : 0);
     if (!summary.witnesses.contains(key_) || (is_sized_ && size_in(summary) < least_size_))
       return false;
     // Errors in different outputs, or in a phase and a real part, mostly have different causes.

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "subjects/providers.h"
 #include "lastbit/subject.h"
+#include "subjects/providers.h"
 
 /// lastbit's own kernels, offered as anybody else's are.
 LASTBIT_SUBJECT lastbit_kernels;

@@ -3,8 +3,8 @@
 #include <cfenv>
 #include <limits>
 
-#include "subjects/runner.h"
 #include "core/text.h"
+#include "subjects/runner.h"
 
 namespace lastbit::accuracy {
 namespace {

@@ -1,8 +1,8 @@
 // The two ends of a call to a subject in another process.
 #include <cstring>
 
-#include "subjects/runner.h"
 #include "core/text.h"
+#include "subjects/runner.h"
 
 namespace lastbit::accuracy {
 namespace {

@@ -3,10 +3,10 @@
 #include <gtest/gtest.h>
 
 #include "../../../impl/tests/support.h"
-#include "metric/format.h"
 #include "backend.h"
 #include "cuda/runtime.h"
 #include "lastbit/ops.h"
+#include "metric/format.h"
 
 namespace lastbit::accuracy {
 

@@ -3,11 +3,11 @@
 
 #include "../../../impl/tests/support.h"
 #include "../kernels.h"
-#include "grading/grader.h"
-#include "grading/case_range.h"
-#include "inputs/suite.h"
 #include "backend.h"
 #include "core/op.h"
+#include "grading/case_range.h"
+#include "grading/grader.h"
+#include "inputs/suite.h"
 
 namespace lastbit::accuracy {
 namespace {

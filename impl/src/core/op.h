@@ -33,7 +33,8 @@ template <class Tag>
 constexpr std::array<Kernel, kTargets.size()> cpu_kernels() {
   return []<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
     return std::array<Kernel, kTargets.size()>{cpu_kernel<Tag, kTargets[kIndex]>...};
-  }(std::make_index_sequence<LASTBIT_BUILT_TARGETS>());
+  }
+  (std::make_index_sequence<LASTBIT_BUILT_TARGETS>());
 }
 
 /// Registers the ops that share one folder's code.

@@ -46,7 +46,8 @@ void transpose_runs(const cpu::Transposition& items) {
     for (int ahead = 0; ahead < steps; ahead += kSide) {
       const int step = std::min(ahead, steps - kSide);
       const auto in_run = [&](int i) LASTBIT_LAMBDA { return starts[i] + step * kSize; };
-      const auto in_tile = [&](int i) LASTBIT_LAMBDA { return tile + (step + i) * pitch + lane * kSize; };
+      const auto in_tile = [&](int i)
+                               LASTBIT_LAMBDA { return tile + (step + i) * pitch + lane * kSize; };
       if constexpr (kToTile) {
         transpose_square<Item>(in_run, in_tile);
       } else {
@@ -73,7 +74,8 @@ namespace lastbit::cpu {
 
 template <>
 const Converter& converter<Target::LASTBIT_TARGET>() {
-  static constexpr Converter kConverter{LASTBIT_TARGET::widen, LASTBIT_TARGET::narrow, LASTBIT_TARGET::transpose};
+  static constexpr Converter kConverter{LASTBIT_TARGET::widen, LASTBIT_TARGET::narrow,
+                                        LASTBIT_TARGET::transpose};
   return kConverter;
 }
 

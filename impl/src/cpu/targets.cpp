@@ -38,7 +38,8 @@ bool is_available(Target target) { return is_built(target) && processor_runs(tar
 bool is_tuned(Target target) { return static_cast<int>(target) + 1 > LASTBIT_UNTUNED_TARGETS; }
 
 std::optional<std::string> unavailable_reason(Target target) {
-  if (!processor_runs(target)) return text("this processor cannot run the ", name(target), " kernels");
+  if (!processor_runs(target))
+    return text("this processor cannot run the ", name(target), " kernels");
   if (!is_built(target)) return text("this lastbit has no ", name(target), " kernels; ", kRebuild);
   return {};
 }
@@ -50,11 +51,11 @@ void require(Target target) {
 std::optional<std::string> processor_mismatch() {
   const Target best = *std::find_if(kTargets.rbegin(), kTargets.rend(), processor_runs);
   const Target built_for = kTargets[LASTBIT_BUILT_TARGETS - 1];
-  // A build with only the scalar kernels was asked to leave the others out.
-  if (built_for == Target::scalar || (is_built(best) && is_tuned(best))) return {};
-  return text("lastbit was built for a processor with ", name(built_for), ", but this one's fastest ",
-              "target is ", name(best), ". Its results are the same, but its kernels are slower ",
-              "than they could be; ", kRebuild);
+  if (LASTBIT_IS_NATIVE == 0 || best == built_for) return {};
+  return text("lastbit was built for a processor with ", name(built_for),
+              ", but this one's fastest ", "target is ", name(best),
+              ". Its results are the same, but its kernels are slower ", "than they could be; ",
+              kRebuild);
 }
 
 Target current_target() { return chosen_target(); }

@@ -1,3 +1,4 @@
+#include "cpu/targets.h"
 #include "naive/naive.h"
 #include "subjects/subject.h"
 
@@ -10,7 +11,9 @@ std::vector<Subject> kernels(std::string_view /*op*/) {
                    [](const Call& call, const Tensor& out) { run(call, out); }});
   for (const Target target : kTargets) {
     if (!is_available(target)) continue;
-    found.push_back({text("lastbit:", name(target)), text("the lastbit kernel on ", name(target)),
+    const char* caveat = is_tuned(target) ? "" : ", compiled here without optimising for speed";
+    found.push_back({text("lastbit:", name(target)),
+                     text("the lastbit kernel on ", name(target), caveat),
                      [target](const Call& call, const Tensor& out) { run(call, out, target); }});
   }
   return found;

@@ -67,10 +67,9 @@ void backward(Row& row) {
   share(row, reduce == "mean" ? row.length() : 1, [](std::size_t) { return true; });
 }
 
-const Define kDefinitions[] = {
-    Define({"segment_reduce", by_segment,
-            [](Row& row) { row.put(0, total(row, reduce_of(row))); }}),
-    Define({"segment_reduce_backward", by_element, backward})};
+const Define kDefinitions[] = {Define({"segment_reduce", by_segment,
+                                       [](Row& row) { row.put(0, total(row, reduce_of(row))); }}),
+                               Define({"segment_reduce_backward", by_element, backward})};
 
 }  // namespace
 }  // namespace lastbit::oracle::segment_reduce_oracle

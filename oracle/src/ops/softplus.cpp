@@ -12,7 +12,9 @@ namespace {
 // logsigmoid is softplus with a beta of -1.
 template <bool kIsLogSigmoid>
 struct Softplus {
-  static double beta_of(const Problem& problem) { return kIsLogSigmoid ? -1 : problem.get<double>("beta").value_or(1); }
+  static double beta_of(const Problem& problem) {
+    return kIsLogSigmoid ? -1 : problem.get<double>("beta").value_or(1);
+  }
 
   static void evaluate(Row& row) {
     const double x = row.real(0);

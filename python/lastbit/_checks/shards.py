@@ -111,6 +111,12 @@ class Planner:
             for first, end in pairwise([0, *range(quick, count, size), count]):
                 yield self.shard("checks", family.name, range(first, end), subjects, first / count)
 
+    def survey(self, subjects: Sequence[str]) -> Iterator[Shard]:
+        """A sample of the quick cases."""
+        for family in _core.families(self.op, self.dtype):
+            if indices := range(*_core.sample_of(self.op, self.dtype, family, self.seed)):
+                yield self.shard("checks", family.name, indices, subjects, 0)
+
     def replays(self, subjects: Sequence[str], calls: Sequence[_core.TestCase]) -> Iterator[Shard]:
         for first in range(0, len(calls), _REPLAYS_PER_SHARD):
             some = calls[first : first + _REPLAYS_PER_SHARD]

@@ -50,6 +50,7 @@ def save(
     today = datetime.fromisoformat(plan.started).date()
     info: RunInfo = {
         "profile": plan.setup.request.profile.value,
+        "is_survey": plan.setup.request.is_survey,
         "seed": str(plan.seed),
         "started": plan.started,
         "commit": plan.setup.commit,

@@ -41,6 +41,15 @@ class Request:
     timeout: float
     seed: int | None
 
+    @property
+    def is_survey(self) -> bool:
+        """A first look at all of lastbit's kernels, which takes a sample of the quick profile.
+
+        Whoever names what to check, or what to hold it to, gets every case.
+        """
+        named = self.ops or self.dtypes or self.families or self.subjects
+        return self.profile == Profile.QUICK and not (named or self.budget or self.ulps is not None)
+
 
 @dataclass(frozen=True)
 class Entry:

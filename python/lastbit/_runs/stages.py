@@ -11,7 +11,7 @@ from lastbit._runs.plan import Entry, Plan
 from lastbit._subjects.names import ON_GPU, is_naive, is_own
 
 _SEARCHES = 2
-# These have hundreds of shapes or millions of elements, so each family's first shard comes sooner.
+# These have hundreds of shapes or millions of elements, so they wait for the other quick cases.
 _SLOW = ("tails", "strided", "long_rows", "tall_and_wide", "unit_dims", "long_batch")
 _SLOW_DEPTH = 0.01
 
@@ -23,7 +23,11 @@ def is_hunted(subject: str) -> bool:
 
 def _checks(plan: Plan, entry: Entry, planner: Planner, families: Sequence[str]) -> Iterator[Shard]:
     request = plan.setup.request
-    for shard in planner.checks(entry.held + entry.baselines, request.profile):
+    subjects = entry.held + entry.baselines
+    if request.is_survey:
+        yield from planner.survey(subjects)
+        return
+    for shard in planner.checks(subjects, request.profile):
         # Other people's baselines get the quick cases only.
         allowances = {
             name: allowance

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from lastbit import _core
 from lastbit._names import KERNELS, Profile, unique
 from lastbit._runs.plan import Entry, Request, Setup
-from lastbit._subjects.names import EMULATED, is_naive, is_own, own_subjects
+from lastbit._subjects.names import EMULATED, is_naive, is_own, own_subjects, untuned_subjects
 from lastbit._subjects.stopwatch import Benchmark
 from lastbit._timing import benchmarks, peers
 from lastbit._timing.paired import PairedTimer
@@ -29,14 +30,17 @@ def _of_entry(
     others = [name for name in subjects if not is_own(name)]
     if entry.op not in KERNELS:
         return [Group(entry.op, entry.dtype, (), others)]
-    own = [name for name in subjects if is_own(name) and name != EMULATED]
+    untimed = [EMULATED, *(() if request.subjects else untuned_subjects())]
+    if request.is_survey:
+        untimed += [f"lastbit:{target}" for target in _core.targets()]
+    own = [name for name in subjects if is_own(name) and name not in untimed]
     # Speed is followed as a ratio to these.
     timed = unique([*own, *filter(is_naive, own_subjects(entry.op))])
     chosen = benchmarks.choose(offered, entry.op, [entry.dtype], timed, request.profile)
     groups = [Group(entry.op, entry.dtype, each) for each in benchmarks.groups(chosen)]
-    if all(map(is_naive, own)):
+    if request.is_survey or all(map(is_naive, own)):
         in_cache = [
-            each for each in groups[0].compiled if (each.size, each.threads) == ("cache", "1")
+            each for each in groups[0].compiled if each.size != "large" and each.threads == "1"
         ]
         return [Group(entry.op, entry.dtype, in_cache, others)]
     return [replace(groups[0], others=others), *groups[1:]]

@@ -56,6 +56,11 @@ def lacking_subjects() -> dict[str, str]:
     return lacking
 
 
+def untuned_subjects() -> list[str]:
+    """The CPU targets that this build compiled only to check their bits. Their speed misleads."""
+    return [f"lastbit:{target}" for target in _core.targets() if not _core.is_tuned(target)]
+
+
 def own_subjects(op: str) -> dict[str, str]:
     """With their descriptions."""
     return {each.name: each.description for each in _core.subjects(op)} if op in KERNELS else {}

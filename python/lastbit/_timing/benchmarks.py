@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lastbit import _core
 from lastbit._names import KERNELS, Profile, dtypes_of, op_names
-from lastbit._subjects.names import EMULATED, own_subjects_of
+from lastbit._subjects.names import EMULATED, own_subjects_of, untuned_subjects
 from lastbit._system.workers import Progress
 from lastbit._timing.programs import Program, nanoseconds
 from lastbit_results.schema import COPY, Timing
@@ -69,6 +69,8 @@ def plan(
     if EMULATED in subjects:
         raise ValueError(f"{EMULATED} is not timed: its speed says nothing about a GPU's")
     among, named = offered(), (bool(dtypes), bool(subjects))
+    untimed = [] if subjects else untuned_subjects()
+    among = [each for each in among if each.subject not in untimed]
     return [
         each
         for op in op_names(ops, KERNELS)
@@ -80,7 +82,7 @@ def plan(
 
 def time_group(group: Sequence[CompiledBenchmark], profile: Profile) -> list[Timing]:
     """Samples are taken in random order, so that drift in the machine hits all subjects alike."""
-    samples = PROGRAM.measure(
+    samples = Program(PROGRAM.path, (group[0].op,)).measure(
         ["/".join(each) for each in group],
         SAMPLES[profile],
         SECONDS_PER_SAMPLE[profile],

@@ -1,7 +1,9 @@
 """The subcommand `bench`."""
 
+import sys
+
 from lastbit._names import Profile
-from lastbit._subjects.names import is_own
+from lastbit._subjects.names import is_own, untuned_subjects
 from lastbit._system import environment
 from lastbit._timing import benchmarks, peers
 from lastbit.cli import options, tables
@@ -18,6 +20,9 @@ def bench(
 ) -> None:
     """Time kernels beside a plain copy, and their naive variants or other libraries."""
     subjects = subject or []
+    for name in set(subjects) & set(untuned_subjects()):
+        advice = "build with -DLASTBIT_TARGETS=all for its true speed"
+        print(f"lastbit: this build has not tuned {name}; {advice}", file=sys.stderr)
     has_peers = not all(map(is_own, subjects))
     with progress_bar("Timing") as progress:
         if has_peers:

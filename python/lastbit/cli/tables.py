@@ -128,7 +128,8 @@ def _print_ops(run: Run) -> None:
             f"{line.failing_baselines} of {line.baselines} fail",
         )
     out.print(table)
-    out.print("Speed: float32, large input, one thread, against the fastest naive variant.")
+    size = "in cache" if figures.headline_size(run) == "cache" else "large input"
+    out.print(f"Speed: float32, {size}, one thread, against the fastest naive variant.")
 
 
 def print_run(run: Run) -> None:
@@ -136,6 +137,8 @@ def print_run(run: Run) -> None:
         print_accuracy(run.held)
     else:
         _print_ops(run)
+    if run.info.get("is_survey"):
+        out.print("These are a sample of the quick cases. `lastbit run OP` and `check` take all.")
     if not_done := verdicts.work_not_done(run.info):
         out.print(f"Time ran out before {not_done}, so this is no pass.", soft_wrap=True)
     if (reason := run.info["cuda"]["not_run_because"]) and run.info["cuda"]["kernels"]:

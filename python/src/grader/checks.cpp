@@ -37,6 +37,11 @@ void bind_calls_of_subjects(nb::module_& module) {
                          const SubjectUnderTest& second) {
         return record_of(compare_cases(self, {first.runner, second.runner}));
       });
+  module.def("sample_of", [](const std::string& op, DType dtype, const accuracy::Family& family,
+                             std::uint64_t seed) {
+    const CaseRange sample = accuracy::sample_of(op, dtype, family, seed);
+    return std::tuple{sample.first, sample.end, sample.step};
+  });
   module.def("sweep", accuracy::sweep);
   module.def("search", [](const std::string& op, DType dtype, std::uint64_t seed, double seconds,
                           Count most_outputs, bool is_guided, const SubjectUnderTest& subject) {

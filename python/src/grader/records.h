@@ -17,14 +17,14 @@ struct Fields;
 
 /// Names all of a struct's fields, in their order. It stops compiling when the struct gains one.
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LASTBIT_FIELDS(Struct, ...)                           \
-  template <>                                                 \
-  struct Fields<accuracy::Struct> {                           \
-    static constexpr std::string_view kNames = #__VA_ARGS__;  \
-    static auto of(auto& whole) {                             \
-      auto& [__VA_ARGS__] = whole;                            \
-      return std::tie(__VA_ARGS__);                           \
-    }                                                         \
+#define LASTBIT_FIELDS(Struct, ...)                          \
+  template <>                                                \
+  struct Fields<accuracy::Struct> {                          \
+    static constexpr std::string_view kNames = #__VA_ARGS__; \
+    static auto of(auto& whole) {                            \
+      auto& [__VA_ARGS__] = whole;                           \
+      return std::tie(__VA_ARGS__);                          \
+    }                                                        \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -49,10 +49,14 @@ LASTBIT_FIELDS(Placement, name, dtype, start, size, origin, shape, strides);
 #undef LASTBIT_FIELDS
 
 template <class T>
-concept HasFields = requires { Fields<T>::kNames; };
+concept HasFields = requires {
+  Fields<T>::kNames;
+};
 
 template <class T>
-concept IsMap = requires { typename T::mapped_type; };
+concept IsMap = requires {
+  typename T::mapped_type;
+};
 
 template <class T>
 concept IsOptional = std::is_same_v<T, std::optional<typename T::value_type>>;
@@ -105,7 +109,8 @@ void read_record(nb::handle record, T& value) {
   } else if constexpr (IsOptional<T>) {
     if (!record.is_none()) read_record(record, value.emplace());
   } else if constexpr (HasFields<T>) {
-    for_each_field(value, [&](const nb::str& key, auto& field) { read_record(record[key], field); });
+    for_each_field(value,
+                   [&](const nb::str& key, auto& field) { read_record(record[key], field); });
   } else if constexpr (IsMap<T>) {
     const bool is_dict = nb::isinstance<nb::dict>(record);
     for (const nb::handle pair : is_dict ? record.attr("items")() : nb::borrow(record)) {

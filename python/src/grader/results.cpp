@@ -46,7 +46,8 @@ void bind_results(nb::module_& module) {
       .def_ro("ulps_needed", &Summary::ulps_needed)
       .def_ro("faults", &Summary::faults)
       .def_ro("conventions", &Summary::conventions)
-      .def_prop_ro("witnesses", [](const Summary& self) { return self.witnesses; }, nb::rv_policy::move)
+      .def_prop_ro(
+          "witnesses", [](const Summary& self) { return self.witnesses; }, nb::rv_policy::move)
       .def_prop_ro("passed",
                    [](const Summary& self) { return verdict(self) == accuracy::Verdict::passed; })
       .def("takes_witness", &Summary::takes_witness, "key"_a, "later"_a)

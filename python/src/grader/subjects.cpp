@@ -36,7 +36,8 @@ accuracy::Exchange exchange_through(const PythonExchange& exchange) {
 Reply serve(const Provider& provider, const Record& program, const Placements& places,
             const SharedMemory& shared) {
   const auto operands = operands_in(bytes_of(shared), from_record<std::vector<Placement>>(places));
-  const auto fault = accuracy::in_process(provider.subject)(from_record<Program>(program), operands);
+  const auto fault =
+      accuracy::in_process(provider.subject)(from_record<Program>(program), operands);
   if (!fault) return {};
   return std::pair{std::string(name(fault->kind)), nb::borrow<nb::str>(to_record(fault->message))};
 }
@@ -68,9 +69,9 @@ void bind_subjects(nb::module_& module) {
           "__init__",
           [](SubjectUnderTest* self, const SharedMemory& shared, const PythonExchange& exchange,
              const Allowance& allowance) {
-            new (self) SubjectUnderTest{
-                accuracy::remote(bytes_of(shared), exchange_through(exchange)),
-                [allowance](DType dtype) { return budget_of(allowance, dtype); }};
+            new (self)
+                SubjectUnderTest{accuracy::remote(bytes_of(shared), exchange_through(exchange)),
+                                 [allowance](DType dtype) { return budget_of(allowance, dtype); }};
           },
           "shared"_a, "exchange"_a, "allowance"_a.none(), nb::keep_alive<1, 2>());
 }

@@ -79,7 +79,8 @@ std::vector<Record> placements(const TestCase& test) {
                                                   tensor.data() - memory.data(), tensor.shape(),
                                                   tensor.strides()}));
   };
-  for (const Input& each : test.inputs) add(each.name, {each.values.shape, each.dtype, each.layout});
+  for (const Input& each : test.inputs)
+    add(each.name, {each.values.shape, each.dtype, each.layout});
   for (std::size_t node = 0; const auto& [shape, dtype] : output_types(test)) {
     add(test.program.nodes[node].output, {shape, dtype, test.output_layouts[node]});
     ++node;
@@ -95,7 +96,8 @@ void bind_catalogue(nb::module_& module) {
       .def_ro("is_costly", &Family::is_costly);
   module.def("families", accuracy::families, nb::rv_policy::reference);
   module.def("case_count", [](std::string_view op, const Family& family, bool is_nightly) {
-    return case_count(op, family, is_nightly ? accuracy::Profile::nightly : accuracy::Profile::quick);
+    return case_count(op, family,
+                      is_nightly ? accuracy::Profile::nightly : accuracy::Profile::quick);
   });
   module.def("gradable_ops", accuracy::gradable_ops);
   module.def("signature", accuracy::arguments, nb::rv_policy::copy);

@@ -42,7 +42,8 @@ void bind_signatures(nb::module_& module) {
   module.def("option_kinds", [] {
     std::map<std::string_view, std::string_view> kinds;
     const Options options;
-    for_each_option(options, [&](auto option, const auto& field) { kinds[option] = kind_of(field); });
+    for_each_option(options,
+                    [&](auto option, const auto& field) { kinds[option] = kind_of(field); });
     return kinds;
   });
 }
@@ -69,11 +70,10 @@ void bind_runtime(nb::module_& module) {
 void bind_calls(nb::module_& module) {
   bind_signatures(module);
   nb::class_<Call>(module, "Call")
-      .def(
-          "__init__",
-          [](Call* self, std::string op, std::vector<Tensor> inputs, const Record& options) {
-            new (self) Call{std::move(op), std::move(inputs), options_from(options)};
-          })
+      .def("__init__",
+           [](Call* self, std::string op, std::vector<Tensor> inputs, const Record& options) {
+             new (self) Call{std::move(op), std::move(inputs), options_from(options)};
+           })
       .def("output_dtype", [](const Call& call) { return output_dtype(call); })
       .def("output_shape", [](const Call& call) { return output_shape(call); })
       .def(

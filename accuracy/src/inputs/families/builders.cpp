@@ -51,9 +51,14 @@ Family edge_cases(std::vector<EdgeCase> cases, bool is_complex) {
     }
     return made;
   };
-  return {
-      "edge_cases", "the named cases of the special-value table", count, count, make, !is_complex,
-      is_complex};
+  return {.name = "edge_cases",
+          .description = "the named cases of the special-value table",
+          .quick_cases = count,
+          .nightly_cases = count,
+          .make = make,
+          .for_real = !is_complex,
+          .for_complex = is_complex,
+          .survey_step = 1};
 }
 
 }  // namespace

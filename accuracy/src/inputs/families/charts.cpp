@@ -35,7 +35,8 @@ Case plane(Context& context) {
           return reach * (2 * (static_cast<double>(index) + own.random.uniform(0, 1)) / count - 1);
         };
         row[0] = 0;
-        row[1] = {place(cell % kColumns, kColumns, kReach), place(cell / kColumns, kRows, std::numbers::pi)};
+        row[1] = {place(cell % kColumns, kColumns, kReach),
+                  place(cell / kColumns, kRows, std::numbers::pi)};
       });
 }
 

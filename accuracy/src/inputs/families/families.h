@@ -6,8 +6,8 @@
 #include <limits>
 #include <span>
 
-#include "inputs/suite.h"
 #include "core/registry.h"
+#include "inputs/suite.h"
 
 namespace lastbit::accuracy {
 

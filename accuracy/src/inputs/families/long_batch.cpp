@@ -49,7 +49,8 @@ Family long_batch(double neutral) {
           .quick_cases = 1,
           .nightly_cases = kBatchGrids.size(),
           .make = [neutral](Context& context) { return make(context, neutral); },
-          .is_costly = true};
+          .is_costly = true,
+          .survey_step = 0};
 }
 
 }  // namespace lastbit::accuracy

@@ -6,7 +6,6 @@
 namespace lastbit::accuracy {
 namespace {
 
-
 void huge_phases(Context& context, std::span<Complex> row) {
   Random& random = context.random;
   const int greatest = random.one_in(2) ? 40 : context.format.max_exponent - 1;
@@ -17,7 +16,8 @@ void tiny_phases(Context& context, std::span<Complex> row) {
   Random& random = context.random;
   const int least = context.format.min_exponent - context.format.precision + 1;
   const double gap = random.uniform(0, underflow_depth(context.format) + 5);
-  for (Complex& z : row) z = {-gap + random.normal(), random.uniform(-std::numbers::pi, std::numbers::pi)};
+  for (Complex& z : row)
+    z = {-gap + random.normal(), random.uniform(-std::numbers::pi, std::numbers::pi)};
   row[random.below(std::ssize(row))] = {0, random.sign() * random.magnitude(least, -1)};
 }
 
@@ -28,7 +28,8 @@ void axis_phases(Context& context, std::span<Complex> row) {
   const double closest =
       context.format.precision == 53 ? std::ldexp(6381956970095103, 797) : std::ldexp(16367173, 72);
   for (Complex& z : row) {
-    const double multiple = std::floor(random.magnitude(0, random.one_in(2) ? 3 : 40)) * (std::numbers::pi / 2);
+    const double multiple =
+        std::floor(random.magnitude(0, random.one_in(2) ? 3 : 40)) * (std::numbers::pi / 2);
     const double phase = random.one_in(8) ? closest * random.pick({1, 2, 4}) : multiple;
     z = {random.pick({0, 0, -50}), random.sign() * phase};
   }
@@ -43,7 +44,8 @@ void cancelling_phases(Context& context, std::span<Complex> row) {
   for (std::int64_t i = 0; i < std::ssize(row); ++i) {
     if (i % period == 0)
       first = {random.pick({0, random.normal()}), random.pick({0, random.normal()})};
-    const double turn = 2 * std::numbers::pi * static_cast<double>(i % period) / static_cast<double>(period);
+    const double turn =
+        2 * std::numbers::pi * static_cast<double>(i % period) / static_cast<double>(period);
     const double phase = turn + blur * random.normal();
     row[i] = first + Complex(blur * random.normal(), phase);
   }

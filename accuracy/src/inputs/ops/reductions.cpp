@@ -23,7 +23,8 @@ void choose_nonempty_dims(Context& context, Case& made) {
 
 void choose_correction(Context& context, Case& made) {
   choose_dims(context, made);
-  if (made.label.empty()) made.attributes["correction"] = context.random.pick({1, 1, 1, 0, 0, 1.5, 3});
+  if (made.label.empty())
+    made.attributes["correction"] = context.random.pick({1, 1, 1, 0, 0, 1.5, 3});
 }
 
 Registry<Suite> reduction(std::string op, std::string description,

@@ -65,8 +65,7 @@ void cut(Context& context, Case& made) {
   if (is_named) {
     made.label += text(", ", reduce);
   } else if (random.one_in(4)) {
-    made.attributes["initial"] =
-        round_to(random.pick({0, 1, 4, random.normal()}), context.format);
+    made.attributes["initial"] = round_to(random.pick({0, 1, 4, random.normal()}), context.format);
   }
 }
 

@@ -6,11 +6,14 @@ struct logcumsumexp_derivatives_tag;
 
 namespace {
 
-constexpr OpGroup<logcumsumexp_derivatives_tag> kLogcumsumexpDerivativesGroup{"logcumsumexp_derivatives"};
+constexpr OpGroup<logcumsumexp_derivatives_tag> kLogcumsumexpDerivativesGroup{
+    "logcumsumexp_derivatives"};
 
 [[maybe_unused]] const Registry<Op> kLogcumsumexpDerivatives[] = {
-    kLogcumsumexpDerivativesGroup.add({"logcumsumexp_backward", {"grad_output", "input"}, {"dim"}, true}, along_dim),
-    kLogcumsumexpDerivativesGroup.add({"logcumsumexp_jvp", {"input", "tangent"}, {"dim"}, true}, along_dim)};
+    kLogcumsumexpDerivativesGroup.add(
+        {"logcumsumexp_backward", {"grad_output", "input"}, {"dim"}, true}, along_dim),
+    kLogcumsumexpDerivativesGroup.add({"logcumsumexp_jvp", {"input", "tangent"}, {"dim"}, true},
+                                      along_dim)};
 
 }  // namespace
 }  // namespace lastbit

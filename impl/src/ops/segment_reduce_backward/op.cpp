@@ -7,10 +7,11 @@ struct segment_reduce_backward_tag;
 namespace {
 
 const Registry<Op> kSegmentReduceBackward({{"segment_reduce_backward",
-                         {"grad_output", "data"},
-                         {"reduce", "lengths", "offsets", "axis", "unsafe", "initial"}},
-                        along_segments,
-                        cpu_kernels<segment_reduce_backward_tag>()});
+                                            {"grad_output", "data"},
+                                            {"reduce", "lengths", "offsets", "axis", "unsafe",
+                                             "initial"}},
+                                           along_segments,
+                                           cpu_kernels<segment_reduce_backward_tag>()});
 
 }  // namespace
 }  // namespace lastbit

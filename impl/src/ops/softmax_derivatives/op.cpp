@@ -9,9 +9,11 @@ namespace {
 constexpr OpGroup<softmax_derivatives_tag> kSoftmaxDerivativesGroup{"softmax_derivatives"};
 
 [[maybe_unused]] const Registry<Op> kSoftmaxDerivatives[] = {
-    kSoftmaxDerivativesGroup.add({"softmax_backward", {"grad_output", "input"}, {"dim"}}, along_dim),
+    kSoftmaxDerivativesGroup.add({"softmax_backward", {"grad_output", "input"}, {"dim"}},
+                                 along_dim),
     kSoftmaxDerivativesGroup.add({"softmax_jvp", {"input", "tangent"}, {"dim"}}, along_dim),
-    kSoftmaxDerivativesGroup.add({"log_softmax_backward", {"grad_output", "input"}, {"dim"}}, along_dim),
+    kSoftmaxDerivativesGroup.add({"log_softmax_backward", {"grad_output", "input"}, {"dim"}},
+                                 along_dim),
     kSoftmaxDerivativesGroup.add({"log_softmax_jvp", {"input", "tangent"}, {"dim"}}, along_dim)};
 
 }  // namespace
