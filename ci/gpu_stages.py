@@ -94,7 +94,8 @@ def _gtest(
         report.unlink(missing_ok=True)
         flags = (f"--gtest_filter={pattern}", f"--gtest_output=json:{report}")
         sharding = {"GTEST_TOTAL_SHARDS": str(shards), "GTEST_SHARD_INDEX": str(index)}
-        session.run(*command, *flags, RC_PARAMS="seed=1", **sharding)
+        breadth = {} if session.is_rehearsal else {"LASTBIT_TEST_EVERY_CASE": "1"}
+        session.run(*command, *flags, RC_PARAMS="seed=1", **sharding, **breadth)
         suites = json.loads(report.read_bytes())["testsuites"]
         return [test["result"] for suite in suites for test in suite["testsuite"]]
 

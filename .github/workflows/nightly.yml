@@ -11,6 +11,7 @@ permissions:
 concurrency: nightly
 
 env:
+  CMAKE_ARGS: -DLASTBIT_TARGETS=all
   # In a container, the checkout belongs to another user.
   GIT_CONFIG_COUNT: 1
   GIT_CONFIG_KEY_0: safe.directory
@@ -26,10 +27,10 @@ jobs:
       site: ${{ steps.site.outputs.artifact_id }}
     steps:
       - uses: actions/checkout@v5
-      # For PyTorch, JAX and SciPy, which the run grades too.
+      # For the libraries below, and the emulator of the CUDA kernels.
       - run: ci/setup test
       - run: ci/history pull
-      - run: ci/nightly
+      - run: ci/nightly --beside torch --beside jax --beside numpy --beside scipy --beside libm --beside boost
       # A run that failed or was cancelled is kept as well.
       - run: ci/history push
         if: always()
@@ -62,6 +63,14 @@ jobs:
       - run: ci/test --slow
       - run: ci/check-libm
       - run: ci/check-sanitizers --slow
+
+  cuda:
+    runs-on: ubuntu-latest
+    container: nvidia/cuda:13.0.0-devel-ubuntu24.04
+    steps:
+      - uses: actions/checkout@v5
+      - run: ci/setup test
+      - run: ci/check-cuda --slow
 
   aarch64:
     runs-on: ubuntu-latest

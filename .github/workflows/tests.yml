@@ -47,9 +47,7 @@ jobs:
   cuda:
     runs-on: ubuntu-latest
     container: nvidia/cuda:13.0.0-devel-ubuntu24.04
-    env:
-      CMAKE_ARGS: -DLASTBIT_CUDA=OFF
     steps:
       - uses: actions/checkout@v5
-      - run: ci/setup test
+      - run: ci/setup
       - run: ci/check-cuda

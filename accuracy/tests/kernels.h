@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include <cstdlib>
+#include "../../impl/tests/support.h"
 
 #include "core/text.h"
 #include "grading/case_range.h"
@@ -54,11 +54,11 @@ inline std::vector<Summary> grade_all(const CaseRange& range, const std::vector<
   return grade_cases(range, held);
 }
 
-/// All the quick cases if LASTBIT_TEST_EVERY_CASE is set, as `ci/test --slow` sets it. Otherwise
-/// those of a survey, and in float32 the first case of each family that a survey leaves out.
+/// The quick cases. Their sample is a survey's, and in float32 also the first case of each family
+/// that a survey leaves out.
 inline CaseRange cases_to_test(const Kernel& kernel, const Family& family, std::uint64_t seed) {
   const auto& [op, dtype] = kernel;
-  if (std::getenv("LASTBIT_TEST_EVERY_CASE") != nullptr) {
+  if (testing::takes_every_case()) {
     return {op, dtype, family.name, seed, 0, case_count(op, family, Profile::quick)};
   }
   if (family.survey_step == 0 && dtype == DType::float32)

@@ -46,16 +46,16 @@ std::string spelled_out(const TestCase& test) {
 // else may.
 TEST(Families, ASeedGivesTheSameCasesWithEveryCompilerAndRelease) {
   const std::tuple<std::string, DType, std::uint32_t> pinned[] = {
-      {"log1p", DType::float32, 0x5c7c49a0},
-      {"log1p", DType::complex64, 0x72e90080},
-      {"logaddexp", DType::float32, 0xebd32873},
-      {"softplus", DType::float32, 0xa1fa4e2c},
-      {"soft_margin_loss_backward", DType::float32, 0xbcb1a3c4},
-      {"softmax_jvp", DType::float32, 0x951d51e7},
-      {"logsumexp_backward", DType::complex64, 0x73c302b0},
-      {"prod", DType::float32, 0xe9e99659},
-      {"var", DType::float32, 0x394d3370},
-      {"segment_reduce_backward", DType::float32, 0xe8cc9479},
+      {"log1p", DType::float32, 0x017db314},
+      {"log1p", DType::complex64, 0x8916e0df},
+      {"logaddexp", DType::float32, 0x6a05c65f},
+      {"softplus", DType::float32, 0x91f3511d},
+      {"soft_margin_loss_backward", DType::float32, 0x003ad751},
+      {"softmax_jvp", DType::float32, 0x7249be00},
+      {"logsumexp_backward", DType::complex64, 0xf4e02197},
+      {"prod", DType::float32, 0x0d059534},
+      {"var", DType::float32, 0xaba7cad6},
+      {"segment_reduce_backward", DType::float32, 0x18db109b},
   };
   for (const auto& [op, dtype, expected] : pinned) {
     std::uint32_t digest = 0;

@@ -31,10 +31,17 @@ def test_two_jobs_that_push_at_once_both_keep_their_runs(tmp_path):
 def test_workflows_run_only_the_scripts():
     workflows = "".join(path.read_text() for path in ROOT.glob(".github/workflows/*.yml"))
     commands = re.findall(r"\brun: (.+)", workflows)
-    assert {"ci/test", "ci/gate", "ci/nightly"} <= set(commands)
+    assert {"ci/test", "ci/gate", "ci/nightly"} <= {command.split()[0] for command in commands}
     for command in commands:
         assert re.fullmatch(r"ci/[\w-]+( [\w-]+)*", command)
         assert (ROOT / command.split()[0]).is_file()
+
+
+def test_the_nightly_runs_every_check_that_has_a_slow_form():
+    nightly = (ROOT / ".github/workflows/nightly.yml").read_text()
+    slow = [path for path in ROOT.glob("ci/*") if path.is_file() and "--slow" in path.read_text()]
+    assert len(slow) >= 3
+    assert [path for path in slow if f"run: ci/{path.name} --slow" not in nightly] == []
 
 
 def test_no_action_is_older_than_its_first_release_on_node_24():

@@ -24,7 +24,12 @@ class EveryOp : public ::testing::TestWithParam<Signature> {
   void for_each_call(Check check) const {
     for (const DType dtype : kDTypes) {
       if (!GetParam().accepts(dtype)) continue;
+      // A sample has every workload in float32, and a different quarter of them in each other
+      // dtype.
+      const bool takes_all = testing::takes_every_case() || dtype == DType::float32;
+      std::size_t turn = static_cast<std::size_t>(dtype) + GetParam().name.size();
       for (const auto& [shape, options] : kWorkloads) {
+        if (turn++ % 4 != 0 && !takes_all) continue;
         SCOPED_TRACE(text(name(dtype), " ", to_string(shape)));
         // Long rows would be all NaN with special values, which would hide any difference.
         check(random_call(GetParam(), dtype, shape, options, shape.size() == 3));

@@ -119,9 +119,9 @@ TEST(Tensor, RefusesImpossibleShapes) {
 
 TEST(Tensor, AViewOfAViewHoldsTheMemoryAndNotTheView) {
   Tensor rest = arange(std::int64_t{0}, std::int64_t{100});
-  const void* memory = rest.owner().get();
+  const void* values = rest.owner().get();
   while (rest.numel() > 1) rest = slice(rest, 0, 1);
-  EXPECT_EQ(rest.owner().get(), memory);
+  EXPECT_EQ(rest.owner().get(), values);
   EXPECT_EQ(rest.owner().use_count(), 1);
   EXPECT_EQ(std::get<std::int64_t>(item(rest)), 99);
 }

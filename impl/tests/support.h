@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdlib>
 #include <cstring>
 #include <random>
 #include <vector>
@@ -8,6 +9,9 @@
 #include "naive/stored.h"
 
 namespace lastbit::testing {
+
+/// Whether tests take every case, as under `ci/test --slow`, and not a sample.
+inline bool takes_every_case() { return std::getenv("LASTBIT_TEST_EVERY_CASE") != nullptr; }
 
 struct Workload {
   Shape shape;

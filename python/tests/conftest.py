@@ -20,7 +20,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-@pytest.fixture(params=[target for target, usable in _core.targets().items() if usable])
+@pytest.fixture(params=[target for target, lacking in _core.targets().items() if not lacking])
 def target(request):
     """Forces each target that this processor has, in turn."""
     before = lastbit.get_target()
@@ -125,8 +125,10 @@ def run_snippet(tmp_path):
     def run(finding, cwd=tmp_path):
         code = finding["snippet"]
         if "int main" in code:
-            (tmp_path / "snippet.cpp").write_text(code)
-            subprocess.run(["c++", "snippet.cpp", "-o", "snippet"], cwd=tmp_path, check=True)
+            compiler, source = ("cc", "snippet.c") if "dlopen" in code else ("c++", "snippet.cpp")
+            (tmp_path / source).write_text(code)
+            include = f"-I{lastbit.get_include()}"
+            subprocess.run([compiler, include, source, "-o", "snippet"], cwd=tmp_path, check=True)
             arguments = [tmp_path / "snippet"]
         else:
             arguments = [sys.executable, "-c", f"import sys; sys.modules['lastbit'] = None\n{code}"]

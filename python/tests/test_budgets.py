@@ -131,10 +131,10 @@ def test_a_bad_file_names_its_fault(tmp_path, old, new, message):
     assert message in str(error.value)
 
 
-def test_an_unknown_subject_gets_a_warning_and_the_file_still_opens(tmp_path, capsys):
+def test_an_unknown_subject_is_refused(tmp_path):
     (tmp_path / "budget.toml").write_text('[[budget]]\nsubject = "troch"\nulps = 4\n')
-    assert budgets.read(tmp_path / "budget.toml").budget[0].ulps == 4
-    assert "did you mean 'torch'?" in capsys.readouterr().err
+    with pytest.raises(ValueError, match="did you mean 'torch'"):
+        budgets.read(tmp_path / "budget.toml")
 
 
 @pytest.mark.parametrize("inputs", [("--seed", 1), ("--seed", 2, "--profile", "nightly")])

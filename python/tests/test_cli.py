@@ -1,62 +1,101 @@
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from lastbit import _core
-from lastbit._names import KERNELS, SIGNATURES, is_function
-from lastbit._subjects.names import own_subjects_of
+from lastbit._names import KERNELS, SIGNATURES, Profile, case_count, is_function
+from lastbit._runs import plan, stages
+from lastbit._subjects.names import own_subjects_of, untuned_subjects
+from lastbit._system import workers
 from lastbit_results import store
 
 SMALL = ("--dtype", "float32", "--family", "dominant_logit")
-
-
-@pytest.fixture(scope="module", params=["narrow", pytest.param("whole", marks=pytest.mark.slow)])
-def dtypes(request):
-    return ["float32"] if request.param == "narrow" else _core.dtypes()
+LIBRARIES = ("torch", "numpy", "scipy", "libm", "boost")
 
 
 @pytest.fixture(scope="module")
-def finished_run(command, tmp_path_factory, without_jax, dtypes):
+def survey(command, tmp_path_factory):
+    """What `./run` does."""
     folder = tmp_path_factory.mktemp("café runs") / "first run"
-    narrowing = ("--dtype", "float32", "--family", "edge_cases") if len(dtypes) == 1 else ()
-    return folder, command("run", *narrowing, "--out", folder, env=without_jax)
+    return folder, command("run", "--jobs", 2, "--out", folder)
 
 
-def test_run_grades_and_times_everything_and_prints_its_report(finished_run, dtypes):
-    folder, done = finished_run
+@pytest.fixture(scope="module")
+def finished_run(command, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("café runs") / "named run"
+    named = ("soft_margin_loss", "expm1", "--dtype", "float32", "--family", "edge_cases")
+    beside = [word for name in LIBRARIES for word in ("--beside", name)]
+    return folder, command("run", *named, *beside, "--out", folder)
+
+
+def test_a_first_run_covers_every_op_and_dtype_and_no_library(survey):
+    folder, done = survey
     assert done.returncode == 0, done.stdout
     assert done.stdout.splitlines()[-1] == f"Report: {folder}/report/index.html"
-    assert "checks passed" in (folder / "report/index.html").read_text()
+    for text in (done.stdout, (folder / "report/index.html").read_text()):
+        assert "a sample of the quick" in text
 
     run = store.load(folder)
     everything = {
         (op.name, dtype, subject)
         for op in _core.signatures()
-        for dtype in filter(op.accepts, dtypes)
+        for dtype in filter(op.accepts, _core.dtypes())
         for subject in own_subjects_of(op.name)
     }
-    own = [result for result in run.accuracy["results"] if not result["is_external"]]
-    assert {(r["op"], r["dtype"], r["subject"]) for r in own} == everything
+    assert {(r["op"], r["dtype"], r["subject"]) for r in run.accuracy["results"]} == everything
     timed = {(t["op"], t["dtype"], t["subject"]) for t in run.timings}
-    assert {subject for _, _, subject in everything - timed} == {"lastbit:cuda-emulated"}
-    large = {(t["subject"], t["threads"]) for t in run.timings if t["elements"] == 10**7}
+    assert all(subject.startswith("lastbit:") for _, _, subject in everything - timed)
+    for op, dtype, _ in everything:
+        for plot in ("input", "histogram", "speed"):
+            assert (folder / f"report/plots/{op}.{dtype}.{plot}.svg").exists()
+
+
+@pytest.mark.parametrize(
+    "named", [{"ops": ["sum"]}, {"dtypes": ["float32"]}, {"subjects": ["lastbit"]}, {"ulps": 0}]
+)
+def test_a_run_that_names_anything_takes_every_quick_case(named):
+    bare = plan.Request(Profile.QUICK, [], [], [], [], [], None, None, 9, 9, 0)
+    assert bare.is_survey
+    with workers.local(1) as pool:
+        made = plan.make(plan.set_up(replace(bare, **named), "commit", pool), None, "machine", None)
+    sums = [each for each in stages.shards_of(made) if (each.op, each.dtype) == ("sum", "float32")]
+    assert {shard.family: shard.indices for shard in sums} == {
+        family.name: range(case_count("sum", family, Profile.QUICK))
+        for family in _core.families("sum", "float32")
+    }
+
+
+def test_a_named_run_times_large_inputs_on_one_thread_and_on_all(finished_run):
+    folder, done = finished_run
+    assert done.returncode == 0, done.stdout
+    timings = store.load(folder).timings
+    large = {(t["subject"], t["threads"]) for t in timings if t["elements"] == 10**7}
     for subject in ("lastbit", "naive:log", "naive:log1p", "copy"):
         assert {(subject, 1), (subject, _core.get_num_threads())} <= large
+    assert not {timing["subject"] for timing in timings} & set(untuned_subjects())
 
 
-def test_run_grades_the_installed_libraries_without_counting_them(finished_run):
+def test_libraries_beside_the_kernels_are_graded_and_timed_but_do_not_count(finished_run):
     folder, _ = finished_run
     run = store.load(folder)
     others = [result for result in run.accuracy["results"] if result["is_external"]]
-    assert {r["subject"] for r in others} == {"torch", "numpy", "scipy", "libm", "boost"}
-    assert {r["op"] for r in others} == {*KERNELS, *filter(is_function, SIGNATURES)}
+    assert {r["subject"] for r in others} == set(LIBRARIES)
+    assert {timing["subject"] for timing in run.timings} >= set(LIBRARIES)
     assert any(r["total"]["verdict"] == "failed" for r in others)
     assert not any(r["total"]["faults"].keys() & {"undecided", "crash", "time_out"} for r in others)
-    assert list(run.accuracy["unavailable"]) == ["torch:cuda", "jax"]
     assert 'id="side-by-side"' in (folder / "report/index.html").read_text()
     saved = {finding["case"] for result in others for finding in result["findings"]}
     assert saved == {path.name for path in (folder / "cases").iterdir()}
+
+
+@pytest.mark.slow
+def test_a_library_beside_a_first_run_brings_the_ops_that_have_no_kernel(as_json, tmp_path):
+    as_json(0, "run", "--beside", "torch", "--beside", "libm", "--out", tmp_path / "run")
+    results = store.load(tmp_path / "run").accuracy["results"]
+    ops = {result["op"] for result in results if result["is_external"]}
+    assert ops == {*KERNELS, *filter(is_function, SIGNATURES)}
 
 
 def test_run_goes_on_without_a_gpu_and_says_so(finished_run):
@@ -198,6 +237,6 @@ def test_bad_usage_exits_2_and_names_the_cause(refusal, tmp_path, arguments, mes
 
 
 def test_a_target_that_the_processor_lacks_is_not_a_pass(monkeypatch):
-    monkeypatch.setattr(_core, "targets", lambda: {"scalar": True, "avx512": False})
-    with pytest.raises(_core.Unavailable, match="cannot run lastbit:avx512"):
+    monkeypatch.setattr(_core, "targets", lambda: {"scalar": None, "avx512": "it is too old"})
+    with pytest.raises(_core.Unavailable, match="cannot run lastbit:avx512: it is too old"):
         own_subjects_of("softmax", ["lastbit:avx512"])

@@ -1,6 +1,8 @@
 """What can be shown of the CUDA back end's Python side without a GPU."""
 
 import ctypes
+import subprocess
+import sys
 from datetime import date
 
 import numpy as np
@@ -49,6 +51,14 @@ def test_a_new_result_needs_a_gpu_too():
         lastbit.ops.softmax(PretendCudaArray(3), 0)
 
 
+def test_what_runs_on_a_gpu_host_needs_no_package_of_the_command():
+    code = (
+        "import sys, lastbit._subjects.host, lastbit._timing.paired\n"
+        "print({'lastbit_results', 'pydantic', 'rich', 'typer'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
 def test_empty_input_launches_nothing():
     out = PretendCudaArray((4, 0))
     assert lastbit.ops.softmax(PretendCudaArray((4, 0)), 0, out=out) is out
@@ -79,15 +89,20 @@ def test_grading_never_reads_gpu_memory():
     ],
 )
 def test_labels_claim_only_what_was_shown(monkeypatch, verdicts, recorded_hash, label, evidence):
-    record = {"gpu": "Some GPU", "date": "2030-01-01", "source_hash": recorded_hash, "ops": ["op"]}
+    record = {"gpu": "Some GPU", "date": "2030-01-01", "source_hash": recorded_hash, "ops": ["sum"]}
     origin = {"cuda_source_hash": "new", "gpu_record": record if recorded_hash else None}
     monkeypatch.setattr(cuda_status, "origin", lambda: origin)
     monkeypatch.setattr(_core, "cuda_is_built", lambda: True)
     monkeypatch.setattr(_core, "cuda_device_name", lambda: "This GPU")
     results = [
-        {"op": "op", "subject": f"lastbit:{name}", "is_external": False, "total": {"verdict": word}}
+        {
+            "op": "sum",
+            "subject": f"lastbit:{name}",
+            "is_external": False,
+            "total": {"verdict": word},
+        }
         for name, word in {"scalar": "passed", **verdicts}.items()
     ]
-    kernel = cuda_status.describe(results, date(2030, 2, 2))["kernels"]["op"]
+    kernel = cuda_status.describe(results, date(2030, 2, 2))["kernels"]["sum"]
     assert kernel["label"] == label
     assert evidence in "; ".join(kernel["evidence"])

@@ -15,16 +15,16 @@ import safetensors.torch
 import torch
 
 import lastbit
-from lastbit import _files
+from lastbit._files import arrays
 
 X = np.random.default_rng(1).normal(size=(3, 5)).astype(np.float32)
 Y = lastbit.ops.softmax(X, 0)
 HALVES = X.astype(ml_dtypes.bfloat16)
-AS_SAVED = _files.RawFormat()
+AS_SAVED = arrays.RawFormat()
 
 
 def read(path, raw=AS_SAVED):
-    return _files.read(str(path), "input", raw)
+    return arrays.read(str(path), "input", raw)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_bfloat16_may_be_saved_as_integers(tmp_path, order):
     codes = HALVES.view(np.uint16).astype(f"{order}u2")
     np.save(tmp_path / "x.npy", codes)
     codes.tofile(tmp_path / "x.bin")
-    raw = _files.RawFormat("bfloat16", "little" if order == "<" else "big")
+    raw = arrays.RawFormat("bfloat16", "little" if order == "<" else "big")
     assert read(tmp_path / "x.npy", raw).tolist() == HALVES.tolist()
     assert read(tmp_path / "x.bin", raw).tolist() == HALVES.ravel().tolist()
 
@@ -158,11 +158,11 @@ def bad_files(tmp_path_factory):
         )),
         *(([f"{name}.{suffix}"], message) for suffix in ("npy", "npz") for name, message in (
             ("object", "it holds pickled objects"),
-            ("lying", "which is 60,000,000,000,000 bytes, but 60 follow"),
-            ("overflowing", f"its header says float32 of shape {2**62, 2**62}"),
-            ("modest", "which is 30 bytes, but 60 follow"),
+            ("lying", "it holds less than its header says"),
+            ("overflowing", "it holds less than its header says"),
+            ("modest", "it holds more than its header says"),
         )),
-        (["cut.npy"], "cannot read cut.npy: its header says float32 of shape (3, 5)"),
+        (["cut.npy"], "cannot read cut.npy: it holds less than its header says"),
         (["x.bin", "--dtype", "f32", "--shape", f"{2**64},{2**64}"], "check --shape"),
         (["empty.bin", "--dtype", "f32", "--shape", f"0,{2**64}"], "past the limits"),
         (["x.bin", "--dtype", "f32", "--shape", "1," * 64 + "15"], "past the limits of 64 dims"),
@@ -264,7 +264,7 @@ TEXT = saved(lambda file: np.savetxt(file, X, delimiter=",")).decode()
 def test_another_format_is_never_read_as_raw(tmp_path, content, message):
     (tmp_path / "x.bin").write_bytes(content)
     with pytest.raises(ValueError, match=message):
-        read(tmp_path / "x.bin", _files.RawFormat("float32"))
+        read(tmp_path / "x.bin", arrays.RawFormat("float32"))
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "float64"])
@@ -274,7 +274,7 @@ def test_raw_values_are_not_taken_for_text(tmp_path, dtype):
     close = [random.uniform(low, 1, size) for low in (0, 0.63) for size in (16, 999) * 20]
     for values in (*constants, *close):
         values.astype(dtype).tofile(tmp_path / "x.bin")
-        found = read(tmp_path / "x.bin", _files.RawFormat(dtype))
+        found = read(tmp_path / "x.bin", arrays.RawFormat(dtype))
         assert found.tolist() == values.astype(dtype).tolist()
 
 

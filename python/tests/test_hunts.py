@@ -1,6 +1,5 @@
 """sweep, search, compare and replay."""
 
-import json
 import platform
 from pathlib import Path
 
@@ -29,8 +28,8 @@ def test_the_binades_around_glibcs_worst_case_give_its_figure(op, ulps, worst):
     """ci/check-libm sweeps all the others too."""
 
     middle = int(np.float32(float.fromhex(worst)).view(np.uint32)) // _core.SWEEP_BLOCK
-    entrant = host_of("libm").entrant("libm", None, 60)
-    summary = json.loads(_core.sweep(op, "float32", middle - 200, middle + 200, entrant))
+    libm = host_of("libm").under_test("libm", None, 60)
+    summary = _core.sweep(op, "float32", middle - 200, middle + 200, libm).record()
     assert round(summary["max_ulp"], 6) == ulps
     assert summary["witnesses"]["worst"]["inputs"] == {"input": [worst]}
     assert 0.999 * summary["outputs"] < summary["screened"] <= 400 * _core.SWEEP_BLOCK
@@ -142,7 +141,7 @@ def test_a_case_of_version_1_replays(as_json):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "format version 2"),
+        ('"version": 1', '"version": 3', "format version 3"),
         ('"ulps": 2', '"ulps": -2', "damaged at ulps"),
         ('"0x0p+0"', '"0.1"', "'0.1' is not a value of float32"),
         ('"shape": [2]', '"shape": [3]', "has 2 values, not 3"),

@@ -120,11 +120,11 @@ def test_64_dims_are_the_most_in_numpy():
 
 
 def test_a_case_may_have_no_more_dims_than_that(refusal, tmp_path):
-    call = json.loads(_core.scenario("log1p", "float32", "edge_cases", 0, 0))
-    call["inputs"][0]["shape"] += [1] * 64
-    case = cases.of("lastbit", None, "worst", {**call, "layouts": []})
-    cases.save(case, tmp_path)
-    assert "more than 64 dims" in refusal("replay", cases.file_name(case))
+    call = _core.make_test_case("log1p", "float32", "edge_cases", 0, 0)
+    case = cases.SavedCase("lastbit", None, "worst", call).content
+    case["call"]["inputs"][0]["shape"] += [1] * 64
+    (tmp_path / "case.json").write_text(json.dumps({"version": 1, **case}))
+    assert "more than 64 dims" in refusal("replay", "case.json")
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-SAVED_RUN = Path(__file__).parents[2] / "reports/tests/runs/version-1"
+SAVED_RUN = Path(__file__).parents[2] / "results/tests/stored/version-1"
 FEW = ("log1p", "--dtype", "f16", "--family", "edge_cases")
 RUN = ("run", *FEW, "--subject", "lastbit:cuda-emulated")
 GATE = ("gate", shutil.which("true"), shutil.which("true"))

@@ -13,9 +13,10 @@ from pathlib import Path
 
 import pytest
 
+from lastbit._checks import scheduler
 from lastbit._names import Profile
 from lastbit._runs import cluster as dask_cluster
-from lastbit._runs import plan, shards
+from lastbit._runs import plan, stages
 from lastbit._system import workers
 from lastbit_results import figures, history, store
 
@@ -143,10 +144,10 @@ def test_a_run_that_is_cut_short_has_begun_every_op_and_dtype():
     request = plan.Request(Profile.NIGHTLY, [], [], [], ["lastbit"], ["libm"], None, None, 9, 9, 7)
     with workers.local(1) as pool:
         planned = plan.make(plan.set_up(request, "commit", pool), None, "machine", None)
-    every = dict(enumerate(shards.of_plan(planned)))
-    order = [every[index] for index in shards.by_urgency(planned, every)]
+    every = dict(enumerate(stages.shards_of(planned)))
+    order = [every[index] for index in scheduler.by_urgency(every, planned.policy)]
     held = {(entry.op, entry.dtype) for entry in planned.setup.entries if entry.held}
-    assert {shard.cases[:2] for shard in order[: len(held)]} == held
+    assert {(shard.op, shard.dtype) for shard in order[: len(held)]} == held
     counts = ["lastbit" in shard.allowances for shard in order]
     assert counts == sorted(counts, reverse=True)
     assert not counts[-1]

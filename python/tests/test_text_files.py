@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 import lastbit
-from lastbit import _files, _text_files
+from lastbit._files import arrays, text
 
 TABLE = [[0.5, -2.0, 0.125], [1.0, np.inf, 3.0]]
 
 
 def read(folder, content, name="x.csv", dtype="float32"):
     (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return _files.read(str(folder / name), "input", _files.RawFormat(dtype))
+    return arrays.read(str(folder / name), "input", arrays.RawFormat(dtype))
 
 
 @pytest.mark.parametrize("name", ["x.csv", "x.tsv", "X.TXT"])
@@ -62,9 +62,9 @@ def test_text_needs_a_dtype_and_has_a_limit(tmp_path):
     with pytest.raises(ValueError, match="give --dtype"):
         read(tmp_path, "0.5", dtype=None)
     with (tmp_path / "x.csv").open("wb") as file:
-        file.truncate(_text_files.MOST_BYTES + 1)
+        file.truncate(text.MOST_BYTES + 1)
     with pytest.raises(ValueError, match="over 64 MiB, the limit for a text file"):
-        _files.read(str(tmp_path / "x.csv"), "input", _files.RawFormat("float32"))
+        arrays.read(str(tmp_path / "x.csv"), "input", arrays.RawFormat("float32"))
 
 
 @pytest.mark.parametrize(

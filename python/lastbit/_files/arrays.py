@@ -98,6 +98,8 @@ def _parsing(is_shortage_damage: bool = False) -> Iterator[None]:
                 "it holds pickled objects, which could run any code; save plain numbers"
             ) from None
         reason = str(error).partition("\n")[0][:200].rstrip(".") or "it ends early"
+        if re.match("mmap length|array is too big|Unable to allocate|cannot reshape", reason):
+            reason = "it holds less than its header says"
         raise ValueError(
             f"{reason}; it is damaged or of another format, so save it again"
         ) from None
