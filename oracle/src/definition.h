@@ -68,7 +68,7 @@ class Row {
   bool was_tried_ = false;
 };
 
-/// A loss's: "none", "sum" or "mean".
+/// The reduction of a loss: "none", "sum" or "mean".
 std::string reduction_of(const Problem& problem);
 
 /// NaN or an infinity.

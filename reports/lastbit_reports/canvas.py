@@ -85,7 +85,7 @@ class Canvas:
         for axes in self.panels:
             axes.grid(axis="y", color=INK, alpha=0.2)
             # With these and the title placed, matplotlib need not measure every tick label twice.
-            axes.xaxis.set_label_coords(0.5, -0.26 / height)
+            axes.xaxis.set_label_coords(0.5, -0.29 / height)
             axes.yaxis.set_label_coords(-0.095, 0.5)
 
     def finish(self) -> None:

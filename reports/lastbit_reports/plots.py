@@ -72,12 +72,15 @@ def error_histogram(results: Sequence[AccuracyResult]) -> bytes:
     return canvas.svg
 
 
-def accuracy_against_speed(points: Mapping[str, tuple[float, float, bool]]) -> bytes:
+def accuracy_against_speed(
+    points: Mapping[str, tuple[float, float, bool]], order: Sequence[str]
+) -> bytes:
     """Each subject has its time, its error, and whether it has faults that have no size."""
     with drawing(list(points)) as canvas:
         (axes,) = canvas.panels
         axes.set(xlabel="ns per element, in cache", ylabel="largest error, ULP")
-        for (time, ulps, has_faults), (colour, marker, _) in zip(points.values(), cycle(SERIES)):
+        for subject, (time, ulps, has_faults) in points.items():
+            colour, marker, _ = SERIES[order.index(subject) % len(SERIES)]
             place = (time, within_axis(ulps))
             layer = 2 if canvas.handles else 3
             canvas.handles += axes.plot(*place, marker, markersize=7, color=colour, zorder=layer)

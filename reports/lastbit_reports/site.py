@@ -43,12 +43,14 @@ def _run_plots(run: Run, sections: Sections) -> Iterator[tuple[str, Callable[[],
         for dtype, results in by_dtype.items():
             compared = figures.on_equal_inputs(results)
             name, shown = partial(_plot_name, op, dtype), figures.distinct(compared)
-            yield name("input"), partial(plots.error_against_input, shown, axis)
+            if axis:
+                yield name("input"), partial(plots.error_against_input, shown, axis)
             yield name("histogram"), partial(plots.error_histogram, shown)
             # In this order, a subject has one marker in all three plots.
             repeats = [result for result in compared if result not in shown]
+            order = [result["subject"] for result in shown + repeats]
             if points := figures.speed_points(run, shown + repeats):
-                yield name("speed"), partial(plots.accuracy_against_speed, points)
+                yield name("speed"), partial(plots.accuracy_against_speed, points, order)
             for subject, chart in figures.charts(results, are_maps=True):
                 yield name("map", subject), partial(plots.error_map, chart, conventions)
 

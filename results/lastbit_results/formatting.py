@@ -69,6 +69,8 @@ def faults(figures: Figures) -> str:
 def row(witness: Witness, name: str) -> str:
     """The listed values of one input, and which part of their row they are."""
     values = witness["inputs"][name]
+    if "int" in witness.get("dtypes", {}).get(name, ""):
+        values = [f"{float.fromhex(value):.0f}" for value in values]
     start, length = witness["row_start"], witness["row_length"]
     listed = f"[{', '.join(values)}]"
     if len(values) >= length:

@@ -5,12 +5,12 @@
 
 namespace lastbit {
 
-/// What follows from a sound call.
+/// The shapes and the dtype that a valid call implies.
 struct Outline {
   /// The elements that the op moves over, to which its inputs broadcast.
   Shape domain;
   Geometry geometry;
-  /// The result's.
+  /// The shape and dtype of the result.
   Shape shape;
   DType dtype;
 };

@@ -15,7 +15,7 @@ struct Boundaries {
   std::vector<std::int64_t> offsets;
 };
 
-/// That of a backward op describes the forward op.
+/// How an op's elements are grouped into rows. A backward op has the Geometry of its forward op.
 struct Geometry {
   /// The dims that make up a row: the elements that are computed together.
   std::vector<bool> in_row;

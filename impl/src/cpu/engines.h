@@ -32,7 +32,8 @@ struct CpuEngines {
       }
       const bool is_short = HasOutput<Op> && has_lane_per_row(plan);
       if (!is_short && try_packed_rows(op, op.packed(), plan)) return;
-      // A packed form's sums may be shallow only, as these are.
+      // A packed form's error bound holds for sums at most 100 additions deep, as a short row's
+      // are.
       if constexpr (!MayDecline<decltype(op.packed())>) {
         if (plan.steps.count() <= kShortRow) return reduce_rows(op.packed(), plan);
       }
@@ -43,19 +44,19 @@ struct CpuEngines {
   /// As rows(), for a segmented plan and an op with no Guide.
   template <class Op>
   void segments(Op op) const {
-    cpu::SegmentWays ways{[&](const Panel& panel) { reduce_panel(op, plan, panel); },
-                          [&](const Plan& one) { reduce_rows(op, one); }};
+    cpu::SegmentHandlers handlers{[&](const Panel& panel) { reduce_panel(op, plan, panel); },
+                                  [&](const Plan& one) { reduce_rows(op, one); }};
     if constexpr (HasPackedForm<Op>) {
       if (plan.segments->columns.count() == 1 &&
           is_packed<decltype(op.packed())>(plan, plan.steps, 1)) {
-        ways.on_runs = [&](std::span<const cpu::Run> runs) {
+        handlers.on_runs = [&](std::span<const cpu::Run> runs) {
           reduce_or_redo(op.packed(), plan, runs, [&](const cpu::Run& run) {
             reduce_rows(op, cpu::segment_plan(plan, run.index));
           });
         };
       }
     }
-    cpu::for_each_segment(plan, converter(), ways);
+    cpu::for_each_segment(plan, converter(), handlers);
   }
 
   template <class Op>

@@ -1,8 +1,9 @@
 // What the packed engines share. They serve the commonest layouts, in which elements of one real
-// dtype lie side by side, and read and write those in place of tiles.
+// dtype are contiguous, and read and write that memory directly and not through tiles. A run is a
+// contiguous row or segment.
 //
-// A run that is no multiple of the lanes ends with a group that overlaps the one before. So nothing
-// outside it is touched, but it must have kStrip elements.
+// If a run's length is no multiple of kLanes, its last vector overlaps the one before. So nothing
+// outside the run is touched, but a run must have at least kStrip elements.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +14,7 @@
 
 LASTBIT_BEGIN_LANES
 
-/// How far ahead to ask for memory that is read in order, in bytes.
+/// How far ahead to prefetch memory that is read in order, in bytes.
 inline constexpr std::int64_t kAhead = 4096;
 
 /// A packed form is for float64 if it has kIsWide set, for the other real dtypes if that is false,
@@ -24,8 +25,8 @@ constexpr bool serves(bool is_wide) {
   return true;
 }
 
-/// Whether the form can take the nest's innermost loop as such a run, in the first `count`
-/// operands.
+/// Whether the nest's innermost loop is a run in each of the first `count` operands, in a dtype
+/// that the packed form serves.
 template <class Form>
 bool is_packed(const Plan& plan, const Nest& nest, std::size_t count) {
   for (std::size_t index = 0; index < count; ++index) {
@@ -65,8 +66,9 @@ struct Part {
   }
 };
 
-/// Stores finish(begin(i)) for the group at each i of a run. It may read what it overwrites. Each
-/// half has a loop of its own, whose iterations are short enough for the processor to overlap.
+/// Stores finish(begin(i)) for the vector at each offset i of a run, which may also be the input.
+/// The two functions run in separate loops, whose iterations are short enough for the processor to
+/// overlap.
 template <class Stored, class Begin, class Finish>
 LASTBIT_INLINE void write_run(Stored* to, std::int64_t count, const Begin& begin,
                               const Finish& finish) {
@@ -85,7 +87,7 @@ LASTBIT_INLINE void write_run(Stored* to, std::int64_t count, const Begin& begin
   }
 }
 
-/// For results that are quickly made.
+/// Stores result(i) for the vector at each offset i, in one loop, which suits a short formula.
 template <class Stored, class Result>
 LASTBIT_INLINE void write_run(Stored* to, std::int64_t count, const Result& result) {
   const std::int64_t last = count - kLanes;

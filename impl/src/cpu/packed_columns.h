@@ -1,5 +1,5 @@
-// rows.h for an op with output(), where the rows lie side by side. Each has a lane, and each pass
-// goes through memory in order.
+// The packed engine for an op with output() along a dim other than the last, where neighbouring
+// rows are adjacent in memory. Each row has a lane, and each pass goes through memory in order.
 #pragma once
 
 #include <vector>
@@ -13,7 +13,7 @@ LASTBIT_BEGIN_LANES
 template <class Op, class Stored>
 class PackedColumns {
  public:
-  /// The most that go together. Their states fit the first-level cache.
+  /// The most rows that are processed together, so that their states fit the first-level cache.
   static constexpr std::int64_t kWidest = 4096 / std::max(sizeof(Stored), sizeof(float));
 
   PackedColumns(const Op& op, const Plan& plan, const Offsets& start, std::int64_t width)
@@ -24,7 +24,7 @@ class PackedColumns {
         steps_(plan.steps.count()),
         width_(width),
         groups_(divide_up(width, kLanes)),
-        // Far enough for the memory to answer, however narrow the steps are.
+        // Prefetches kAhead bytes ahead, however few bytes each step has.
         lead_(divide_up(kAhead, width * std::int64_t{sizeof(Stored)})) {}
 
   LASTBIT_OUTLINE void run() {

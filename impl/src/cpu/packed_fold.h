@@ -50,11 +50,12 @@ struct PackedFold {
 
   const Stored* elements;
   double peak = 0;
-  /// What to ask for meanwhile, in bytes from the current element.
+  /// The distance to prefetch while summing, in bytes from the current element.
   std::int64_t ahead = kAhead;
-  /// For an op with output(): where that will go.
+  /// For an op with output(): the memory that its results will go to, which is prefetched.
   const Stored* output = nullptr;
-  /// For one that reuses terms: null, or an array for each field, `terms_stride` apart.
+  /// Where to keep the terms of an op with kReusesTerms, or null. Each field of the State has an
+  /// array, and these are `terms_stride` apart.
   double* terms = nullptr;
   std::int64_t terms_stride = 0;
 
@@ -104,7 +105,7 @@ struct PackedFold {
     return value;
   }
 
-  /// The terms at `i` that are in no whole strip of the block.
+  /// The terms of the vector at `i`, leaving out those before `counted`, which are already summed.
   [[nodiscard]] LASTBIT_OUTLINE State tail(std::int64_t i, std::int64_t counted) const {
     double positions[kLanes];
     for (int lane = 0; lane < kLanes; ++lane) positions[lane] = lane;
@@ -113,7 +114,7 @@ struct PackedFold {
   }
 
   [[nodiscard]] LASTBIT_OUTLINE Total block(Part part) const {
-    // A copy, which no store can be thought to change.
+    // The compiler can keep a local copy's fields in registers, since no store can alias them.
     const PackedFold own = *this;
     const std::int64_t end = part.first + part.count;
     const std::int64_t whole = end - part.count % kStrip;

@@ -1,4 +1,5 @@
-// map.h for packed operands, with the same results. A long formula may split apply() into
+// The pointwise engine for contiguous operands. Its results are those of map.h. A long formula may
+// split apply() into
 //
 //   finish(begin(Element))
 #pragma once

@@ -1,4 +1,4 @@
-// rows.h for packed rows.
+// The packed engine for the ops of math/row_op.h, where each row is contiguous.
 #pragma once
 
 #include <memory>
@@ -8,13 +8,14 @@
 
 LASTBIT_BEGIN_LANES
 
-/// For an op with output().
+/// Sums each row and then writes its results, for an op with output().
 template <class Op, class Stored>
 class PackedRows {
  public:
   PackedRows(const Op& op, std::int64_t length) : op_(op), length_(length) {
     if (ReusesTerms<Op> && length <= kLongestKept) {
-      // Whole cache lines, and the fields in different sets.
+      // Each field's array starts on a cache line, and the extra line puts them in different cache
+      // sets.
       terms_stride_ = divide_up(length, 8) * 8 + 8;
       terms_.reset(new (kLine) double[kFields<State> * terms_stride_]);
     }
@@ -37,7 +38,7 @@ class PackedRows {
   using State = typename Op::State;
   using Summary = SummaryOf<Op>;
 
-  /// Beyond this, a term is computed again sooner than it is read back.
+  /// In longer rows, computing a term again is faster than reading it back from memory.
   static constexpr std::int64_t kLongestKept = 1 << 18;
   static constexpr std::align_val_t kLine{64};
 
@@ -77,7 +78,8 @@ class PackedRows {
   std::unique_ptr<double[], Free> terms_;
 };
 
-/// Returns false if the rows are not packed. `op` takes those that `quick` declines.
+/// Returns false if the rows are not contiguous. `quick` is the packed form of `op`, which takes
+/// any row that it declines.
 template <class Op, class Quick>
 bool try_packed_rows(const Op& op, const Quick& quick, const Plan& plan) {
   if (plan.steps.loops().size() > 1 || !is_packed<Quick>(plan, plan.steps, HasOutput<Op> ? 2 : 1)) {

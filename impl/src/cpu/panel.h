@@ -23,15 +23,15 @@ struct Channel {
 Channel input_channel(const Plan& plan, int index);
 Channel output_channel(const Plan& plan, int index);
 
-/// Fetches the memory of a strip of packed rows' next tile, a little for each slot of this one. The
-/// processor does not follow so many streams by itself.
+/// Prefetches the next tile of kStrip contiguous rows, a little for each slot of the current tile.
+/// The processor's own prefetcher does not follow so many streams.
 struct Lookahead {
   static constexpr unsigned kSteps = kTile / kStrip;
 
   const Offsets* starts;
   int operand;
   std::uintptr_t base;
-  /// Of an element, or 0 for any other panel.
+  /// The size of an element in bytes, or 0 if the panel is not kStrip contiguous rows.
   unsigned size;
 
   template <int kSlots>
@@ -81,7 +81,7 @@ class Panel {
   [[nodiscard]] Lookahead lookahead(int operand, std::int64_t first) const {
     const Operand& own = plan_->operands[operand];
     const std::int64_t size = item_size(own.dtype);
-    // The end of a first line, since the start of a run is in a line of the run before.
+    // 63 bytes in, since a row's next tile may start in the cache line that this tile ends in.
     const std::int64_t offset = (first + Lookahead::kSteps) * size + 63;
     const bool is_of_runs = lanes_ == kStrip && plan_->steps.stride()[operand] == size;
     return {start_, operand, std::bit_cast<std::uintptr_t>(own.data) + offset,

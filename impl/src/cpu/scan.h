@@ -1,17 +1,18 @@
-// The engine for scans. An op supplies Element, kPadding and
+// The engine for scans. An op has Element and kPadding, as in math/row_op.h, and:
 //
-//   State, identity(), merge(earlier, later)   an associative summary of a stretch of elements
+//   State, identity(), merge(earlier, later)   an associative summary of consecutive elements
 //   push(State, Element) -> State              merge with a single element
-//   output(State, Element)                     from the state that includes the element
-//   NarrowStretch, WideStretch                 optional: cheaper ways through a few elements
+//   output(State, Element)                     the result, from the state that includes the element
 //
-// The wide one is for float64 and complex128. A Stretch has
+// It may also have fast paths, each of which scans a block of up to 32 elements: WideFastPath for
+// float64 and complex128, and NarrowFastPath for the other dtypes. A fast path has:
 //
-//   survey(State), push(Survey, Element)           a first look at up to 32 elements
-//   suits(State, Survey) -> Mask                   the lanes for which the rest holds
-//   Stretch(State, Survey), state()                before the elements, and after them
-//   Next                                           the Stretch for other lanes, or void
-//   add(Element) -> Sum, output(Sum)               the two halves of a step
+//   survey(State), push(Survey, Element)    a first pass over the block, which finds its maximum
+//   suits(State, Survey) -> Mask            the lanes in which this path meets the error bound
+//   Next                                    the fast path to try for the other lanes, or void
+//   a constructor from (State, Survey)      which starts from the state before the block
+//   add(Element) -> Sum, output(Sum)        the running sum, and the result that it gives
+//   state()                                 the state after the block
 //
 // Each lane scans a piece of a row. Where rows are cut, a first pass finds the pieces' totals
 // and a serial pass turns those into the states that they start from.
@@ -100,52 +101,53 @@ class ScanEngine {
     saved = state;
   }
 
-  template <bool kWrites, class Stretch>
-  static LASTBIT_OUTLINE State stretch_steps(const Stretch& start, OwnTile& tile, int group,
-                                             int count) {
-    Stretch stretch = start;
+  template <bool kWrites, class FastPath>
+  static LASTBIT_OUTLINE State fast_steps(const FastPath& start, OwnTile& tile, int group,
+                                          int count) {
+    FastPath path = start;
     const cpu::Lookahead input = tile.next_input();
     const cpu::Lookahead output = tile.next_output();
     const int stride = tile.slot(1, 0);
     const int end = tile.slot(count, 0);
-    typename Stretch::Sum sums[cpu::kTile / kStrip];
+    typename FastPath::Sum sums[cpu::kTile / kStrip];
     auto* sum = sums;
     for (int slot = tile.slot(0, group); slot < end; slot += stride) {
       input.prefetch<kLanes>(slot);
-      *sum++ = stretch.add(tile.get(slot));
+      *sum++ = path.add(tile.get(slot));
     }
     sum = sums;
     for (int slot = tile.slot(0, group); kWrites && slot < end; slot += stride) {
       output.prefetch<kLanes>(slot);
-      tile.put(slot, stretch.output(*sum++));
+      tile.put(slot, path.output(*sum++));
     }
-    return stretch.state();
+    return path.state();
   }
 
-  /// Each lane takes the way that suits it, so that no row's results depend on another's values.
-  template <bool kWrites, class Stretch>
-  static LASTBIT_OUTLINE void take_best_way(State& state, OwnTile& tile, int group, int count) {
-    auto survey = Stretch::survey(state);
+  /// Each lane takes the fastest path that suits its own values, so that no row's results depend on
+  /// another row's.
+  template <bool kWrites, class FastPath>
+  static LASTBIT_OUTLINE void take_fastest_path(State& state, OwnTile& tile, int group, int count) {
+    auto survey = FastPath::survey(state);
     for (int step = 0; step < count; ++step) {
-      survey = Stretch::push(survey, tile.get(tile.slot(step, group)));
+      survey = FastPath::push(survey, tile.get(tile.slot(step, group)));
     }
-    const Mask suits = Stretch::suits(state, survey);
+    const Mask suits = FastPath::suits(state, survey);
     const auto take_next_way = [&] {
-      if constexpr (std::is_void_v<typename Stretch::Next>) {
+      if constexpr (std::is_void_v<typename FastPath::Next>) {
         push_steps<kWrites>(state, tile, group, count);
       } else {
-        take_best_way<kWrites, typename Stretch::Next>(state, tile, group, count);
+        take_fastest_path<kWrites, typename FastPath::Next>(state, tile, group, count);
       }
     };
     if (!any(suits)) return take_next_way();
-    const Stretch start(state, survey);
+    const FastPath start(state, survey);
     if (all(suits)) {
-      state = stretch_steps<kWrites>(start, tile, group, count);
+      state = fast_steps<kWrites>(start, tile, group, count);
       return;
     }
 
     OwnTile other = tile;
-    const State stretched = stretch_steps<kWrites>(start, other, group, count);
+    const State stretched = fast_steps<kWrites>(start, other, group, count);
     take_next_way();
     state = select_fields(suits, stretched, state);
     for (int step = 0; kWrites && step < count; ++step) {
@@ -156,10 +158,11 @@ class ScanEngine {
 
   template <bool kWrites>
   void advance(State& state, OwnTile& tile, int group, int count) const {
-    if constexpr (requires { typename Op::WideStretch; }) {
+    if constexpr (requires { typename Op::WideFastPath; }) {
       return part_dtype(plan_.dtype()) == DType::float64
-                 ? take_best_way<kWrites, typename Op::WideStretch>(state, tile, group, count)
-                 : take_best_way<kWrites, typename Op::NarrowStretch>(state, tile, group, count);
+                 ? take_fastest_path<kWrites, typename Op::WideFastPath>(state, tile, group, count)
+                 : take_fastest_path<kWrites, typename Op::NarrowFastPath>(state, tile, group,
+                                                                           count);
     }
     push_steps<kWrites>(state, tile, group, count);
   }

@@ -52,7 +52,8 @@ Plan segment_plan(const Plan& plan, std::int64_t segment) {
   return one;
 }
 
-void for_each_segment(const Plan& plan, const Converter& converter, const SegmentWays& ways) {
+void for_each_segment(const Plan& plan, const Converter& converter,
+                      const SegmentHandlers& handlers) {
   if (plan.rows.count() == 0) return;
   const std::int64_t columns = plan.segments->columns.count();
   const std::vector<std::int64_t> starts = cut_into_tasks(plan);
@@ -63,31 +64,31 @@ void for_each_segment(const Plan& plan, const Converter& converter, const Segmen
     std::array<std::unique_ptr<Panel>, kClasses> panels;
     for (std::int64_t segment = starts[task]; segment < starts[task + 1]; ++segment) {
       const auto [first, length] = plan.segments->extent(segment);
-      if (length >= kStrip && ways.on_runs) {
+      if (length >= kStrip && handlers.on_runs) {
         const Offsets at = plan.rows.offsets(segment);
         runs[run_count++] = {plan.operands[0].data + at[0] + first * plan.steps.stride()[0],
                              plan.operands[1].data + at[1], length, segment};
-        if (run_count == kStrip) ways.on_runs({runs, std::exchange(run_count, 0)});
+        if (run_count == kStrip) handlers.on_runs({runs, std::exchange(run_count, 0)});
         continue;
       }
       if (length > kLongestShort || columns >= kStrip) {
         if (!one) one = segment_plan(plan, segment);
         narrow_to(plan, segment, *one);
-        ways.on_plan(*one);
+        handlers.on_plan(*one);
         continue;
       }
       const auto own = static_cast<int>(std::bit_width(std::max<std::uint64_t>(length, 1) - 1));
       std::unique_ptr<Panel>& panel = panels[own];
       if (!panel) panel = std::make_unique<Panel>(Panel::of_rows(plan, converter, 0));
       if (panel->lanes() + columns > std::clamp(kTile >> own, kStrip, kMostLanes)) {
-        ways.on_panel(*panel);
+        handlers.on_panel(*panel);
         panel->clear();
       }
       panel->add_ragged_rows(segment * columns, columns, first, length);
     }
-    if (run_count > 0) ways.on_runs({runs, run_count});
+    if (run_count > 0) handlers.on_runs({runs, run_count});
     for (const std::unique_ptr<Panel>& panel : panels) {
-      if (panel) ways.on_panel(*panel);
+      if (panel) handlers.on_panel(*panel);
     }
   });
 }

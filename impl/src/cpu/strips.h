@@ -12,7 +12,7 @@ LASTBIT_BEGIN_LANES
 
 using cpu::kStrip;
 
-/// The Reals across a strip.
+/// A strip is kStrip lanes, which is this many Reals.
 inline constexpr int kStripGroups = kStrip / kLanes;
 
 /// One lane of a struct of Reals.

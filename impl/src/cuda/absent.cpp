@@ -1,4 +1,4 @@
-// The runtime of a build without the CUDA toolkit: everything says that it cannot run.
+// The runtime of a build without CUDA: everything says that it cannot run.
 #include "cuda/runtime.h"
 
 namespace lastbit::cuda {
@@ -6,7 +6,8 @@ namespace lastbit::cuda {
 bool is_built() { return false; }
 
 const std::optional<std::string>& unavailable_reason() {
-  static const std::optional<std::string> reason = "lastbit was built without the CUDA toolkit";
+  static const std::optional<std::string> reason =
+      "lastbit was built without CUDA, which takes a GPU or -DLASTBIT_CUDA=ON";
   return reason;
 }
 

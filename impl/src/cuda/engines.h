@@ -38,7 +38,7 @@ class CudaEngines {
   template <class Op>
   void rows(Op op) const {
     if constexpr (kKeepsRows && SuitsBlocks<Op>) {
-      // More would spill registers.
+      // More packs for each thread would spill registers.
       constexpr int kPacks = ReusesTerms<Op> && sizeof(typename Op::State) > sizeof(double) ? 2 : 4;
       if (try_resident<1, kTinyRow / kItems<Op>>(op)) return;
       if (!has_thread_per_row_ &&
@@ -83,7 +83,7 @@ class CudaEngines {
 
  private:
   static constexpr int kTinyRow = 8;
-  /// The most of a segment that a thread, or a warp, takes.
+  /// The most elements of a segment that one thread takes, and that one warp takes.
   static constexpr std::int64_t kColumnSpan = 128;
   static constexpr std::int64_t kWarpSpan = 4096;
   /// About as many threads as the largest GPUs hold at once.

@@ -24,7 +24,7 @@ inline constexpr int kBlock = 256;
 template <class Op>
 concept SuitsBlocks = Op::kSuitsBlocks;
 
-/// The op needs more than 128 registers even so, or in a pointwise kernel.
+/// The op needs more than 128 registers for a thread, so only one block fits a multiprocessor.
 template <class Op>
 concept IsExtended = Op::kIsExtended;
 

@@ -7,7 +7,7 @@
 
 LASTBIT_BEGIN_LANES
 
-/// Twice as many as there are Doubles.
+/// A full vector of floats, which has twice the lanes of Doubles.
 using FullFloats = hn::ScalableTag<float>;
 
 template <class Tag>
@@ -75,7 +75,8 @@ struct FloatPair {
 
 LASTBIT_INLINE void store(const Real& x, Float16Code* to) {
   FloatPair floats = FloatPair::nearest(x);
-  // Any tie, normal or subnormal, ends like this.
+  // A float that lies halfway between two float16 values, normal or subnormal, ends in 12 zero
+  // bits.
   if (floats.has(0, 0xfff)) [[unlikely]] {
     floats = FloatPair::odd(x);
   }

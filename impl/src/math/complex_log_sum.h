@@ -12,7 +12,8 @@ struct ComplexLogSum {
   static constexpr bool kIsExtended = true;
   static constexpr double kPadding[] = {-kInfinity, 0};
 
-  /// What the elements with real part +inf have shown, and whether any element was invalid.
+  /// Flags for the signs of the cosines and sines of elements with real part +inf, and for an
+  /// invalid element.
   enum Flag : std::uint64_t {
     kCosPositive = 1,
     kCosNegative = 2,

@@ -1,13 +1,22 @@
-// What an op that sums over rows supplies to an engine: Element, kPadding, and
+// The interface between an op that sums over rows and the engines. Every such op has:
 //
-//   State, identity(), merge(State, State)     an associative sum; commutative too, with output()
-//   Guide                                      optional: a fold that runs first, like Maximum
-//   term(guide, Element) -> State              or, with no Guide, of(Element) -> State
-//   finish(guide, State, length) -> Summary    for a reduction, this is the result
-//   output(Summary, Element)                   only if there is a result for each element
-//   kReusesTerms                               optional: output() takes the term too, so keep it
-//   packed() -> an op                          optional: its form for the engines of cpu/packed.h
-//   kMayDecline                                optional, in that form: NaN sends a row to the other
+//   Element, kPadding                          one element of each input, and values that add
+//   nothing State, identity(), merge(State, State)     an associative sum, which must also be
+//   commutative
+//                                              if the op has output()
+//   of(Element) -> State                       an element's term of that sum
+//   finish(guide, State, length) -> Summary    what is kept of a row; a reduction's result
+//
+// It may also have:
+//
+//   Guide                        a fold over the row that runs first, such as Maximum. The op then
+//                                has term(guide, Element) in place of of().
+//   output(Summary, Element)     the result for one element, if the op is not a reduction
+//   kReusesTerms                 true if output() takes the element's term as a third argument, so
+//                                that an engine can keep the terms and not compute them twice
+//   packed()                     a faster form of the op, for the engines of cpu/packed.h
+//   kMayDecline                  on a packed form: true if it returns NaN for a row on which its
+//                                error bound does not hold. The engine then runs the general form.
 //
 // finish() and output() may read members of the op, which hold its options.
 #pragma once

@@ -8,7 +8,8 @@
 
 LASTBIT_BEGIN_LANES
 
-/// NarrowSum where it is at most 100 additions deep, which costs 2^-46 of the scale.
+/// A plain sum of doubles in place of NarrowSum, for sums at most 100 additions deep. Its error is
+/// then below 2^-46 of the sum of the terms' sizes.
 struct ShallowSum {
   using Element = Real;
   using State = Real;
@@ -22,7 +23,8 @@ struct ShallowSum {
   static LASTBIT_INLINE Real quotient(State sum, Real divisor) { return sum / divisor; }
 };
 
-/// WideSum where nothing overflows. Whatever does leaves NaN in the low part.
+/// WideSum without its scaled second sum. An overflow leaves NaN in the low part, so the row is
+/// declined.
 struct BoundedSum {
   using Element = Real;
   using State = Twofold;

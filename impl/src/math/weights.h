@@ -120,7 +120,7 @@ struct Perturbed {
   Value gradient;
 };
 
-/// What every derivative tells the engines.
+/// The Element, padding and tuning that all the derivatives share.
 template <class A>
 struct Derivative {
   using Element = Perturbed<A>;

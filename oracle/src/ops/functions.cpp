@@ -35,7 +35,7 @@ struct FunctionScreen {
   }
 };
 
-// One that MPFR has, special values included.
+// A function that MPFR provides, special values included.
 template <class Formula>
 Define function(std::string op, Interval::MpfrFunction exact, Formula /*rough*/,
                 void (*if_complex)(Row&) = nullptr) {

@@ -25,7 +25,8 @@ struct Screen {
     if (!sum.is_finite()) return;
     const Real log_total = std::log1p(sum.rest);
     for (std::size_t i = 0; i < row.size(); ++i) {
-      // The two parts have one sign: 3.5 for the logarithm, and two roundings.
+      // The two parts have one sign, so their errors add: 3.5 epsilon for the logarithm, and two
+      // roundings.
       const Real value = (row[i] - sum.peak) - log_total;
       estimates[i] = {value, std::isinf(value) ? 0 : -value * (5 * kEpsilon<Real>)};
     }

@@ -35,7 +35,8 @@ struct Screen {
   void operator()(std::span<const double> row, std::span<Estimate<Real>> estimates) const {
     Real peak = -std::numeric_limits<Real>::infinity();
     CompensatedSum<Real> rest;
-    // In epsilons, not relative. Each new peak rescales what came before, and adds to it.
+    // The absolute error of the sum, in epsilons. Each new peak rescales the earlier error, and
+    // adds its own.
     Real rest_error = 0;
     for (std::size_t i = 0; i < row.size() && row[i] < INFINITY; ++i) {
       if (row[i] > peak) {

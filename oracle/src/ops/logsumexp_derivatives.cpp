@@ -117,7 +117,7 @@ struct LogCumSumExpJvp {
   }
 };
 
-// What an unbounded gradient makes of an element whose weights are defined.
+// The result for an element whose weights are defined, but whose gradient is infinite or NaN.
 template <class F>
 Reference weighted_unbounded(double real, double unbounded) {
   return undefined(real == -INFINITY ? NAN : unbounded, F::kUnbounded);

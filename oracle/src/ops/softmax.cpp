@@ -29,7 +29,7 @@ struct Screen {
     const Real reciprocal = 1 / (1 + sum.rest);
     for (Estimate<Real>& estimate : estimates) {
       estimate.value *= reciprocal;
-      // 1.5 for the term, 2.5 for the rest, and three roundings.
+      // In epsilons: 1.5 for the term, 2.5 for the sum of the others, and three roundings.
       estimate.radius = estimate.value * (6 * kEpsilon<Real>);
     }
   }

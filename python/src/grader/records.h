@@ -67,9 +67,9 @@ void for_each_field(Struct& whole, Visit visit) {
   using Own = Fields<std::remove_const_t<Struct>>;
   std::string_view rest = Own::kNames;
   const auto next_key = [&] {
-    const std::size_t length = std::min(rest.find(','), rest.size());
-    nb::str key(rest.data(), length);
-    rest.remove_prefix(std::min(length + 2, rest.size()));
+    const std::string_view name = rest.substr(0, rest.find(','));
+    nb::str key(name.data(), name.size());
+    rest.remove_prefix(std::min(name.size() + 2, rest.size()));
     return key;
   };
   std::apply([&](auto&... fields) { (visit(next_key(), fields), ...); }, Own::of(whole));

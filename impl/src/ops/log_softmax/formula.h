@@ -20,7 +20,8 @@ struct LogSoftmax : LogSumOverPeak<A> {
     if constexpr (A::kIsWide) {
       return {finite_peak, LogSumOverPeak<A>::log_sum(sum)};
     } else {
-      // What masked elements leave would make an exact 0 negative.
+      // faint_exp gives a tiny number, and not 0, for an element of -inf. Left in, that would turn
+      // an exact result of 0 into a negative one.
       const Real log_sum = LogSumOverPeak<A>::log_sum(sum);
       return {finite_peak, select(log_sum < 0x1p-200, 0.0, log_sum)};
     }

@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "core/plan.h"
-#include "ops/logcumsumexp/stretches.h"
+#include "ops/logcumsumexp/fast_paths.h"
 
 LASTBIT_BEGIN_LANES
 
@@ -23,9 +23,9 @@ struct LogCumSumExp {
     Weight rest;
   };
 
-  // The arithmetic has settled the width already.
-  using NarrowStretch = RealStretch<A, State>;
-  using WideStretch = NarrowStretch;
+  // One type serves both, since the arithmetic A is already narrow or wide.
+  using NarrowFastPath = RealFastPath<A, State>;
+  using WideFastPath = NarrowFastPath;
 
   static LASTBIT_INLINE State identity() { return {-kInfinity, exactly<Weight>(0.0)}; }
 
@@ -50,8 +50,8 @@ struct LogCumSumExp {
 };
 
 struct ComplexLogCumSumExp : ComplexLogSum {
-  using NarrowStretch = ComplexStretch<false>;
-  using WideStretch = ComplexStretch<true>;
+  using NarrowFastPath = ComplexFastPath<false>;
+  using WideFastPath = ComplexFastPath<true>;
 
   static LASTBIT_INLINE Complex output(const State& state, Complex /*z*/) { return result(state); }
 };

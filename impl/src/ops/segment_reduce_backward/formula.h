@@ -50,7 +50,8 @@ struct TiedShares {
                       select(is_same(b.best, best), b.ties, 0.0)};
   }
 
-  /// Padding ties with the identity, but if that is the best then so is every element.
+  /// Padding equals the identity, and so can inflate the count of ties. That happens only if every
+  /// element equals the identity too, and then the count is the length.
   [[nodiscard]] LASTBIT_INLINE State finish(NoGuide::State, State found, Real length) const {
     return {Best::merge(initial, found.best), min(found.ties, length)};
   }

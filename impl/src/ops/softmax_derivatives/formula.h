@@ -7,8 +7,9 @@
 
 LASTBIT_BEGIN_LANES
 
-/// The peak, and a finite gradient there: the largest, or 0 in place of one that is not finite.
-struct Summit {
+/// Finds the row's largest input, and the gradient at that element as `centre`. Among tied inputs
+/// the largest gradient wins. A gradient that is not finite counts as 0.
+struct GradientAtPeak {
   struct State {
     Real peak;
     Real centre;
@@ -32,7 +33,7 @@ struct Summit {
 /// its backward too, since the Jacobian is symmetric.
 template <class A>
 struct CentredGradient : Derivative<A> {
-  using Guide = Summit;
+  using Guide = GradientAtPeak;
   using Number = typename A::Number;
   static constexpr bool kReusesTerms = true;
 
@@ -54,12 +55,12 @@ struct CentredGradient : Derivative<A> {
     return {a.total + b.total, a.moment + b.moment};
   }
 
-  static LASTBIT_INLINE State term(Summit::State top, const Perturbed<A>& x) {
+  static LASTBIT_INLINE State term(GradientAtPeak::State top, const Perturbed<A>& x) {
     const Number weight = A::weight(x.input, top.peak);
     return {weight, weight * A::difference(x.gradient, top.centre)};
   }
 
-  static LASTBIT_INLINE Summary finish(Summit::State top, State sum, Real /*length*/) {
+  static LASTBIT_INLINE Summary finish(GradientAtPeak::State top, State sum, Real /*length*/) {
     const Number reciprocal = A::inverse(sum.total);
     return {top.centre, sum.moment * reciprocal, reciprocal};
   }
@@ -102,7 +103,8 @@ struct LogSoftmaxBackward : Derivative<A> {
             a.gradient_at_peak + b.gradient_at_peak, a.at_peak + b.at_peak};
   }
 
-  /// An infinite peak does not count as one, and its weight or the lack of any then gives NaN.
+  /// x - peak is NaN for an infinite peak, so no element counts as being at it. A peak of +inf then
+  /// has a NaN weight, and with -inf the weights sum to 0. Both give NaN results.
   static LASTBIT_INLINE State term(Real peak, const Perturbed<A>& x) {
     const Mask at_peak = x.input - peak == 0.0;
     const Number gradient = A::number(x.gradient);

@@ -9,7 +9,7 @@
 
 LASTBIT_BEGIN_LANES
 
-/// It ignores NaN.
+/// The least and the greatest element of a row, ignoring NaN.
 struct Range {
   struct State {
     Real low;
@@ -65,7 +65,8 @@ struct Variance {
   using Element = Real;
   using Guide = Range;
   static constexpr int kPackItems = 4;
-  /// No number would add nothing, so NaN is skipped. A real one shows in the count.
+  /// No number is neutral for a sum of squared deviations, so the padding is NaN, which is skipped.
+  /// A NaN in the input is skipped too, but is noticed since the count falls short of the length.
   static constexpr double kPadding[] = {kNaN};
 
   double correction;

@@ -18,7 +18,7 @@ struct NarrowLog1p : OfOneReal {
 struct WideLog1p : OfOneReal {
   static constexpr int kPackItems = 2;
 
-  /// Below -1/2, 1 + x is exact. Above 2^900 the 1 is nothing.
+  /// Below -1/2, 1 + x is exact. Above 2^900, log1p(x) equals log(x) to far less than an ULP.
   static LASTBIT_INLINE Real apply(Real x) {
     const Mask is_low = x < -0.5;
     const Mask is_huge = x > 0x1p900;

@@ -1,7 +1,8 @@
-// Ways through up to 32 elements of a scan, as cpu/scan.h describes. Their terms share one anchor,
-// the highest element so far or among them, and the peak's term is summed with the others. That
-// leaves an absolute error, so they suit only lanes whose results cannot cancel against a small
-// peak, now or later.
+// The fast paths of logcumsumexp, for blocks of up to 32 elements; cpu/scan.h has their interface.
+// All terms of a block are taken relative to one anchor, the largest element up to the block's end.
+// Unlike the general path, they add the peak's own term to the others, which leaves an absolute
+// error. So they suit only lanes whose results cannot cancel against a small peak, in this block or
+// a later one.
 #pragma once
 
 #include <type_traits>
@@ -12,13 +13,13 @@
 LASTBIT_BEGIN_LANES
 
 /// Once results are past 1/2, an error of 2^-30.6 will do for narrow formats, and the coarse
-/// stretch has 2^-31.4. float64 needs 2^-54, and has 2^-54.7. Where results can cancel the anchor
+/// path has 2^-31.4. float64 needs 2^-54, and has 2^-54.7. Where results can cancel the anchor
 /// is at most -1/2, and the error is below 2^-46 of the peak, or 2^-56.5 in float64.
 template <class A, class State, bool kIsCoarse = !A::kIsWide>
-class RealStretch {
+class RealFastPath {
  public:
   using Sum = std::conditional_t<A::kIsWide, Twofold, Real>;
-  using Next = std::conditional_t<kIsCoarse, RealStretch<A, State, false>, void>;
+  using Next = std::conditional_t<kIsCoarse, RealFastPath<A, State, false>, void>;
 
   static LASTBIT_INLINE Real survey(const State& before) { return before.peak; }
   static LASTBIT_INLINE Real push(Real top, Real x) { return max(x, top); }
@@ -30,7 +31,7 @@ class RealStretch {
            top - before.peak < (A::kIsWide ? 16.0 : 64.0);
   }
 
-  LASTBIT_INLINE RealStretch(const State& before, Real top)
+  LASTBIT_INLINE RealFastPath(const State& before, Real top)
       : top_(top),
         carried_(normalised((scaled(before.rest, 1 / A::kUnit) + Real(1.0)) *
                             A::exp(A::difference(before.peak, top)))),
@@ -71,7 +72,7 @@ class RealStretch {
 /// or -1, and as many again for the other terms' size. Each term is off by 52 or 1.6 of its size,
 /// the logarithm by 64 or 0.1, and the phase by 6 before its last rounding.
 template <bool kIsWide>
-class ComplexStretch {
+class ComplexFastPath {
  public:
   using State = ComplexLogSum::State;
   using Sum = std::conditional_t<kIsWide, Phasor, Complex>;
@@ -94,7 +95,7 @@ class ComplexStretch {
            survey.phases < kLargeAngle && !has_bits(before.flags, ComplexLogSum::kInvalid);
   }
 
-  LASTBIT_INLINE ComplexStretch(const State& before, Survey survey)
+  LASTBIT_INLINE ComplexFastPath(const State& before, Survey survey)
       : top_(survey.top),
         carried_(compacted((before.lead + scaled(before.rest, 1 / kExtendedUnit)) *
                            exp_of_gap<A>(before.peak, top_))),
@@ -128,7 +129,8 @@ class ComplexStretch {
     }
   }
 
-  /// Any phasor of size 1 can lead.
+  /// The state's `lead` may be any phasor of modulus 1, so this takes 1 and puts the difference in
+  /// `rest`.
   [[nodiscard]] LASTBIT_INLINE State state() const {
     const Phasor rest{carried_.re + added_.re + Real(-A::kUnit), carried_.im + added_.im};
     State after = ComplexLogSum::identity();
