@@ -16,13 +16,6 @@ LIBRARIES = ("torch", "numpy", "scipy", "libm", "boost")
 
 
 @pytest.fixture(scope="module")
-def survey(command, tmp_path_factory):
-    """What `./run` does."""
-    folder = tmp_path_factory.mktemp("café runs") / "first run"
-    return folder, command("run", "--jobs", 2, "--out", folder)
-
-
-@pytest.fixture(scope="module")
 def finished_run(command, tmp_path_factory):
     folder = tmp_path_factory.mktemp("café runs") / "named run"
     named = ("soft_margin_loss", "expm1", "--dtype", "float32", "--family", "edge_cases")
@@ -30,8 +23,13 @@ def finished_run(command, tmp_path_factory):
     return folder, command("run", *named, *beside, "--out", folder)
 
 
-def test_a_first_run_covers_every_op_and_dtype_and_no_library(survey):
-    folder, done = survey
+@pytest.mark.parametrize(
+    "ops", [["amax", "softmax"], pytest.param(KERNELS, marks=pytest.mark.slow)]
+)
+def test_a_first_run_covers_every_op_and_dtype_and_no_library(execute, monkeypatch, tmp_path, ops):
+    monkeypatch.setattr(plan, "_ops", lambda _: [*ops, "exp"])
+    folder = tmp_path / "café runs"
+    done = execute("run", "--out", folder)
     assert done.returncode == 0, done.stdout
     assert done.stdout.splitlines()[-1] == f"Report: {folder}/report/index.html"
     for text in (done.stdout, (folder / "report/index.html").read_text()):
@@ -39,10 +37,10 @@ def test_a_first_run_covers_every_op_and_dtype_and_no_library(survey):
 
     run = store.load(folder)
     everything = {
-        (op.name, dtype, subject)
-        for op in _core.signatures()
-        for dtype in filter(op.accepts, _core.dtypes())
-        for subject in own_subjects_of(op.name)
+        (op, dtype, subject)
+        for op in ops
+        for dtype in filter(SIGNATURES[op].accepts, _core.dtypes())
+        for subject in own_subjects_of(op)
     }
     assert {(r["op"], r["dtype"], r["subject"]) for r in run.accuracy["results"]} == everything
     timed = {(t["op"], t["dtype"], t["subject"]) for t in run.timings}
@@ -170,6 +168,7 @@ def test_bench_times_what_is_named_beside_a_copy(command):
     assert "rows_of_1024" in command(*arguments).stdout
 
 
+@pytest.mark.slow
 def test_bench_times_other_libraries_on_the_same_calls(command):
     arguments = ("bench", "sum", "--dtype", "f32", "--subject", "lastbit", "--subject", "torch")
     timings = json.loads(command(*arguments, "--json").stdout)["timings"]

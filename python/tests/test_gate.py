@@ -127,6 +127,7 @@ def test_bad_usage(command, program, tmp_path):
         assert message in done.stderr
 
 
+@pytest.mark.slow
 def test_calibration_runs_both_methods(as_json):
     found = as_json(
         0, "gate", "--calibrate", "--trials", 1, "--seconds", 0.3, "--stretch", 0.001, "--load"

@@ -60,7 +60,11 @@ def test_a_sweep_finds_the_one_bad_input_and_saves_it(as_json, command, tmp_path
 
 
 @pytest.mark.parametrize(
-    ("name", "kind"), [("crashes", "crash"), ("expm1_unwritten_output", "unwritten")]
+    ("name", "kind"),
+    [
+        pytest.param("crashes", "crash", marks=pytest.mark.slow),
+        ("expm1_unwritten_output", "unwritten"),
+    ],
 )
 def test_a_sweep_reports_a_failed_call(as_json, broken, name, kind):
     found = as_json(1, "sweep", "expm1", "--subject", broken(name), "--dtype", "bf16")

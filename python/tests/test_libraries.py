@@ -4,11 +4,14 @@ import json
 import math
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from lastbit._names import SIGNATURES, is_function
+
+slow = partial(pytest.param, marks=pytest.mark.slow)
 
 FUNCTIONS = list(filter(is_function, SIGNATURES))
 EVERYONE = [
@@ -91,6 +94,7 @@ def test_each_function_is_the_one_that_the_libraries_mean(as_json):
     assert {("torch", "cbrt"), ("numpy", "erf"), ("libm", "gelu"), ("boost", "sin")} <= lacking
 
 
+@pytest.mark.slow
 def test_derivatives_go_through_autodiff(as_json):
     ops = [f"{op}_{mode}" for op in ("softmax", "log_softmax") for mode in ("backward", "jvp")]
     found = as_json(0, "check", *ops, *EVERYONE[:6], "--dtype", "double", "--family", "normal_0.01")
@@ -102,8 +106,9 @@ def test_derivatives_go_through_autodiff(as_json):
 
 @pytest.mark.parametrize(
     ("subject", "op", "dtype"),
-    [("jax", "softmax", "f64"), ("numpy", "logsumexp", "bf16"), ("scipy", "log_softmax", "f32"),
-     ("torch", "softmax_backward", "f32"), ("libm", "sinh", "f32"), ("boost", "lgamma", "f64")],
+    [slow("jax", "softmax", "f64"), ("numpy", "logsumexp", "bf16"),
+     slow("scipy", "log_softmax", "f32"), slow("torch", "softmax_backward", "f32"),
+     ("libm", "sinh", "f32"), ("boost", "lgamma", "f64")],
 )  # fmt: skip
 def test_snippets_give_what_was_reported(as_json, run_snippet, subject, op, dtype):
     family = "moderate" if op in FUNCTIONS else "normal_1"
@@ -129,7 +134,9 @@ def test_importing_lastbit_loads_no_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
-@pytest.mark.parametrize("op", ["segment_reduce", "segment_reduce_backward", "logsumexp_backward"])
+@pytest.mark.parametrize(
+    "op", ["segment_reduce", slow("segment_reduce_backward"), slow("logsumexp_backward")]
+)
 def test_a_finding_with_boundaries_or_a_reduced_gradient_replays(
     as_json, run_snippet, tmp_path, op
 ):
@@ -142,6 +149,7 @@ def test_a_finding_with_boundaries_or_a_reduced_gradient_replays(
     assert as_json(0, "replay", file, "--subject", "lastbit", "--ulps", 0.51)["passed"]
 
 
+@pytest.mark.slow
 def test_complex_log1p_is_graded_for_others_only_when_it_is_named(as_json):
     def dtypes(*flags):
         found = as_json(0, "check", "log1p", "--subject", "torch", "--family", "within_one", *flags)

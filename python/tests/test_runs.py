@@ -286,6 +286,7 @@ def test_a_worker_whose_subject_imports_other_code_is_refused(cluster, command, 
     assert not list(project.glob("run/journal/shard-*"))
 
 
+@pytest.mark.slow
 def test_at_the_deadline_a_cluster_ends_what_is_under_way_and_begins_no_more(cluster, project):
     def outlast(deadline):
         time.sleep(max(deadline - time.time(), 0) + 0.2)

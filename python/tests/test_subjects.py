@@ -183,6 +183,7 @@ def test_another_choice_is_a_convention_and_does_not_fail(as_json, broken):
     assert only_finding(result)[:2] == ("infinite_logit", ["inf"])
 
 
+@pytest.mark.slow
 def test_a_function_gets_the_arrays_that_its_annotation_names(as_json, tmp_path, run_snippet):
     (tmp_path / "my kernels.py").write_text(
         "import jax, torch\n"
