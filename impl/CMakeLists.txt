@@ -39,6 +39,8 @@ add_library(lastbit_kernels STATIC
 target_link_libraries(lastbit_kernels PUBLIC $<BUILD_INTERFACE:lastbit_internals> PRIVATE hwy::hwy TBB::tbb)
 target_compile_features(lastbit_kernels INTERFACE cxx_std_20)
 lastbit_compile_together(lastbit_kernels 0)
+# GCC limits inlining by the size of a whole batch, which would slow these inner loops by a fifth.
+set_source_files_properties(src/cpu/panel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 list(LENGTH lastbit_targets built)
 list(LENGTH lastbit_untuned_targets untuned)
 target_compile_definitions(lastbit_kernels PRIVATE
@@ -70,6 +72,10 @@ add_library(lastbit_naive STATIC
   src/naive/naive.cpp src/subjects/cpu.cpp src/subjects/gpu.cpp src/subjects/subject.cpp ${naive_sources})
 target_link_libraries(lastbit_naive PUBLIC lastbit::kernels)
 lastbit_compile_together(lastbit_naive 0)
+# With GCC's usual limit on inlining, some of these baselines would be slower than compiled apart.
+# A short loop that straddles two cache lines can take twice as long.
+target_compile_options(lastbit_naive PRIVATE -falign-loops=32
+  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=inline-unit-growth=150>)
 lastbit_link_whole(naive)
 
 add_subdirectory(src/cuda)

@@ -34,6 +34,10 @@ template <class Item, bool kToTile>
 void transpose_runs(const cpu::Transposition& items) {
   constexpr int kSide = kSquareSide<Item>;
   constexpr std::int64_t kSize = sizeof(Item);
+  // Copies, since the stores below could alias `items`.
+  std::byte* const base = items.base;
+  const Offsets* const offsets = items.starts;
+  const int operand = items.operand;
   std::byte* const tile = items.tile;
   const int lanes = items.lanes;
   const int steps = items.steps;
@@ -42,7 +46,7 @@ void transpose_runs(const cpu::Transposition& items) {
   for (int next = 0; next < lanes; next += kSide) {
     const int lane = std::min(next, lanes - kSide);
     std::byte* starts[kSide];
-    std::copy_n(items.runs + lane, kSide, starts);
+    for (int i = 0; i < kSide; ++i) starts[i] = base + offsets[lane + i][operand];
     for (int ahead = 0; ahead < steps; ahead += kSide) {
       const int step = std::min(ahead, steps - kSide);
       const auto in_run = [&](int i) LASTBIT_LAMBDA { return starts[i] + step * kSize; };

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/nest.h"
 #include "lastbit/dtype.h"
 #include "lastbit/runtime.h"
 
@@ -16,7 +17,10 @@ inline constexpr int kStrip = 32;
 struct Transposition {
   std::int64_t size;
   bool is_to_tile;
-  std::byte* const* runs;
+  /// Run i starts at base + starts[i][operand].
+  std::byte* base;
+  const Offsets* starts;
+  int operand;
   int lanes;
   int steps;
   std::byte* tile;

@@ -144,9 +144,8 @@ bool Panel::try_transpose(Channel channel, std::int64_t first, int count,
     return false;
   }
   std::byte* base = address(channel) + first * size;
-  std::byte* runs[kMostLanes];
-  for (int lane = 0; lane < lanes_; ++lane) runs[lane] = base + start_[lane][channel.operand];
-  converter_->transpose({size, kToTile, runs, lanes_, count, staging, width()});
+  converter_->transpose(
+      {size, kToTile, base, &start_[0], channel.operand, lanes_, count, staging, width()});
   return true;
 }
 
