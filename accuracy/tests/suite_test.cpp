@@ -81,13 +81,19 @@ TEST(Sweep, RefusesABlockThatItDoesNotHave) {
 }
 
 TEST(Completeness, EveryKernelHasAnOracleFamiliesAndANaiveVariant) {
-  const std::vector<std::string> with_oracle = oracle::ops();
-  for (const Signature& op : signatures()) {
-    EXPECT_FALSE(naive::variants(op.name).empty()) << op.name;
-    EXPECT_EQ(std::ranges::count(with_oracle, op.name), 1) << op.name;
+  // Only programs use matmul, so it alone has an oracle and no families.
+  std::vector<std::string> ops = {"matmul"};
+  for (const Signature& op : gradable_ops()) {
+    ops.push_back(op.name);
     for (const DType dtype : kDTypes) {
       EXPECT_EQ(families(op.name, dtype).empty(), !op.accepts(dtype)) << op.name;
     }
+  }
+  std::ranges::sort(ops);
+  EXPECT_EQ(ops, oracle::ops());
+  for (const Signature& op : signatures()) {
+    EXPECT_FALSE(naive::variants(op.name).empty()) << op.name;
+    EXPECT_EQ(suite(op.name).name, op.name);
   }
 }
 
