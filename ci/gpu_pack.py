@@ -18,11 +18,15 @@ _DEVELOPMENT_PACKAGES = (
     "libgtest-dev",
     "libhwy-dev",
     "libmpfi-dev",
+    "libopenblas-dev",
     "librapidcheck-dev",
     "libtbb-dev",
 )
 # What comes with the host's own compiler must not be replaced.
 _TOOLCHAIN = re.compile(r"lib(c6|c-|gcc|stdc\+\+|udev|crypt|nsl)")
+# Debian links to this folder's files only on installing, so the pack holds them one folder up.
+_OPENBLAS = "openblas-pthread/"
+_UNUSED = re.compile(_OPENBLAS + r"(.*[.]a$|liblapack|libblas|cmake|pkgconfig)")
 
 
 def _output(*command: str | Path) -> str:
@@ -54,7 +58,7 @@ def _packages() -> set[str]:
 def _files() -> Iterator[Path]:
     for line in _output("dpkg-query", "-L", *sorted(_packages())).splitlines():
         if line.startswith(("/usr/include/", "/usr/lib/", "/usr/share/cmake/")):
-            yield from [] if Path(line).is_dir() else [Path(line)]
+            yield from [] if Path(line).is_dir() or _UNUSED.search(line) else [Path(line)]
 
 
 def pack() -> None:
@@ -64,7 +68,7 @@ def pack() -> None:
     PACK.parent.mkdir(exist_ok=True)
     with tarfile.open(PACK, "w:gz", compresslevel=6) as archive:
         for path in _files():
-            archive.add(path, path.relative_to("/"))
+            archive.add(path, str(path.relative_to("/")).replace(_OPENBLAS, ""))
         archive.add(nanobind, "python/nanobind")
     size = PACK.stat().st_size
     if size > _MOST_BYTES:

@@ -15,6 +15,8 @@ add_custom_target(oracle_independence
   VERBATIM)
 add_dependencies(lastbit_oracle oracle_independence)
 
+add_subdirectory(graph)
+
 lastbit_add_tests(oracle lastbit::oracle Boost::headers)
 if(LASTBIT_TESTS)
   foreach(header lastbit/tensor.h math/exp.h ${PROJECT_SOURCE_DIR}/impl/src/math/half.h)

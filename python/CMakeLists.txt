@@ -13,6 +13,11 @@ lastbit_optimise(nanobind-static -O2)
 lastbit_compile_together(nanobind-static 0)
 nanobind_add_stub(lastbit_stubs MODULE _core OUTPUT _core.pyi PYTHON_PATH $<TARGET_FILE_DIR:_core> DEPENDS _core)
 
+nanobind_add_module(_graph NB_SUPPRESS_WARNINGS graph/module.cpp)
+target_include_directories(_graph PRIVATE ${PROJECT_SOURCE_DIR}/accuracy/src)
+target_link_libraries(_graph PRIVATE lastbit_graph)
+nanobind_add_stub(lastbit_graph_stubs MODULE _graph OUTPUT _graph.pyi PYTHON_PATH $<TARGET_FILE_DIR:_graph> DEPENDS _graph)
+
 string(TOUPPER ${CMAKE_BUILD_TYPE} build_type)
 string(STRIP "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}} ${LASTBIT_ARITHMETIC_FLAGS}" flags)
 set_source_files_properties(src/module.cpp PROPERTIES COMPILE_DEFINITIONS
@@ -24,8 +29,9 @@ add_custom_target(lastbit_origin
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${origin} -P ${PROJECT_SOURCE_DIR}/cmake/record_origin.cmake
   VERBATIM)
 
-add_custom_target(lastbit_package DEPENDS _core lastbit-bench lastbit-calibration lastbit_origin lastbit_stubs)
-install(TARGETS _core lastbit-bench lastbit-calibration DESTINATION lastbit COMPONENT package)
+add_custom_target(lastbit_package DEPENDS _core lastbit-bench lastbit-calibration lastbit_origin lastbit_stubs lastbit_graph_stubs)
+install(TARGETS _core _graph lastbit-bench lastbit-calibration DESTINATION lastbit COMPONENT package)
 install(FILES ${PROJECT_SOURCE_DIR}/accuracy/include/lastbit/subject.h
   DESTINATION lastbit/include/lastbit COMPONENT package)
-install(FILES ${origin} ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi DESTINATION lastbit COMPONENT package)
+install(FILES ${origin} ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi ${CMAKE_CURRENT_BINARY_DIR}/_graph.pyi
+  DESTINATION lastbit COMPONENT package)

@@ -154,6 +154,31 @@ Interval exp(const Interval& x) {
   });
 }
 
+Interval Interval::wave(int (*function)(mpfi_ptr, mpfi_srcptr)) const {
+  return upper() - lower() < 7 ? of(function, *this) : between(-1, 1);
+}
+
+Interval hull(const Interval& a, const Interval& b) {
+  if (mpfi_nan_p(a.value_) != 0) return a;
+  return mpfi_nan_p(b.value_) != 0 ? b : Interval::of(mpfi_union, a, b);
+}
+
+Interval max(const Interval& a, const Interval& b) {
+  if (mpfi_nan_p(a.value_) != 0) return a;
+  if (mpfi_nan_p(b.value_) != 0) return b;
+  Interval result;
+  mpfr_max(&result.value_->left, &a.value_->left, &b.value_->left, MPFR_RNDD);
+  mpfr_max(&result.value_->right, &a.value_->right, &b.value_->right, MPFR_RNDU);
+  sign_zeros(result.value_);
+  return result;
+}
+
+Interval erf(const Interval& x) {
+  return Interval::increasing(mpfr_erf, x, [](mpfr_ptr slope, mpfr_srcptr, mpfr_srcptr) {
+    mpfr_set_ui(slope, 2, MPFR_RNDU);
+  });
+}
+
 Interval erfc(const Interval& x) {
   Interval result;
   mpfr_erfc(&result.value_->left, &x.value_->right, MPFR_RNDD);

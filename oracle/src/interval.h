@@ -51,6 +51,10 @@ class Interval {
   /// A double near the interval, for choosing between formulas that are all valid.
   [[nodiscard]] double approximate() const { return mpfr_get_d(&value_->left, MPFR_RNDN); }
 
+  /// Doubles that enclose the interval. They are NaN if it has no value.
+  [[nodiscard]] double lower() const { return mpfr_get_d(&value_->left, MPFR_RNDD); }
+  [[nodiscard]] double upper() const { return mpfr_get_d(&value_->right, MPFR_RNDU); }
+
   /// Undecided unless the interval is narrower than kTightness ULP.
   [[nodiscard]] Reference to_reference(const Format& format, double scale) const;
 
@@ -63,12 +67,30 @@ class Interval {
   friend Interval abs(const Interval& x) { return of(mpfi_abs, x); }
   friend Interval sqrt(const Interval& x) { return of(mpfi_sqrt, x); }
   friend Interval log(const Interval& x) { return of(mpfi_log, x); }
+  friend Interval expm1(const Interval& x) { return of(mpfi_expm1, x); }
+  friend Interval tanh(const Interval& x) { return of(mpfi_tanh, x); }
+  friend Interval sin(const Interval& x) { return x.wave(mpfi_sin); }
+  friend Interval cos(const Interval& x) { return x.wave(mpfi_cos); }
+  friend Interval hull(const Interval& a, const Interval& b);
+  friend Interval max(const Interval& a, const Interval& b);
+  friend Interval erf(const Interval& x);
   friend Interval erfc(const Interval& x);
   friend Interval exp(const Interval& x);
   friend Interval log1p(const Interval& x);
   friend Interval atan(const Interval& x);
 
+  /// Whether it holds for every pair of numbers from the two.
+  friend bool is_below(const Interval& a, const Interval& b) {
+    return mpfr_less_p(&a.value_->right, &b.value_->left) != 0;
+  }
+  friend bool is_at_most(const Interval& a, const Interval& b) {
+    return mpfr_lessequal_p(&a.value_->right, &b.value_->left) != 0;
+  }
+
  private:
+  /// A sine or a cosine. MPFI would take unbounded time to reduce an angle beyond the doubles.
+  [[nodiscard]] Interval wave(int (*function)(mpfi_ptr, mpfi_srcptr)) const;
+
   /// Its value is unset. Allocation would cost as much as an addition, so limbs are reused.
   Interval();
 
