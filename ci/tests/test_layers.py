@@ -8,15 +8,16 @@ ROOT = Path(__file__).parents[2]
 
 # A part may use only those on earlier lines.
 PYTHON = """
-    lastbit_results lastbit._core
+    lastbit_results lastbit._core lastbit._graph
     lastbit_reports lastbit._names lastbit._system
     lastbit._kernels
     lastbit.ops
     lastbit.torch lastbit._files
     lastbit._subjects
     lastbit._grading lastbit._timing
-    lastbit.testing lastbit._checks
-    lastbit._runs lastbit._gate
+    lastbit._checks
+    lastbit._verify
+    lastbit.testing lastbit._runs lastbit._gate
     lastbit.cli
     lastbit.__init__ lastbit.__main__
 """

@@ -155,7 +155,9 @@ Interval exp(const Interval& x) {
 }
 
 Interval Interval::wave(int (*function)(mpfi_ptr, mpfi_srcptr)) const {
-  return upper() - lower() < 7 ? of(function, *this) : between(-1, 1);
+  const double width = upper() - lower();
+  if (std::isnan(width)) return width;
+  return width < 7 ? of(function, *this) : between(-1, 1);
 }
 
 Interval hull(const Interval& a, const Interval& b) {

@@ -15,6 +15,7 @@ from lastbit._kernels.runtime import (
     set_target,
 )
 from lastbit._subjects.declaration import subject
+from lastbit._verify.interface import Verification, verify
 
 __version__ = _core.VERSION
 _runtime.warn_of_another_processor()
@@ -22,6 +23,7 @@ _runtime.warn_of_another_processor()
 __all__ = [
     "Grade",
     "Unavailable",
+    "Verification",
     "Witness",
     "get_include",
     "get_num_threads",
@@ -32,6 +34,7 @@ __all__ = [
     "set_target",
     "subject",
     "testing",
+    "verify",
 ]
 
 

@@ -18,6 +18,8 @@ inline Cell beyond_finite(double mid, const Cell& a, const Cell& b, bool is_sure
 
 inline bool has_known_sign(const Cell& x) { return !within_noise(x, exactly(0)); }
 
+inline bool is_infinite(const Interval& x) { return is_at_most(kInfinity, abs(x)); }
+
 struct Neg {
   static Interval interval(const Interval& x) { return -x; }
   static Cell ball(const Rounder& /*round*/, const Cell& x) {
@@ -44,7 +46,12 @@ struct Sub {
 };
 
 struct Mul {
-  static Interval interval(const Interval& a, const Interval& b) { return a * b; }
+  static Interval interval(const Interval& a, const Interval& b) {
+    // MPFI takes zero times infinity for zero.
+    const Interval product = a * b;
+    const bool is_zero = is_at_most(product, 0) && is_at_most(0, product);
+    return is_zero && is_infinite(a + b) ? kNaN : product;
+  }
   static Cell ball(const Rounder& round, const Cell& a, const Cell& b) {
     const double mid = a.mid * b.mid;
     if (!std::isfinite(mid)) [[unlikely]] {
@@ -71,7 +78,11 @@ struct Square {
 };
 
 struct Div {
-  static Interval interval(const Interval& a, const Interval& b) { return a / b; }
+  static Interval interval(const Interval& a, const Interval& b) {
+    // MPFI gives some interval for 0 / 0 and for inf / inf, and takes the sign of a zero as it likes.
+    const bool may_be_zero = !is_below(0, abs(b));
+    return may_be_zero || (is_infinite(a) && is_infinite(b)) ? kNaN : a / b;
+  }
   static Cell ball(const Rounder& round, const Cell& a, const Cell& b) {
     const double mid = a.mid / b.mid;
     if (!std::isfinite(mid) || std::isinf(b.mid)) [[unlikely]] {

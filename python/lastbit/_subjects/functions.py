@@ -68,18 +68,24 @@ def _kind_asked_for(source: str, signature: inspect.Signature | None) -> ArrayKi
     return "numpy"
 
 
+def load_function(source: str, name: str) -> Callable[..., Any]:
+    """From a file or a module."""
+    module = _import(source)
+    first = name.partition(".")[0]
+    if not hasattr(module, first):
+        public = [each for each, value in vars(module).items() if callable(value)]
+        choose("function", first, [each for each in public if not each.startswith("_")][:50])
+    function: Callable[..., Any] = operator.attrgetter(name)(module)
+    if not callable(function):
+        raise ValueError(f"{name} is a {type(function).__name__}, not a function")
+    return function
+
+
 class FunctionAdapter(PythonAdapter):
     takes_programs = True
 
     def __init__(self, source: str, name: str) -> None:
-        module = _import(source)
-        first = name.partition(".")[0]
-        if not hasattr(module, first):
-            public = [each for each, value in vars(module).items() if callable(value)]
-            choose("function", first, [each for each in public if not each.startswith("_")][:50])
-        self._function = operator.attrgetter(name)(module)
-        if not callable(self._function):
-            raise ValueError(f"{name} is a {type(self._function).__name__}, not a function")
+        self._function = load_function(source, name)
         self._source, self._name = source, name
         self._signature = _signature(self._function)
         self._declared: Declaration = getattr(self._function, ATTRIBUTE, Declaration())

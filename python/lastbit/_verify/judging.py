@@ -1,0 +1,172 @@
+"""Judges one output against its exact value and its noise. docs/verify-method.md gives the rules."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from lastbit._graph import NOISE_LIMIT, ON_EDGE, OVERFLOWS, rms_limit
+from lastbit._verify.exact import Exact, Reals
+from lastbit._verify.precision import SINGLE, format_of
+
+Mask = NDArray[np.bool_]
+
+_SAMPLE = 20_000
+"""The most outputs that are sorted to count the distinct ones."""
+_STANDS_FOR_INFINITY = 1e4
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Of error over noise."""
+
+    worst: float = 0
+    rms: float = 0
+    rms_limit: float = math.inf
+    bias: float = 0
+    """The mean distance from the correctly rounded result, negative if it is toward zero."""
+    bias_limit: float = math.inf
+
+    @property
+    def fault(self) -> str | None:
+        if self.worst > NOISE_LIMIT:
+            return "worst"
+        if self.rms > self.rms_limit:
+            return "rms"
+        return "bias" if abs(self.bias) > self.bias_limit else None
+
+
+@dataclass(frozen=True)
+class Judged:
+    name: str
+    got: Tensor
+    exact: Reals
+    noise: Reals
+    ratios: Reals
+    """Error over noise, at the least that the radius allows. NaN where nothing was judged."""
+    figures: Figures
+    counts: Counter[str]
+    rejects_zeros: bool
+    is_zero: bool
+    """Whether zero is the exact result of all that was judged."""
+
+    @property
+    def worst_index(self) -> int:
+        return int(np.nan_to_num(self.ratios, nan=-1).argmax())
+
+
+def _distinct(values: Reals) -> int:
+    """Equal outputs have equal errors, so they count as one observation."""
+    return len(np.unique(values[:: len(values) // _SAMPLE + 1]))
+
+
+def _rms(ratios: Reals) -> float:
+    return float(np.sqrt(np.mean(np.square(np.minimum(ratios, 1e150)))))
+
+
+def _bias(got: Reals, exact: Reals, noise: Reals, dtype: torch.dtype) -> tuple[float, float]:
+    """With its limit.
+
+    Honest steps before the last rounding can all lean one way, as through a rounded constant. So
+    the limit is tight only where the last rounding is nearly all of the noise.
+    """
+    rounded = torch.from_numpy(exact).to(dtype).double().numpy()
+    bias = float(np.mean(np.sign(exact) * (got - rounded) / noise))
+    last = np.square(format_of(dtype).unit * exact / noise) + np.square(format_of(dtype).least / noise)
+    earlier = np.sqrt(np.maximum(1 - last, 0) + np.square(2 * SINGLE.unit * exact / noise))
+    return bias, 0.3 + 4 * float(np.mean(earlier)) + 2 / math.sqrt(_distinct(got))
+
+
+def _figures(got: Reals, exact: Reals, noise: Reals, ratios: Reals, dtype: torch.dtype) -> Figures:
+    # Outputs that are rightly zero would only dilute the others.
+    counts = (got != 0) | (ratios >= 1)
+    if not counts.all():
+        got, exact, noise, ratios = got[counts], exact[counts], noise[counts], ratios[counts]
+    if not len(ratios):
+        return Figures()
+    worst = float(ratios.max())
+    bias = _bias(got, exact, noise, dtype) if worst < math.inf else (0, math.inf)
+    return Figures(worst, _rms(ratios), rms_limit(_distinct(exact)), *bias)
+
+
+def _judge_integers(name: str, got: Tensor, exact: Exact) -> Judged:
+    limits = (0, 1) if got.dtype == torch.bool else (torch.iinfo(got.dtype).min, torch.iinfo(got.dtype).max)
+    fits = (exact.value >= limits[0]) & (exact.value <= limits[1]) & (exact.flags & OVERFLOWS == 0)
+    judged = fits & (exact.variance == 0) & (exact.radius == 0)
+    is_wrong = judged & (got.double().numpy().ravel() != exact.value)
+    ratios = np.where(is_wrong, math.inf, np.where(judged, 0, math.nan))
+    masks = {"judged": judged, "overflow": ~fits, "edge": fits & ~judged}
+    figures = Figures(math.inf, math.inf) if is_wrong.any() else Figures()
+    is_any, noise = bool(exact.value[judged].any()), np.zeros(len(ratios))
+    is_zero = bool(judged.any()) and not is_any
+    return Judged(name, got, exact.value, noise, ratios, figures, _counted(masks), is_any, is_zero)
+
+
+def _counted(masks: dict[str, Mask]) -> Counter[str]:
+    return Counter({key: int(np.count_nonzero(mask)) for key, mask in masks.items()})
+
+
+def _certify(exact: Exact, got: Reals, noise: Reals, wanted: Mask, seconds: float) -> None:
+    """Sends MPFR what the balls leave open, the worst first, and otherwise a sample to check them."""
+    if not len(candidates := np.flatnonzero(wanted)):
+        return
+    random = np.random.default_rng(len(got))
+    rough = np.nan_to_num(np.abs(got - exact.value) / noise, nan=math.inf)[candidates]
+    worst = candidates[[rough.argmax()]]
+    is_open = (exact.radius > noise / 2) & (exact.flags & ON_EDGE == 0)
+    if len(still_open := np.flatnonzero(wanted & is_open)):
+        order = np.concatenate([worst, still_open[[0, -1]], random.permutation(still_open)])
+        exact.narrow(order, noise / 2, seconds)
+    else:
+        exact.audit(np.concatenate([worst, random.choice(candidates, 3)]))
+
+
+@np.errstate(all="ignore")
+def judge(name: str, output: Tensor, exact: Exact, is_ordinary: bool, seconds: float) -> Judged:
+    """MPFR has `seconds` for the outputs that the balls leave open."""
+    if not output.is_floating_point():
+        return _judge_integers(name, output, exact)
+    got, value, form = output.double().numpy().ravel(), exact.value, format_of(output.dtype)
+    noise = np.sqrt(np.maximum(exact.variance, np.square(form.unit * value) + form.least**2))
+    is_finite, is_on_edge = np.isfinite(value), exact.flags & ON_EDGE != 0
+    overflows = (exact.flags & OVERFLOWS != 0) | (is_finite & (np.abs(value) > form.largest))
+    wanted = is_finite & ~overflows & np.isfinite(noise)
+    _certify(exact, got, noise, wanted, seconds)
+
+    # An infinity is as far off as the largest number is.
+    bounded = np.where(np.isinf(got) & (got * value > 0), np.sign(got) * form.largest, got)
+    ratios = np.maximum(np.abs(bounded - value - exact.rest) - exact.radius, 0) / noise
+    ratios[~np.isfinite(bounded)] = math.inf
+    is_flushed = wanted & (got == 0) & (np.abs(value) < torch.finfo(output.dtype).tiny)
+    is_flushed &= np.abs(value) - exact.radius > torch.finfo(output.dtype).tiny * 2 * form.unit
+    ratios[is_flushed & (ratios > 1)] = 0
+    judged = wanted & ((exact.radius <= noise / 2) | (ratios > NOISE_LIMIT))
+    columns = (bounded, value, noise, ratios)
+    figures = _figures(*(columns if judged.all() else (x[judged] for x in columns)), output.dtype)
+    ratios[~judged] = math.nan
+
+    is_lost = ~is_finite & ~overflows & (got != value) & ~(np.isnan(value) & np.isnan(got))
+    # On ordinary inputs an infinity is meant, as in a mask, and a moderate number is not one.
+    is_unmasked = is_lost & np.isinf(value) & (np.abs(got) < _STANDS_FOR_INFINITY) & is_ordinary
+    if is_unmasked.any():
+        ratios[is_unmasked], figures = math.inf, Figures(math.inf, math.inf)
+    masks = {
+        "judged": judged,
+        "widened": judged & is_on_edge,
+        "not finite": ~is_finite & ~overflows,
+        "overflow": overflows,
+        "edge": is_finite & ~overflows & ~judged & (is_on_edge | ~wanted),
+        "open": wanted & ~judged & ~is_on_edge,
+        "flushed": is_flushed & (noise < torch.finfo(output.dtype).tiny * 2),
+        "lost": is_lost,
+    }
+    sizes = (np.maximum(np.abs(value) - exact.radius, 0) / noise)[judged]
+    is_zero = len(sizes) > 0 and not sizes.any()
+    rejects_zeros = len(sizes) > 0 and not is_zero and (
+        sizes.max() > NOISE_LIMIT or _rms(sizes[sizes > 0]) > rms_limit(np.count_nonzero(sizes))
+    )
+    return Judged(name, output, value, noise, ratios, figures, _counted(masks), bool(rejects_zeros), is_zero)

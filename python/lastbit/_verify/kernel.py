@@ -1,0 +1,104 @@
+"""Runs the kernel under test, and finds the faults that need no arithmetic to see."""
+
+import traceback
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from lastbit._verify import calls
+from lastbit._verify.reference import Expectation, Output, changed
+from lastbit._verify.symbols import Unsupported
+from lastbit._verify.tracing import calling_line
+from lastbit_results.formatting import printable
+
+_LONGEST_MESSAGE = 200
+
+
+class Fault(Exception):
+    """`cause` continues a sentence whose subject is the kernel."""
+
+    def __init__(self, kind: str, cause: str) -> None:
+        super().__init__(kind, cause)
+        self.kind, self.cause = kind, cause
+
+
+def dtype_name(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+def describe_error(error: BaseException) -> str:
+    message = printable(str(error).strip().partition("\n")[0][:_LONGEST_MESSAGE])
+    line = calling_line(traceback.extract_tb(error.__traceback__))
+    return f"{type(error).__name__}{': ' if message else ''}{message}{line}"
+
+
+def matched_parameters(kernel: object, reference: object) -> dict[str, Tensor]:
+    """The kernel's own for each of the reference's: by name, or else by order.
+
+    A kernel that has none is taken to use the reference's.
+    """
+    theirs, own = calls.parameters_of(reference), calls.parameters_of(kernel)
+    if not own or not theirs:
+        own = theirs
+    elif own.keys() != theirs.keys():
+        if [x.shape for x in own.values()] != [x.shape for x in theirs.values()]:
+            raise Unsupported("its parameters match the kernel's neither by name nor by shape")
+        own = dict(zip(theirs, own.values(), strict=True))
+    return {f"parameter {name}": x for name, x in own.items()}
+
+
+def _check_form(got: Tensor, output: Output, inputs: Sequence[Tensor]) -> None:
+    if tuple(got.shape) != output.shape:
+        shapes = f"{list(got.shape)}, where the reference's has {list(output.shape)}"
+        raise Fault("shape", f"returns the wrong shape: its {output.name} has {shapes}")
+    # A reference may compute in float64 for its own sake.
+    usual = {x.dtype for x in inputs if x.is_floating_point()} | {torch.float32}
+    if got.dtype != output.dtype and not (output.dtype == torch.float64 and got.dtype in usual):
+        dtypes = f"{dtype_name(got.dtype)}, where the reference's is {dtype_name(output.dtype)}"
+        raise Fault("dtype", f"returns the wrong dtype: its {output.name} is {dtypes}")
+
+
+class Kernel:
+    def __init__(
+        self, function: Callable[..., Any], names: Sequence[str], parameters: dict[str, Tensor]
+    ) -> None:
+        self.function, self.names, self.parameters = function, names, parameters
+        self._slots = calls.Slots()
+
+    def run(self, given: calls.Input, expected: Expectation) -> list[Tensor]:
+        """A copy of each of the expected outputs. Raises Fault."""
+        arguments = self._slots.filled(given.arguments)
+        tensors = calls.named_tensors(arguments, self.names)
+        leaves = {name: (self.parameters | tensors)[name].requires_grad_() for name in expected.leaves}
+        wanted = {output.name: output for output in expected.outputs}
+        inputs = list(tensors.values())
+
+        def incoming(outputs: dict[str, Tensor]) -> dict[str, Tensor]:
+            assert expected.gradients is not None
+            for name in expected.gradients:
+                if name not in outputs:
+                    raise Fault("shape", "does not return the outputs that the reference does")
+                _check_form(outputs[name], wanted[name], inputs)
+            return {name: grad.clone() for name, grad in expected.gradients.items()}
+
+        try:
+            with calls.keeping_buffers(self.function):
+                gradients = None if expected.gradients is None else incoming
+                results = calls.call(self.function, arguments, leaves, gradients)
+        except (Fault, MemoryError):
+            raise
+        except Exception as error:
+            raise Fault("exception", f"raises {describe_error(error)}") from None
+        for name, before in calls.named_tensors(given.arguments, self.names).items():
+            if changed(name) in wanted:
+                results[changed(name)] = tensors[name]
+            elif not calls.have_same_bits(calls.span(before), calls.span(tensors[name])):
+                raise Fault("mutation", f"changes its input {name}, which the reference does not")
+        if results.keys() != wanted.keys():
+            counts = (sum(name.startswith("output") for name in each) for each in (results, wanted))
+            raise Fault("shape", "returns {} outputs, where the reference has {}".format(*counts))
+        for name, output in wanted.items():
+            _check_form(results[name], output, inputs)
+        return [results[name].detach().to("cpu", copy=True) for name in wanted]

@@ -1,0 +1,97 @@
+"""What the trials of one verification add up to."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from lastbit._verify.calls import have_same_bits
+from lastbit._verify.judging import Figures
+from lastbit._verify.kernel import Fault
+from lastbit._verify.trials import Trial
+
+BINS = 2.0 ** np.arange(-8, 12.5, 0.5)
+"""The edges of the histogram of error over noise. The outer bins take all that lies beyond."""
+
+_INACCURATE = ("worst", "rms", "bias")
+
+
+@dataclass(frozen=True)
+class Row:
+    words: str
+    state: str
+    """passed, failed, remark or unjudged."""
+    figures: Figures
+    judged: int
+    outputs: int
+    cause: str
+
+
+def _is_only_remark(trial: Trial) -> bool:
+    """-inf is a mask only to a formula that takes exponentials and sums them."""
+    ops = trial.expected.program.ops
+    takes_masks = bool(ops & {"nearby", "scan_logaddexp"}) or {"exp", "reduce_sum"} <= ops
+    return trial.given.is_extreme or (trial.given.has_masks and not takes_masks)
+
+
+@dataclass
+class Tally:
+    rows: list[Row] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    histogram: np.ndarray = field(default_factory=lambda: np.zeros(len(BINS) - 1, np.int64))
+    shown: Trial | None = None
+    """The first that failed, or else the worst."""
+    has_failed: bool = False
+    rejected: list[str] = field(default_factory=list)
+    """The inputs that the reference itself refused."""
+    left_out: list[str] = field(default_factory=list)
+    """Sentences on what was not tried."""
+    _last: Trial | None = None
+    _names: dict[str, None] = field(default_factory=dict)
+    _telling: set[str] = field(default_factory=set)
+    _zero: set[str] = field(default_factory=set)
+
+    def _find_cache(self, trial: Trial) -> None:
+        last, self._last = self._last, trial
+        if not last or last.kind or trial.kind not in _INACCURATE or not (worst := trial.worst):
+            return
+        before = {each.name: each.got for each in last.outputs}.get(worst.name)
+        if before is not None and before.double().any() and have_same_bits(before, worst.got):
+            cause = f"returns a cached result: its {worst.name} is that of the call before"
+            trial.fault, trial.earlier = Fault("cache", cause), last.given
+
+    def add(self, trial: Trial) -> None:
+        self._find_cache(trial)
+        counts = sum((each.counts for each in trial.outputs), Counter[str]())
+        is_remark = _is_only_remark(trial)
+        state = "passed" if counts["judged"] else "unjudged"
+        state = state if not trial.kind else "remark" if is_remark else "failed"
+        figures = trial.worst.figures if trial.worst else Figures()
+        outputs = sum(each.got.numel() for each in trial.outputs)
+        cause = trial.fault.cause if trial.fault else ""
+        self.rows.append(Row(trial.given.words, state, figures, counts["judged"], outputs, cause))
+        if is_remark:
+            return
+        self.counts += counts
+        for each in trial.outputs:
+            ratios = each.ratios[~np.isnan(each.ratios)].clip(BINS[0], BINS[-1] * 0.99)
+            self.histogram += np.bincount((2 * np.log2(ratios / BINS[0])).astype(int), minlength=len(self.histogram))
+            self._names |= {each.name: None} if each.got.numel() else {}
+            self._telling |= {each.name} if each.rejects_zeros else set()
+            self._zero |= {each.name} if each.is_zero and trial.given.is_ordinary else set()
+        if not self.has_failed and (trial.kind or not self.shown or trial.ratio > self.shown.ratio):
+            self.shown, self.has_failed = trial, bool(trial.kind)
+
+    def with_state(self, *states: str) -> list[Row]:
+        return [row for row in self.rows if row.state in states]
+
+    @property
+    def always_zero(self) -> list[str]:
+        return [name for name in self._names if name in self._zero - self._telling]
+
+    @property
+    def unproven(self) -> list[str]:
+        """The outputs for which zeros would have passed, other than those that are zero."""
+        if not self._telling:
+            return list(self._names) or ["output"]
+        return [name for name in self._names if name not in self._telling | self._zero]

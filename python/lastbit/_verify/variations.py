@@ -1,0 +1,196 @@
+"""Other values for the floating inputs, of the kinds on which faults show."""
+
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_map_only
+
+from lastbit._verify.calls import Arguments, Input, tensors_of
+
+ESSENTIAL = 7
+"""How many of the first kinds a pass needs, on all inputs together."""
+
+
+class Draw:
+    """Fresh float64 values with the mean, the spread and any one sign of an example's."""
+
+    def __init__(self, example: Tensor, random: torch.Generator) -> None:
+        self.example, self.random, self.limits = example, random, torch.finfo(example.dtype)
+        x = example.detach().to("cpu", torch.float64)
+        is_finite = x.isfinite()
+        finite = x[is_finite] if is_finite.any() else torch.zeros(1, dtype=x.dtype)
+        centre, spread = float(finite.mean()), float(finite.std(correction=0))
+        self.size = math.hypot(centre, spread) or 1
+        spread = spread if spread > self.size / 1e9 else self.size / 2
+        fresh = centre + spread * torch.randn(x.shape, generator=random, dtype=x.dtype)
+        # An example that lies within [0, 1] or is positive may have to.
+        if finite.any() and finite.min() >= 0:
+            fresh = fresh.abs()
+            fresh = 1 - (fresh % 2 - 1).abs() if finite.max() <= 1 else fresh
+        self.values = torch.where(is_finite, fresh, x)
+
+    @property
+    def is_narrow(self) -> bool:
+        return self.limits.max < 2**20
+
+    def chosen(self, share: float) -> Tensor:
+        return torch.rand(self.values.shape, generator=self.random) < share
+
+    def stored(self, values: Tensor) -> Tensor:
+        limit = self.limits.max
+        values = torch.where(values.isinf(), values, values.clamp(-limit, limit))
+        return torch.empty_like(self.example, requires_grad=False).copy_(values)
+
+
+def _scaled(exponent: int, draw: Draw) -> Tensor | None:
+    if draw.is_narrow and abs(exponent) > 10:
+        return None
+    return draw.stored(draw.values * 2.0**exponent)
+
+
+def _at_top(is_positive: bool, draw: Draw) -> Tensor | None:
+    values = draw.values.abs() if is_positive else draw.values
+    return draw.stored(values / draw.size * draw.limits.max / 4) if draw.is_narrow else None
+
+
+def _at_bottom(draw: Draw) -> Tensor | None:
+    return draw.stored(draw.values / draw.size * draw.limits.tiny * 2) if draw.is_narrow else None
+
+
+def _positive(draw: Draw) -> Tensor:
+    return draw.stored(draw.values.abs())
+
+
+def _offset(factor: int, draw: Draw) -> Tensor:
+    """The spread is kept above the spacing of the dtype there, so that the values still differ."""
+    offset = math.copysign(min(abs(factor) * draw.size, draw.limits.max / 4), factor)
+    return draw.stored(offset + draw.values * max(abs(offset) * draw.limits.eps / draw.size, 1))
+
+
+def _with_large(position: int, draw: Draw) -> Tensor:
+    rows = torch.atleast_1d(draw.values)
+    rows[..., position] = (1 + rows[..., position].abs() / draw.size / 4) * draw.size * 1024
+    return draw.stored(draw.values)
+
+
+def _equal(draw: Draw) -> Tensor:
+    level = draw.size * (0.5 + float(torch.rand((), generator=draw.random)) / 2)
+    return draw.stored(torch.full_like(draw.values, level))
+
+
+def _with_zeros(draw: Draw) -> Tensor:
+    values = draw.values.masked_fill(draw.chosen(0.3), 0)
+    if values.ndim > 1 and values.numel() > values.shape[-1]:
+        values[(0,) * (values.ndim - 1)] = 0
+    return draw.stored(values)
+
+
+def _masked(is_leading: bool, draw: Draw) -> Tensor | None:
+    """Each row keeps an element."""
+    if draw.values.ndim == 0 or draw.example.dtype.itemsize == 1:
+        return None
+    length = draw.values.shape[-1]
+    mask = torch.arange(length) < length * 3 // 4 if is_leading else draw.chosen(0.3)
+    mask[..., -1 if is_leading else 0] = False
+    return draw.stored(draw.values.masked_fill(mask, -math.inf))
+
+
+def _with_gaps(draw: Draw) -> Tensor | None:
+    if draw.values.ndim == 0:
+        return None
+    x = draw.stored(draw.values)
+    other = draw.stored(draw.values.flip(-1) + draw.size)
+    return torch.stack([other, x], -1)[..., 1]
+
+
+def _transposed(draw: Draw) -> Tensor | None:
+    return draw.stored(draw.values).mT.contiguous().mT if draw.values.ndim > 1 else None
+
+
+@dataclass(frozen=True)
+class Kind:
+    words: str
+    make: Callable[[Draw], Tensor | None]
+    """None where it does not apply."""
+    is_ordinary: bool = False
+    is_extreme: bool = False
+    has_masks: bool = False
+
+
+def _scaling(exponent: int) -> Kind:
+    return Kind(f"scaled by 2^{exponent}", partial(_scaled, exponent), is_extreme=abs(exponent) > 20)
+
+
+POSITIVE = Kind("made positive", _positive)
+_KINDS = (
+    Kind("drawn afresh", partial(_scaled, 0), is_ordinary=True),
+    _scaling(-7),
+    _scaling(3),
+    POSITIVE,
+    Kind("offset by 4096 times its size", partial(_offset, 4096)),
+    Kind("with a large last element in each row", partial(_with_large, -1)),
+    Kind("with a stride of 2", _with_gaps),
+    *map(_scaling, (-3, 7, -10, 10, -20, 20)),
+    Kind("scaled to the bottom of its dtype's range", _at_bottom),
+    Kind("scaled to the top of its dtype's range", partial(_at_top, False)),
+    Kind("positive, at the top of its dtype's range", partial(_at_top, True)),
+    Kind("offset by 8 times its size", partial(_offset, 8)),
+    Kind("offset by -128 times its size", partial(_offset, -128)),
+    Kind("with a large first element in each row", partial(_with_large, 0)),
+    Kind("with all elements equal", _equal),
+    Kind("with zeros, and a row of them", _with_zeros),
+    Kind("all zero", lambda draw: draw.stored(torch.zeros_like(draw.values))),
+    Kind("with scattered masks of -inf", partial(_masked, False), has_masks=True),
+    Kind("with the start of each row masked by -inf", partial(_masked, True), has_masks=True),
+    Kind("transposed in memory", _transposed),
+    *map(_scaling, (-40, 40)),
+)
+
+
+class Variations:
+    def __init__(self, names: Sequence[str], fixed: Collection[int], seed: int) -> None:
+        self._names, self._fixed = names, fixed
+        self._random = torch.Generator().manual_seed(seed)
+
+    def next_seed(self) -> int:
+        return int(torch.randint(2**62, (), generator=self._random))
+
+    def places(self, arguments: Arguments) -> list[int]:
+        """Of the arguments that may be varied."""
+        return [
+            at
+            for at, argument in enumerate(arguments)
+            if at not in self._fixed
+            and any(x.is_floating_point() and x.numel() for x in tensors_of(argument))
+        ]
+
+    def vary(self, arguments: Arguments, kind: Kind, places: Sequence[int]) -> Input | None:
+        varied: dict[str, None] = {}
+
+        def replace(at: int, x: Tensor) -> Tensor:
+            is_open = at in places and x.is_floating_point() and x.numel() > 0
+            new = kind.make(Draw(x, self._random)) if is_open else None
+            if new is not None:
+                varied[self._names[at]] = None
+            return x if new is None else new
+
+        new = tuple(tree_map_only(Tensor, partial(replace, at), x) for at, x in enumerate(arguments))
+        if not varied:
+            return None
+        *others, last = varied
+        subject = f"{', '.join(others)} and {last} each" if others else last
+        marks = kind.is_ordinary, kind.is_extreme, kind.has_masks
+        return Input(f"{subject} {kind.words}", new, self.next_seed(), *marks)
+
+    def together(self, arguments: Arguments) -> Iterator[Input]:
+        places = self.places(arguments)
+        return filter(None, (self.vary(arguments, kind, places) for kind in _KINDS))
+
+    def alone(self, arguments: Arguments) -> Iterator[Input]:
+        places = self.places(arguments)
+        pairs = [(kind, at) for kind in _KINDS[1:] for at in places if len(places) > 1]
+        return filter(None, (self.vary(arguments, kind, [at]) for kind, at in pairs))
