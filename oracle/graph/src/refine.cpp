@@ -13,7 +13,8 @@ namespace {
 constexpr int kMostDepth = 2000;
 constexpr std::size_t kMostKept = 1 << 20;
 
-Interval anything() { return Interval::between(-kInfinity, kInfinity); }
+// A result that is not known may be NaN, so no wide interval could stand for it.
+Interval anything() { return kNaN; }
 
 class Refiner {
  public:

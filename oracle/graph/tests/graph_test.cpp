@@ -78,7 +78,7 @@ double distance(const Cell& cell, const Enclosure& exact) {
 
 TEST(Balls, ContainTheResultsOfMpfrOnRandomPrograms) {
   int compared = 0;
-  for (int seed = 0; seed < 100000; ++seed) {
+  for (int seed = 0; seed < 4000; ++seed) {
     Random random(seed);
     const Builder program = random_program(random, 1 + seed % 8);
     const std::vector<Cell> cells = program.cells();

@@ -14,7 +14,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from lastbit._verify import moves
+from lastbit._verify import complex_ops, moves
 from lastbit._verify.lowering import RULES
 from lastbit._verify.lowering.pointwise import cast
 from lastbit._verify.memory import Memory, as_data
@@ -101,6 +101,11 @@ class Tracer(TorchDispatchMode):
         is_alias = op.is_view or torch.Tag.inplace_view in op.tags or name in _ALIASES | _CHECKS
         if is_aten and is_alias and not op._can_decompose():
             return op(*args, **kwargs)
+        if name in ("polar", "complex") or any(x.is_complex() for x in _tensors(args)):
+            if op._schema.is_mutable or name not in complex_ops.DECOMPOSITIONS:
+                raise Unsupported("lastbit has no formula for it on complex numbers")
+            with self:
+                return complex_ops.DECOMPOSITIONS[name](*args, **kwargs)
         if self._is_concrete(op, name, args, kwargs):
             result = op(*args, **kwargs)
             if not any(x.is_floating_point() or x.is_complex() for x in _tensors(result)):
@@ -232,7 +237,7 @@ def tracing(inputs: Sequence[Tensor], most_seconds: float) -> Iterator[Memory]:
     try:
         for x in inputs:
             if x.is_floating_point() or x.is_complex():
-                tracer.memory.add_input(x)
+                tracer.memory.add_input(torch.view_as_real(x) if x.is_complex() else x)
     except Unsupported as error:
         raise Unsupported(f"an input, since {error}") from None
     had_onednn = torch._C._get_mkldnn_enabled()

@@ -159,6 +159,13 @@ def _round(x: Symbol, decimals: int = 0) -> Symbol:
     return step("round", x * 10.0**decimals) / 10.0**decimals
 
 
+@lowers("fake_quantize_per_tensor_affine_cachemask")
+def _fake_quantize(x: Symbol, scale: float, zero: int, low: int, high: int) -> tuple[Symbol, Symbol]:
+    level = step("round", x / scale)
+    is_within = negated(maximum(level < low - zero, level > high - zero))
+    return clamp(level, low - zero, high - zero) * scale, is_within
+
+
 @lowers("lerp")
 def _lerp(start: Symbol, end: Symbol, weight: Value) -> Symbol:
     """Honest code may start from either end, or weigh both."""
