@@ -1,11 +1,13 @@
 """Accuracy checks for other people's test suites."""
 
+from collections.abc import Callable
 from os import PathLike
 from typing import Any
 
 from lastbit._grading.arrays import Grade, grade
+from lastbit._verify.interface import Verification, verify
 
-__all__ = ["assert_accurate"]
+__all__ = ["assert_accurate", "assert_verified"]
 
 
 def assert_accurate(
@@ -30,4 +32,15 @@ def assert_accurate(
         limit = f"{ulps} ULP" if ulps is not None else budget or "lastbit's contract"
         claim = "is not" if found.verdict == "failed" else "could not be shown to be"
         raise AssertionError(f"{op} {claim} within {limit}\n{found.explanation}")
+    return found
+
+
+def assert_verified(
+    kernel: Callable[..., Any], reference: Callable[..., Any], inputs: Any, **options: Any
+) -> Verification:
+    """As `lastbit.verify`, but raises AssertionError unless the verdict is "passed"."""
+    __tracebackhide__ = True
+    found = verify(kernel, reference, inputs, **options)
+    if not found.passed:
+        raise AssertionError(found.explanation)
     return found

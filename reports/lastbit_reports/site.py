@@ -74,7 +74,7 @@ def _write_timelines(history: History, out: folder.Folder, mapper: Mapper) -> Ti
     return found
 
 
-def _templates(**names: Any) -> jinja2.Environment:
+def make_templates(**names: Any) -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=True,
@@ -117,7 +117,7 @@ def write(history: History, out: folder.Folder, mapper: Mapper = in_turn) -> Pat
         out.write(name, (_TEMPLATES / name).read_bytes())
 
     changed = changes.of_each(history.nights)
-    templates = _templates(
+    templates = make_templates(
         run=run,
         history=history,
         sections=sections,

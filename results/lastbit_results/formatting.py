@@ -22,6 +22,17 @@ def number(value: float | None, digits: int = 3) -> str:
     return f"{value:,.{max(digits - 1 - math.floor(math.log10(value)), 0)}f}"
 
 
+def ratio(value: float) -> str:
+    """Of error over noise, which may be negative or infinite."""
+    if math.isinf(value):
+        return "\N{INFINITY}"
+    return (
+        f"{value:.2f}".replace("-0.00", "0.00")
+        if abs(value) < 10
+        else "-" * (value < 0) + number(abs(value))
+    )
+
+
 def ulps(value: float) -> str:
     """Rounded up below 10, so that an error never reads as within a budget that it exceeds."""
     if value >= _SATURATED:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from lastbit_results import files
-from lastbit_results.formats import RUN, Format
+from lastbit_results.formats import RUN, Document, Format
 from lastbit_results.schema import Accuracy, Run, RunInfo, Timings
 
 LAST_FILE = "run.json"
@@ -68,6 +68,10 @@ def read(path: Path, kind: type[_Content], of: Format = RUN) -> _Content:
     version = document.get("version") if isinstance(document, dict) else None
     if not of.has(version, path):
         raise damaged(path, f"is not a lastbit result file: its version is {version!r}")
+    return validated(path, document, kind, of)
+
+
+def validated(path: Path, document: Document, kind: type[_Content], of: Format) -> _Content:
     try:
         content: _Content = _validator(kind).validate_python(of.migrated(document))
     except ValidationError as error:

@@ -79,7 +79,8 @@ struct Square {
 
 struct Div {
   static Interval interval(const Interval& a, const Interval& b) {
-    // MPFI gives some interval for 0 / 0 and for inf / inf, and takes the sign of a zero as it likes.
+    // MPFI gives some interval for 0 / 0 and for inf / inf, and takes the sign of a zero as it
+    // likes.
     const bool may_be_zero = !is_below(0, abs(b));
     return may_be_zero || (is_infinite(a) && is_infinite(b)) ? kNaN : a / b;
   }

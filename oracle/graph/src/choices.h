@@ -72,6 +72,17 @@ struct Chosen : Equal {
   }
 };
 
+/// The first operand, with the noise of its distance from the second, which is the maximum of its
+/// row. That is all that a softmax sees, so a clear winner has none.
+struct Relative {
+  static Interval interval(const Interval& x, const Interval& /*top*/) { return x; }
+  static Cell ball(const Rounder& /*round*/, const Cell& x, const Cell& top) {
+    const bool is_winner = x.mid == top.mid && x.radius == top.radius;
+    const double variance = is_winner || !std::isfinite(x.mid) ? 0 : x.variance + top.variance;
+    return {x.mid, x.radius, variance, 0, x.flags};
+  }
+};
+
 struct IsNan {
   static Interval interval(const Interval& x) { return truth(false, is_at_most(x, x.upper())); }
   static Cell ball(const Rounder& /*round*/, const Cell& x) {

@@ -30,7 +30,7 @@ bool visit_pointwise(std::string_view op, auto visit) {
          is("exp", Exp()) || is("expm1", Expm1()) || is("log", Log()) || is("log1p", Log1p()) ||
          is("sqrt", Sqrt()) || is("root", Root()) || is("sin", Sin()) || is("cos", Cos()) ||
          is("sigmoid", Sigmoid()) || is("tanh", Tanh()) || is("atan", Atan()) || is("erf", Erf()) ||
-         is("erfc", Erfc());
+         is("erfc", Erfc()) || is("relative", Relative());
 }
 
 /// Calls visit(std::type_identity<Fold>, is_scan) for "reduce_NAME" and "scan_NAME".

@@ -15,8 +15,8 @@ using Names = std::vector<std::string>;
 const Names kUnary{"neg",   "square", "cast",  "share", "abs",  "floor",   "round", "exp",
                    "expm1", "log",    "log1p", "sqrt",  "root", "sin",     "cos",   "sigmoid",
                    "tanh",  "atan",   "erf",   "erfc",  "sort", "argsort", "isnan"};
-const Names kBinary{"add",       "sub",  "mul",   "div",     "max",
-                    "logaddexp", "less", "equal", "perturb", "matmul"};
+const Names kBinary{"add",  "sub",   "mul",     "div",      "max",   "logaddexp",
+                    "less", "equal", "perturb", "relative", "matmul"};
 const Names kFolds{"sum", "prod", "max", "logaddexp", "argmax"};
 
 std::vector<double> normal(Random& random, std::size_t count, double spread = 1, double mean = 0) {

@@ -1,7 +1,7 @@
 """Saved cases, for `lastbit replay`. docs/results.md describes the file.
 
 A call of a named op is written in version 1 of the format, which is shorter and which every release
-reads. Version 2 holds any program.
+reads. Version 2 holds any program of named ops. Version 3 adds the formulas that `verify` saves.
 """
 
 import hashlib
@@ -107,7 +107,7 @@ def _as_program(document: Document) -> Document:
     return {**document, "call": Call(name=op, nodes=[node], inputs=inputs, output_layouts=outputs)}
 
 
-FORMAT = Format([_as_program])
+FORMAT = Format([_as_program, lambda document: document])
 
 
 def _as_named_op(call: Any) -> Document:
@@ -183,11 +183,17 @@ class SavedCase:
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         if not (path := folder / self.file_name).exists():
-            store.write(path, self.content, 1 if self.call.name in SIGNATURES else FORMAT.version)
+            store.write(path, self.content, 1 if self.call.name in SIGNATURES else 2)
 
 
-def load(path: Path) -> SavedCase:
-    case = store.read(path, _File, FORMAT)
+def read(path: Path) -> Document:
+    """A case of any kind, in the current version."""
+    return store.read(path, Document, FORMAT)
+
+
+def load(path: Path, document: Document | None = None) -> SavedCase:
+    """A case of named ops. `document` is what read() gave, if that was called."""
+    case = store.validated(path, document or read(path), _File, FORMAT)
     try:
         call = decode(case["call"])
     except ValueError as error:

@@ -1,13 +1,21 @@
 """Calls a kernel or a reference on copies of an input, and collects what is to be judged."""
 
+import textwrap
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
+
+from lastbit_results.formatting import printable
+
+_LIBRARIES = tuple(f"{Path(file).parent}/" for file in (torch.__file__, __file__))
+_LONGEST_LINE = 100
 
 Arguments = tuple[Any, ...]
 Gradients = Callable[[dict[str, Tensor]], dict[str, Tensor]]
@@ -119,6 +127,17 @@ def call(
         if gradients is not None:
             outputs |= _differentiated(outputs, leaves, gradients)
     return outputs
+
+
+def calling_line(frames: Sequence[traceback.FrameSummary]) -> str:
+    """Where the user's code was, if it is in this stack, which may go on into PyTorch."""
+    calls = [at for at, frame in enumerate(frames) if frame.filename == __file__]
+    own = [f for f in frames[max(calls, default=0) :] if not f.filename.startswith(_LIBRARIES)]
+    if not own:
+        return ""
+    place = f"{Path(own[-1].filename).name}:{own[-1].lineno}"
+    line = textwrap.shorten(own[-1].line or "", _LONGEST_LINE, placeholder=" ...")
+    return printable(f", at {place}: `{line}`" if line else f", at {place}")
 
 
 class Slots:

@@ -11,13 +11,13 @@ from lastbit._verify.calls import Input, tensors_of
 from lastbit._verify.kernel import Kernel, describe_error
 from lastbit._verify.precision import Precision
 from lastbit._verify.reference import Reference, Rejected
+from lastbit._verify.symbols import TooLarge
 from lastbit._verify.tally import Tally
-from lastbit._verify.tracing import TooLarge
 from lastbit._verify.variations import ESSENTIAL, POSITIVE, Variations
 
 # As shares of `seconds`.
 _FOR_ONE_SIZE = 1 / 150
-_FOR_MPFR = 1 / 600
+_FOR_MPFR = 1 / 1500
 _FOR_MPFR_ON_THE_EXAMPLE = 1 / 60
 
 
@@ -69,11 +69,15 @@ class Campaign:
             return 0
         # A narrow accumulator stalls only on a long sum of one sign.
         is_long = any(size > max(256, sized.defaults[name]) for name, size in chosen.items())
-        if is_long and (positive := variations.vary(arguments, POSITIVE, variations.places(arguments))):
+        if is_long and (
+            positive := variations.vary(arguments, POSITIVE, variations.places(arguments))
+        ):
             self._attempt(replace(positive, words=f"{words}, {positive.words}", sizes=chosen))
         elements = sum(x.numel() for x in tensors_of(arguments))
         outputs = sum(math.prod(each.shape) for each in trial.expected.outputs)
-        return trial.expected.program.seconds + trial.kernel_seconds + (elements + 4 * outputs) * 2e-8
+        return (
+            trial.expected.program.seconds + trial.kernel_seconds + (elements + 4 * outputs) * 2e-8
+        )
 
     def _lengthen(self, sized: sizes.SizedInputs, name: str, variations: Variations) -> None:
         """The next length is tried if the cost, growing as it last did, stays affordable."""
@@ -99,7 +103,9 @@ class Campaign:
                 tally.add(self.trial(example, _FOR_MPFR_ON_THE_EXAMPLE))
             except Rejected as error:
                 cause = describe_error(error.__cause__ or error)
-                raise ValueError(f"on the example, the reference raises {cause}") from error.__cause__
+                raise ValueError(
+                    f"on the example, the reference raises {cause}"
+                ) from error.__cause__
             self._attempt_all(variations.together(example.arguments))
             for chosen in sized.short() if sized else ():
                 assert sized
@@ -117,4 +123,6 @@ class Campaign:
                     f"only {len(tally.rows)} inputs fitted in {self.seconds:g} seconds, and a pass "
                     f"needs {ESSENTIAL + 1}"
                 ) from None
-            tally.left_out.append(f"the other variations, since the {self.seconds:g} seconds ran out")
+            tally.left_out.append(
+                f"the other variations, since the {self.seconds:g} seconds ran out"
+            )

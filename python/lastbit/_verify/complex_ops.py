@@ -32,6 +32,7 @@ def _copy(x: Tensor, dtype: torch.dtype | None = None, **_: Any) -> Tensor:
 
 DECOMPOSITIONS: dict[str, Callable[..., Tensor]] = {
     "mul": _mul,
+    "sum": lambda x, *where, **more: _joined(*(part.sum(*where, **more) for part in _parts(x))),
     "clone": _copy,
     "_to_copy": _copy,
     "complex": _joined,

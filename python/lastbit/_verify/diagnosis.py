@@ -1,12 +1,14 @@
-"""What a failure's pattern says of its cause: where the bad outputs lie, and what precision fits."""
+"""Hints at the cause of a failure: where the bad outputs lie, and what precision fits them."""
+
+from contextlib import suppress
 
 import numpy as np
 
 from lastbit._graph import NOISE_LIMIT, OutOfTime
 from lastbit._verify import precision, trials
 from lastbit._verify.campaign import Campaign
-from lastbit._verify.judging import Judged
-from lastbit._verify.tracing import TooLarge
+from lastbit._verify.judging import Figures, Judged
+from lastbit._verify.symbols import TooLarge
 
 # From the widest. Each has what the sentence calls it.
 _NARROWER: tuple[tuple[str, precision.Named], ...] = (
@@ -18,26 +20,54 @@ _NARROWER: tuple[tuple[str, precision.Named], ...] = (
     ("sums in bfloat16", {"sums": "bfloat16"}),
     ("float8 products", {"products": "float8_e4m3fn"}),
 )
-_LEAST_RMS = 0.02
+_LEAST_RMS = 0.01
 """Below this a precision only hides the error, since its own roundings would be larger."""
 _CHANCE = 1e-3
 
 
+def _bad(output: Judged) -> tuple[np.ndarray, float]:
+    """With the limit that they exceed."""
+    limit = NOISE_LIMIT if output.figures.fault == "worst" else output.figures.rms_limit
+    return (output.ratios > limit).reshape(tuple(output.got.shape)), limit
+
+
+def _is_lopsided(figures: Figures) -> bool:
+    """Roundings scatter, unless a narrow accumulator stalls. A wrong constant does not."""
+    return abs(figures.bias) > 0.9 * figures.rms
+
+
 def narrower_precision(campaign: Campaign, failure: trials.Trial) -> str | None:
-    if failure.fault or not (worst := failure.worst) or failure.kind == "bias":
+    """One explains a failure if it covers it, and has errors of that size on most inputs too."""
+    if failure.kind not in ("worst", "rms") or not (worst := failure.worst):
         return None
-    expect = campaign.reference.trace(failure.given)
-    got = [each.got for each in failure.outputs]
-    for words, named in _NARROWER:
-        try:
-            expected = expect(precision.parse(named))
-            trial = trials.judge(failure.given, expected, got, campaign.end, 0)
-        except (OutOfTime, TooLarge):
-            return None
-        again = next(each for each in trial.outputs if each.name == worst.name)
-        is_judged = again.rejects_zeros and not np.isnan(again.ratios[worst.worst_index])
-        if not trial.kind and is_judged and again.figures.rms >= _LEAST_RMS:
-            return f"this is what {words} would give; if that is meant, pass precision={named!r}"
+    if _patterns(worst):
+        return None
+    samples = [(failure.given, [each.got for each in failure.outputs]), *campaign.tally.samples]
+    traces = [campaign.reference.trace(given) for given, _ in samples]
+
+    def fits(named: precision.Named) -> bool:
+        sizes: list[float] = []
+        for (given, got), trace in zip(samples, traces, strict=True):
+            trial = trials.judge(given, trace(precision.parse(named)), got, campaign.end, 0)
+            again = next(each for each in trial.outputs if each.name == worst.name)
+            may_stall = "sums" in str(named) and not given.is_ordinary
+            is_rounding = may_stall or not _is_lopsided(again.figures)
+            is_covered = again.rejects_zeros and not np.isnan(
+                again.ratios[worst.worst_index % len(again.ratios)]
+            )
+            if trial.kind or not (
+                sizes or (is_covered and is_rounding and again.figures.rms >= _LEAST_RMS)
+            ):
+                return False
+            sizes += [again.figures.rms] if again.rejects_zeros else []
+        return float(np.median(sizes)) >= _LEAST_RMS
+
+    with suppress(OutOfTime, TooLarge):
+        for words, named in _NARROWER:
+            if fits(named):
+                return (
+                    f"this is what {words} would give; if that is meant, pass precision={named!r}"
+                )
     return None
 
 
@@ -48,7 +78,11 @@ def _units(ndim: int, dim: int) -> str:
 
 def _part(hit: np.ndarray, size: int, units: str) -> tuple[str, float]:
     """Some indices in words, and the share of the dim that those words cover."""
-    first, last, unit = int(hit[0]), int(hit[-1]), units.replace("indices", "index").removesuffix("s")
+    first, last, unit = (
+        int(hit[0]),
+        int(hit[-1]),
+        units.replace("indices", "index").removesuffix("s"),
+    )
     length, step = last - first + 1, int(np.gcd.reduce(np.diff(hit))) if len(hit) > 2 else 1
     if step > 1 and length + step > size - step:
         return f"one {unit} in {step}, from {first}", 1 / step
@@ -58,21 +92,25 @@ def _part(hit: np.ndarray, size: int, units: str) -> tuple[str, float]:
     return f"{unit} {first}" if length == 1 else f"{units} {first} to {last}", length / size
 
 
+def _patterns(output: Judged) -> list[str]:
+    """The parts of each dim that the bad outputs keep to, where chance would hardly do that."""
+    is_bad, _ = _bad(output)
+    bad, parts = int(is_bad.sum()), []
+    for dim, size in enumerate(is_bad.shape if bad else ()):
+        hit = np.flatnonzero(is_bad.any(tuple(d for d in range(is_bad.ndim) if d != dim)))
+        words, share = _part(hit, size, _units(is_bad.ndim, dim))
+        if share ** (bad - (bad > 1)) < _CHANCE or (share < 1 and bad == is_bad.size * share):
+            parts.append(words)
+    return parts
+
+
 def location(output: Judged) -> str:
-    """Where the bad outputs lie. A pattern is named only if chance would hardly give it."""
-    figures, shape = output.figures, tuple(output.got.shape)
-    if figures.fault == "bias":
+    if output.figures.fault == "bias":
         return "everywhere"
-    limit = NOISE_LIMIT if figures.fault == "worst" else figures.rms_limit
-    is_bad = (output.ratios > limit).reshape(shape)
+    is_bad, limit = _bad(output)
     bad, judged = int(is_bad.sum()), int(np.count_nonzero(~np.isnan(output.ratios)))
     count = f"{bad:,} of {judged:,} judged outputs are over {limit:.3g} times their noise off"
-    parts = []
-    for dim, size in enumerate(shape if bad else ()):
-        hit = np.flatnonzero(is_bad.any(tuple(d for d in range(len(shape)) if d != dim)))
-        words, share = _part(hit, size, _units(len(shape), dim))
-        if share ** (bad - (bad > 1)) < _CHANCE or (share < 1 and bad == judged * share):
-            parts.append(words)
-    if parts:
-        return f"only in {' of '.join(reversed(parts))}: {count}"
-    return f"{'everywhere' if 3 * bad > judged else 'scattered' if bad > 1 else 'at one place'}: {count}"
+    if parts := _patterns(output):
+        return f"only {' of '.join(reversed(parts))}: {count}"
+    spread = "everywhere" if 3 * bad > judged else "scattered" if bad > 1 else "at one place"
+    return f"{spread}: {count}"

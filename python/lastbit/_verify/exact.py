@@ -7,11 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lastbit import _graph
 from lastbit._system import memory
 from lastbit._verify.program import Program
-from lastbit._verify.symbols import Unsupported
-from lastbit._verify.tracing import TooLarge
+from lastbit._verify.symbols import TooLarge, Unsupported
 
 Reals = NDArray[np.float64]
 Indices = NDArray[np.int64]
@@ -73,6 +71,14 @@ def evaluate(program: Program, seconds: float) -> list[Exact]:
     graph = program.graph
     require_memory(program.peak_bytes)
     return [
-        Exact(program, place, value.copy(), radius.copy(), variance.copy(), flags.copy(), np.zeros(len(value)))
+        Exact(
+            program,
+            place,
+            value.copy(),
+            radius.copy(),
+            variance.copy(),
+            flags.copy(),
+            np.zeros(len(value)),
+        )
         for place, (value, radius, variance, flags) in enumerate(graph.evaluate(THREADS, seconds))
     ]

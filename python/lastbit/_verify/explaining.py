@@ -11,7 +11,7 @@ from lastbit._verify.judging import Judged
 from lastbit._verify.kernel import dtype_name
 from lastbit._verify.tally import Tally
 from lastbit._verify.trials import Trial
-from lastbit_results.formatting import number
+from lastbit_results.formatting import number, ratio
 
 Facts = list[tuple[str, str]]
 
@@ -77,7 +77,7 @@ def cause(failure: Trial) -> str:
 
 def _spread(output: Judged) -> str:
     figures = output.figures
-    return f"root mean square {number(figures.rms)}, bias {figures.bias:+.2g}, in units of noise"
+    return f"root mean square {ratio(figures.rms)}, bias {ratio(figures.bias)}, in units of noise"
 
 
 def of_trial(trial: Trial, names: Sequence[str]) -> Facts:
@@ -89,7 +89,11 @@ def of_trial(trial: Trial, names: Sequence[str]) -> Facts:
         if math.isfinite(worst.figures.worst) and worst.got.is_floating_point():
             facts.append(("overall", _spread(worst)))
     elif trial.fault and not trial.given.words.startswith("the example"):
-        hint = "list the sizes that it takes in sizes=" if trial.given.sizes and trial.given.is_ordinary else "name that input in fixed="
+        hint = (
+            "list the sizes that it takes in sizes="
+            if trial.given.sizes and trial.given.is_ordinary
+            else "name that input in fixed="
+        )
         if trial.kind == "exception":
             facts.append(("hint", f"if the kernel need not take such an input, {hint}"))
     return facts
@@ -116,7 +120,9 @@ def summary(tally: Tally) -> str:
 def caveats(tally: Tally) -> Facts:
     """What was not judged, and what was seen but is no failure."""
     counts = tally.counts
-    skipped = [f"{counted(counts[key], 'output')} {why}" for key, why in _NOT_JUDGED.items() if counts[key]]
+    skipped = [
+        f"{counted(counts[key], 'output')} {why}" for key, why in _NOT_JUDGED.items() if counts[key]
+    ]
     untried = list(tally.left_out)
     if tally.rejected:
         inputs = counted(len(tally.rejected), "input")
@@ -124,11 +130,19 @@ def caveats(tally: Tally) -> Facts:
     remarks = [f"{counts[key]:,} {what}" for key, what in _REMARKS.items() if counts[key]]
     remarks += [f"the exact {name} is zero" for name in tally.always_zero]
     if extreme := tally.with_state("remark"):
-        remarks.append(f"it is wrong on {counted(len(extreme), 'extreme input')}, such as {extreme[0].words}")
+        remarks.append(
+            f"it is wrong on {counted(len(extreme), 'extreme input')}, such as {extreme[0].words}"
+        )
     groups = {"not judged": skipped, "not tried": untried, "remark": remarks}
-    return [(label if at == 0 else "", line) for label, lines in groups.items() for at, line in enumerate(lines)]
+    return [
+        (label if at == 0 else "", line)
+        for label, lines in groups.items()
+        for at, line in enumerate(lines)
+    ]
 
 
 def text(headline: str, facts: Facts) -> str:
     width = max((len(label) for label, _ in facts), default=0) + 1
-    return "\n".join([headline, *(f"  {label and label + ':':<{width}} {fact}" for label, fact in facts)])
+    return "\n".join(
+        [headline, *(f"  {label and label + ':':<{width}} {fact}" for label, fact in facts)]
+    )

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from lastbit._core import Unavailable
+from lastbit_results.formats import Document
 from lastbit_results.schema import Verdict
 
 
@@ -39,6 +41,18 @@ class Verification:
         return verification.write(self._page(), Path(folder))
 
 
+def _require_torch() -> None:
+    if find_spec("torch") is None:
+        raise Unavailable("verify needs PyTorch; install it with: pip install torch")
+
+
+def replay_formula(path: Path, document: Document, subject: str | None) -> Verification:
+    _require_torch()
+    from lastbit._verify import replaying
+
+    return Verification(**replaying.replay(path, document, subject))
+
+
 def verify(
     kernel: Callable[..., Any],
     reference: Callable[..., Any],
@@ -57,9 +71,8 @@ def verify(
     `inputs` is a tuple of example arguments, or a function of sizes that returns one. A failure is
     saved in the folder `out`, unless that is None. docs/verify.md describes the other options.
     """
-    try:
-        from lastbit._verify import verdicts
-    except ModuleNotFoundError as error:
-        raise Unavailable(f"verify needs PyTorch, and found no module {error.name}") from None
+    _require_torch()
+    from lastbit._verify import verdicts
+
     options = verdicts.Options(backward, precision, fixed, sizes or {}, seed, seconds, out)
     return Verification(**verdicts.decide(kernel, reference, inputs, options))

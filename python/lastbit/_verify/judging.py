@@ -1,4 +1,4 @@
-"""Judges one output against its exact value and its noise. docs/verify-method.md gives the rules."""
+"""Judges one output by its exact value and its noise. docs/verify-method.md gives the rules."""
 
 import math
 from collections import Counter
@@ -76,16 +76,14 @@ def _bias(got: Reals, exact: Reals, noise: Reals, dtype: torch.dtype) -> tuple[f
     """
     rounded = torch.from_numpy(exact).to(dtype).double().numpy()
     bias = float(np.mean(np.sign(exact) * (got - rounded) / noise))
-    last = np.square(format_of(dtype).unit * exact / noise) + np.square(format_of(dtype).least / noise)
+    last = np.square(format_of(dtype).unit * exact / noise) + np.square(
+        format_of(dtype).least / noise
+    )
     earlier = np.sqrt(np.maximum(1 - last, 0) + np.square(2 * SINGLE.unit * exact / noise))
     return bias, 0.3 + 4 * float(np.mean(earlier)) + 2 / math.sqrt(_distinct(got))
 
 
 def _figures(got: Reals, exact: Reals, noise: Reals, ratios: Reals, dtype: torch.dtype) -> Figures:
-    # Outputs that are rightly zero would only dilute the others.
-    counts = (got != 0) | (ratios >= 1)
-    if not counts.all():
-        got, exact, noise, ratios = got[counts], exact[counts], noise[counts], ratios[counts]
     if not len(ratios):
         return Figures()
     worst = float(ratios.max())
@@ -94,7 +92,11 @@ def _figures(got: Reals, exact: Reals, noise: Reals, ratios: Reals, dtype: torch
 
 
 def _judge_integers(name: str, got: Tensor, exact: Exact) -> Judged:
-    limits = (0, 1) if got.dtype == torch.bool else (torch.iinfo(got.dtype).min, torch.iinfo(got.dtype).max)
+    limits = (
+        (0, 1)
+        if got.dtype == torch.bool
+        else (torch.iinfo(got.dtype).min, torch.iinfo(got.dtype).max)
+    )
     fits = (exact.value >= limits[0]) & (exact.value <= limits[1]) & (exact.flags & OVERFLOWS == 0)
     judged = fits & (exact.variance == 0) & (exact.radius == 0)
     is_wrong = judged & (got.double().numpy().ravel() != exact.value)
@@ -111,7 +113,7 @@ def _counted(masks: dict[str, Mask]) -> Counter[str]:
 
 
 def _certify(exact: Exact, got: Reals, noise: Reals, wanted: Mask, seconds: float) -> None:
-    """Sends MPFR what the balls leave open, the worst first, and otherwise a sample to check them."""
+    """Sends MPFR what the balls leave open, the worst first, or else a sample to check them."""
     if not len(candidates := np.flatnonzero(wanted)):
         return
     random = np.random.default_rng(len(got))
@@ -145,8 +147,10 @@ def judge(name: str, output: Tensor, exact: Exact, is_ordinary: bool, seconds: f
     is_flushed &= np.abs(value) - exact.radius > torch.finfo(output.dtype).tiny * 2 * form.unit
     ratios[is_flushed & (ratios > 1)] = 0
     judged = wanted & ((exact.radius <= noise / 2) | (ratios > NOISE_LIMIT))
-    columns = (bounded, value, noise, ratios)
-    figures = _figures(*(columns if judged.all() else (x[judged] for x in columns)), output.dtype)
+    # Outputs that are rightly zero would only dilute the others.
+    telling = judged & ((got != 0) | (ratios >= 1))
+    kept = slice(None) if telling.all() else telling
+    figures = _figures(bounded[kept], value[kept], noise[kept], ratios[kept], output.dtype)
     ratios[~judged] = math.nan
 
     is_lost = ~is_finite & ~overflows & (got != value) & ~(np.isnan(value) & np.isnan(got))
@@ -166,7 +170,14 @@ def judge(name: str, output: Tensor, exact: Exact, is_ordinary: bool, seconds: f
     }
     sizes = (np.maximum(np.abs(value) - exact.radius, 0) / noise)[judged]
     is_zero = len(sizes) > 0 and not sizes.any()
-    rejects_zeros = len(sizes) > 0 and not is_zero and (
-        sizes.max() > NOISE_LIMIT or _rms(sizes[sizes > 0]) > rms_limit(np.count_nonzero(sizes))
+    rejects_zeros = (
+        len(sizes) > 0
+        and not is_zero
+        and (
+            sizes.max() > NOISE_LIMIT
+            or _rms(sizes[sizes > 0]) > rms_limit(int(np.count_nonzero(sizes)))
+        )
     )
-    return Judged(name, output, value, noise, ratios, figures, _counted(masks), bool(rejects_zeros), is_zero)
+    return Judged(
+        name, output, value, noise, ratios, figures, _counted(masks), bool(rejects_zeros), is_zero
+    )

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from lastbit._verify import calls
+from lastbit._verify.calls import calling_line
 from lastbit._verify.reference import Expectation, Output, changed
 from lastbit._verify.symbols import Unsupported
-from lastbit._verify.tracing import calling_line
 from lastbit_results.formatting import printable
 
 _LONGEST_MESSAGE = 200
@@ -29,7 +29,7 @@ def dtype_name(dtype: torch.dtype) -> str:
 
 
 def describe_error(error: BaseException) -> str:
-    message = printable(str(error).strip().partition("\n")[0][:_LONGEST_MESSAGE])
+    message = printable(str(error).strip().partition("\n")[0][:_LONGEST_MESSAGE].rstrip("."))
     line = calling_line(traceback.extract_tb(error.__traceback__))
     return f"{type(error).__name__}{': ' if message else ''}{message}{line}"
 
@@ -71,7 +71,9 @@ class Kernel:
         """A copy of each of the expected outputs. Raises Fault."""
         arguments = self._slots.filled(given.arguments)
         tensors = calls.named_tensors(arguments, self.names)
-        leaves = {name: (self.parameters | tensors)[name].requires_grad_() for name in expected.leaves}
+        leaves = {
+            name: (self.parameters | tensors)[name].requires_grad_() for name in expected.leaves
+        }
         wanted = {output.name: output for output in expected.outputs}
         inputs = list(tensors.values())
 
@@ -91,6 +93,15 @@ class Kernel:
             raise
         except Exception as error:
             raise Fault("exception", f"raises {describe_error(error)}") from None
+        return self._checked(results, given, tensors, wanted)
+
+    def _checked(
+        self,
+        results: dict[str, Tensor],
+        given: calls.Input,
+        tensors: dict[str, Tensor],
+        wanted: dict[str, Output],
+    ) -> list[Tensor]:
         for name, before in calls.named_tensors(given.arguments, self.names).items():
             if changed(name) in wanted:
                 results[changed(name)] = tensors[name]
@@ -100,5 +111,5 @@ class Kernel:
             counts = (sum(name.startswith("output") for name in each) for each in (results, wanted))
             raise Fault("shape", "returns {} outputs, where the reference has {}".format(*counts))
         for name, output in wanted.items():
-            _check_form(results[name], output, inputs)
+            _check_form(results[name], output, list(tensors.values()))
         return [results[name].detach().to("cpu", copy=True) for name in wanted]

@@ -19,13 +19,17 @@ def _geometry(x: Tensor) -> _Geometry:
     return tuple(x.shape), x.stride(), int(x.storage_offset())
 
 
+def _key(x: Tensor) -> StorageWeakRef:
+    return StorageWeakRef(x.untyped_storage())  # type: ignore[no-untyped-call]
+
+
 def _length(x: Tensor) -> int:
     return x.untyped_storage().nbytes() // x.element_size()
 
 
 def _memory_order(x: Tensor) -> list[int] | None:
     """Its dims from the outermost in memory, if its elements fill the storage."""
-    order = sorted(range(x.ndim), key=lambda dim: -x.stride(dim))
+    order = sorted(range(x.ndim), key=lambda dim: -x.stride()[dim])
     return order if x.numel() == _length(x) and x.permute(order).is_contiguous() else None
 
 
@@ -57,7 +61,7 @@ class Memory:
     def _of(self, x: Tensor) -> _Contents | None:
         if x.layout != torch.strided:
             raise Unsupported("its tensor is sparse")
-        return self._contents.get(StorageWeakRef(x.untyped_storage()))
+        return self._contents.get(_key(x))
 
     def knows(self, x: Tensor) -> bool:
         return self._of(x) is not None
@@ -80,7 +84,7 @@ class Memory:
 
     def _add(self, x: Tensor) -> _Contents:
         contents = _Contents(as_data(x.detach().as_strided([_length(x)], [1], 0)), {})
-        self._contents[StorageWeakRef(x.untyped_storage())] = contents
+        self._contents[_key(x)] = contents
         return contents
 
     def add_input(self, x: Tensor) -> None:
@@ -96,4 +100,4 @@ class Memory:
             index.as_strided(*_geometry(x)).copy_(new)
             flat = gather(concat([old, symbol.reshape(symbol.size)], 0), 0, data(index.numpy()))
         contents = _Contents(flat, {_geometry(x): symbol})
-        self._contents[StorageWeakRef(x.untyped_storage())] = contents
+        self._contents[_key(x)] = contents

@@ -10,7 +10,9 @@ from torch import Tensor
 from lastbit._verify.symbols import Symbol, concat, constant, data, gather, scatter_add
 
 _DIMS = ("1d", "2d", "3d")
-_RESAMPLINGS = [f"{op}{dims}" for op in ("upsample_nearest", "_upsample_nearest_exact") for dims in _DIMS]
+_RESAMPLINGS = [
+    f"{op}{dims}" for op in ("upsample_nearest", "_upsample_nearest_exact") for dims in _DIMS
+]
 _PADS = [f"{op}_pad{dims}" for op in ("reflection", "replication") for dims in _DIMS]
 
 # For each op, the places of the arguments whose elements it moves.

@@ -1,7 +1,7 @@
 """What a reference says the results of one input must be."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,13 +43,14 @@ def changed(name: str) -> str:
     return f"{name} after the call"
 
 
-def argument_names(function: Callable[..., Any], count: int) -> list[str]:
+def argument_names(function: Callable[..., Any], others: Sequence[str]) -> list[str]:
+    """`others` stand in for those that the function does not name."""
     try:
         parameters = inspect.signature(getattr(function, "forward", function)).parameters
     except (TypeError, ValueError):
         parameters = {}  # type: ignore[assignment]
     names = [p.name for p in parameters.values() if p.kind <= p.POSITIONAL_OR_KEYWORD]
-    return [*names, *(f"input {at}" for at in range(len(names), count))][:count]
+    return [*names, *(f"{n}'" if n in names else n for n in others[len(names) :])][: len(others)]
 
 
 @dataclass(frozen=True)
@@ -58,12 +59,16 @@ class Reference:
     names: Sequence[str]
     """Of its arguments."""
     backward: bool
+    fixed: Collection[int]
+    """The places of the arguments that are constants, and so have no gradient."""
     most_seconds: float
     """For the exact result of one input."""
 
-    def leaves(self, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    def leaves(self, arguments: calls.Arguments) -> dict[str, Tensor]:
         if not self.backward:
             return {}
+        free = tuple(None if at in self.fixed else x for at, x in enumerate(arguments))
+        tensors = calls.named_tensors(free, self.names)
         inputs = {name: x.requires_grad_() for name, x in tensors.items() if x.is_floating_point()}
         own = calls.parameters_of(self.function)
         return inputs | {f"parameter {name}": x for name, x in own.items()}
@@ -72,12 +77,12 @@ class Reference:
         """Raises Unsupported or Rejected."""
         arguments = tree_map_only(Tensor, calls.copy_of, given.arguments)
         tensors = calls.named_tensors(arguments, self.names)
-        leaves = self.leaves(tensors)
+        leaves = self.leaves(arguments)
         versions = {name: x._version for name, x in tensors.items()}
         incoming: dict[str, Tensor] = {}
 
         def draw(outputs: dict[str, Tensor]) -> dict[str, Tensor]:
-            with _disable_current_modes():  # type: ignore[no-untyped-call]
+            with _disable_current_modes():
                 random = torch.Generator().manual_seed(given.seed)
                 for name, y in outputs.items():
                     incoming[name] = torch.randn(y.shape, generator=random).to(y.device, y.dtype)
@@ -88,7 +93,9 @@ class Reference:
                 calls.keeping_buffers(self.function),
                 tracing(list(tensors.values()), self.most_seconds) as memory,
             ):
-                results = calls.call(self.function, arguments, leaves, draw if self.backward else None)
+                results = calls.call(
+                    self.function, arguments, leaves, draw if self.backward else None
+                )
         except (Unsupported, MemoryError):
             raise
         except Exception as error:

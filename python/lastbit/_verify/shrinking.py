@@ -16,7 +16,7 @@ from lastbit._verify.trials import Trial
 
 _MOST_TRIES = 80
 _LEAST_SIZE = 2
-"""Ranks stay and no size goes to 1, so that a fault of all inputs never looks like a corner case."""
+"""Ranks stay and no size goes to 1, so a fault of all inputs never looks like a corner case."""
 
 
 def _cut(arguments: Arguments, size: int, first: int, length: int) -> Arguments:
@@ -39,7 +39,9 @@ def _cuts(size: int) -> Iterator[tuple[int, int]]:
 def _is_alike(trial: Trial, other: Trial) -> bool:
     if trial.fault or other.fault:
         return trial.kind == other.kind and trial.kind not in ("exception", "cache")
-    return bool(other.kind) and bool(trial.worst and other.worst and trial.worst.name == other.worst.name)
+    return bool(other.kind) and bool(
+        trial.worst and other.worst and trial.worst.name == other.worst.name
+    )
 
 
 def shrink(campaign: Campaign, failure: Trial, limits: Mapping[str, Collection[int]]) -> Trial:

@@ -19,6 +19,10 @@ class Unsupported(Exception):
     """The reference does something that has no exact result here."""
 
 
+class TooLarge(Unsupported):
+    """The exact result would take more time or memory than there is."""
+
+
 def _dense_strides(shape: Shape) -> Shape:
     return tuple(math.prod(shape[dim + 1 :]) for dim in range(len(shape)))
 

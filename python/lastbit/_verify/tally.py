@@ -4,8 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
+from torch import Tensor
 
-from lastbit._verify.calls import have_same_bits
+from lastbit._verify.calls import Input, have_same_bits
 from lastbit._verify.judging import Figures
 from lastbit._verify.kernel import Fault
 from lastbit._verify.trials import Trial
@@ -13,6 +14,7 @@ from lastbit._verify.trials import Trial
 BINS = 2.0 ** np.arange(-8, 12.5, 0.5)
 """The edges of the histogram of error over noise. The outer bins take all that lies beyond."""
 
+_SAMPLES = 5
 _INACCURATE = ("worst", "rms", "bias")
 
 
@@ -36,12 +38,16 @@ def _is_only_remark(trial: Trial) -> bool:
 
 @dataclass
 class Tally:
+    is_replay: bool = False
+    """A saved input has already told a fault from an honest result."""
     rows: list[Row] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     histogram: np.ndarray = field(default_factory=lambda: np.zeros(len(BINS) - 1, np.int64))
     shown: Trial | None = None
     """The first that failed, or else the worst."""
     has_failed: bool = False
+    samples: list[tuple[Input, list[Tensor]]] = field(default_factory=list)
+    """The first few inputs, with the kernel's outputs."""
     rejected: list[str] = field(default_factory=list)
     """The inputs that the reference itself refused."""
     left_out: list[str] = field(default_factory=list)
@@ -58,7 +64,7 @@ class Tally:
         before = {each.name: each.got for each in last.outputs}.get(worst.name)
         if before is not None and before.double().any() and have_same_bits(before, worst.got):
             cause = f"returns a cached result: its {worst.name} is that of the call before"
-            trial.fault, trial.earlier = Fault("cache", cause), last.given
+            trial.fault, trial.earlier = Fault("cache", cause), last
 
     def add(self, trial: Trial) -> None:
         self._find_cache(trial)
@@ -73,9 +79,13 @@ class Tally:
         if is_remark:
             return
         self.counts += counts
+        if trial.outputs and len(self.samples) < _SAMPLES:
+            self.samples.append((trial.given, [each.got for each in trial.outputs]))
         for each in trial.outputs:
             ratios = each.ratios[~np.isnan(each.ratios)].clip(BINS[0], BINS[-1] * 0.99)
-            self.histogram += np.bincount((2 * np.log2(ratios / BINS[0])).astype(int), minlength=len(self.histogram))
+            self.histogram += np.bincount(
+                (2 * np.log2(ratios / BINS[0])).astype(int), minlength=len(self.histogram)
+            )
             self._names |= {each.name: None} if each.got.numel() else {}
             self._telling |= {each.name} if each.rejects_zeros else set()
             self._zero |= {each.name} if each.is_zero and trial.given.is_ordinary else set()
@@ -92,6 +102,8 @@ class Tally:
     @property
     def unproven(self) -> list[str]:
         """The outputs for which zeros would have passed, other than those that are zero."""
+        if self.is_replay and self.counts["judged"]:
+            return []
         if not self._telling:
             return list(self._names) or ["output"]
         return [name for name in self._names if name not in self._telling | self._zero]

@@ -3,7 +3,6 @@
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,19 +11,22 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils._pytree import tree_map_only
 
 from lastbit._verify import complex_ops, moves
+from lastbit._verify.calls import calling_line, tensors_of
 from lastbit._verify.lowering import RULES
 from lastbit._verify.lowering.pointwise import cast
 from lastbit._verify.memory import Memory, as_data
 from lastbit._verify.program import seconds_for
-from lastbit._verify.symbols import Symbol, Unsupported, constant, data
+from lastbit._verify.symbols import Symbol, TooLarge, Unsupported, constant, data
 
 _FILLS = {
     **dict.fromkeys(["zeros", "zeros_like", "new_zeros", "zero"], 0),
     **dict.fromkeys(["ones", "ones_like", "new_ones"], 1),
-    **dict.fromkeys(["empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"], np.nan),
+    **dict.fromkeys(
+        ["empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"], np.nan
+    ),
 }
 # The place of the argument that holds the number.
 _FULLS = {"scalar_tensor": 0, "full": 1, "full_like": 1, "fill": 1, "new_full": 2}
@@ -33,24 +35,6 @@ _ALIASES = {"_unsafe_view", "unsafe_split", "unsafe_split_with_sizes", "lift_fre
 _CHECKS = {"_assert_async", "_assert_tensor_metadata", "_assert_scalar"}
 # Even on stored values, a kernel is free to break their ties another way.
 _TIES = {"argmax", "argmin", "max", "min", "sort", "topk", "median", "kthvalue"}
-_LIBRARIES = tuple(str(Path(file).parent) for file in (torch.__file__, __file__))
-
-
-class TooLarge(Unsupported):
-    """The exact result would take more time or memory than there is."""
-
-
-def calling_line(frames: Sequence[traceback.FrameSummary]) -> str:
-    """Where the user's own code was, in a stack that goes on into PyTorch."""
-    start = max((at for at, f in enumerate(frames) if f.filename.startswith(_LIBRARIES[1]) and f.name == "call"), default=-1)
-    own = [frame for frame in frames[start + 1 :] if not frame.filename.startswith(_LIBRARIES)]
-    if not own:
-        return ""
-    return f", at {Path(own[-1].filename).name}:{own[-1].lineno}" + (f": {own[-1].line}" if own[-1].line else "")
-
-
-def _tensors(tree: Any) -> list[Tensor]:
-    return [x for x in tree_leaves(tree) if isinstance(x, Tensor)]
 
 
 def _decomposition(op: Any) -> Callable[..., Any] | None:
@@ -101,17 +85,11 @@ class Tracer(TorchDispatchMode):
         is_alias = op.is_view or torch.Tag.inplace_view in op.tags or name in _ALIASES | _CHECKS
         if is_aten and is_alias and not op._can_decompose():
             return op(*args, **kwargs)
-        if name in ("polar", "complex") or any(x.is_complex() for x in _tensors(args)):
-            if op._schema.is_mutable or name not in complex_ops.DECOMPOSITIONS:
-                raise Unsupported("lastbit has no formula for it on complex numbers")
-            with self:
-                return complex_ops.DECOMPOSITIONS[name](*args, **kwargs)
-        if self._is_concrete(op, name, args, kwargs):
+        if name in ("polar", "complex") or any(x.is_complex() for x in tensors_of(args)):
+            return self._run_complex(op, name, args, kwargs)
+        if is_aten and self._is_concrete(op, name, args, kwargs):
             result = op(*args, **kwargs)
-            if not any(x.is_floating_point() or x.is_complex() for x in _tensors(result)):
-                for x in _tensors(result):
-                    if self.memory.knows(x):
-                        self.memory.write(x, as_data(x))
+            if self._takes_as_given(tensors_of(result)):
                 return result
         symbols = self._lower(op, name, args, kwargs) if is_aten else NotImplemented
         if symbols is NotImplemented:
@@ -119,14 +97,29 @@ class Tracer(TorchDispatchMode):
         listed = symbols if isinstance(symbols, tuple) else (symbols,)
         self._charge(listed)
         result = op(*args, **kwargs)
-        for x, symbol in zip(result if isinstance(result, tuple) else [result], listed, strict=True):
+        results = result if isinstance(result, tuple) else [result]
+        for x, symbol in zip(results, listed, strict=True):
             if x is not None and symbol is not None and x.numel():
                 self._store(x, symbol)
         return result
 
+    def _run_complex(self, op: Any, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
+        if op._schema.is_mutable or name not in complex_ops.DECOMPOSITIONS:
+            raise Unsupported("lastbit has no formula for it on complex numbers")
+        with self:
+            return complex_ops.DECOMPOSITIONS[name](*args, **kwargs)
+
+    def _takes_as_given(self, results: list[Tensor]) -> bool:
+        """Unless one of them is floating."""
+        if any(x.is_floating_point() or x.is_complex() for x in results):
+            return False
+        for x in filter(self.memory.knows, results):
+            self.memory.write(x, as_data(x))
+        return True
+
     def _is_concrete(self, op: Any, name: str, args: Any, kwargs: dict[str, Any]) -> bool:
         """Whether any integers that the op gives can be taken as PyTorch computes them."""
-        tensors = _tensors((args, kwargs))
+        tensors = tensors_of((args, kwargs))
         if op._schema.is_mutable and tensors[0].is_floating_point():
             return False
         if any(map(self.memory.varies, tensors)):
@@ -151,11 +144,11 @@ class Tracer(TorchDispatchMode):
             return moves.lower_unmove(name, args, self.memory.read(args[0]))
         if name in moves.MOVED and not outs and not ("put" in name and any(args[3:4])):
             others = [x for at, x in enumerate(args) if at not in moves.MOVED[name]]
-            if not any(map(self.memory.varies, _tensors(others))):
+            if not any(map(self.memory.varies, tensors_of(others))):
                 return moves.lower_move(name, op, args, self.memory.read)
         if name not in RULES:
             return NotImplemented
-        read = {id(x): self.memory.read(x) for x in _tensors((args, kwargs))}
+        read = {id(x): self.memory.read(x) for x in tensors_of((args, kwargs))}
         given, named = tree_map_only(Tensor, lambda x: read[id(x)], (args, kwargs))
         try:
             return RULES[name](*given, **named)
@@ -167,7 +160,9 @@ class Tracer(TorchDispatchMode):
     def _lower_source(self, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
         """Fills and copies, as functions of the result, which alone has their shape and dtype."""
         if name in _FILLS:
-            return lambda x: data(_FILLS[name] if x.is_floating_point() else np.nan_to_num(_FILLS[name]), x.dtype).expand(x.shape)
+            return lambda x: data(
+                _FILLS[name] if x.is_floating_point() else np.nan_to_num(_FILLS[name]), x.dtype
+            ).expand(x.shape)
         if name in _FULLS or name in _COPIES:
             source = args[(_FULLS | _COPIES)[name]]
             if not isinstance(source, Tensor):
@@ -211,15 +206,22 @@ class Tracer(TorchDispatchMode):
 class _Escapes(TorchFunctionMode):
     """Catches the ways out of PyTorch that no op shows."""
 
-    _EXITS = frozenset({"numpy", "tolist", "__array__", "__dlpack__", "data_ptr", "untyped_storage"})
+    _EXITS = frozenset(
+        {"numpy", "tolist", "__array__", "__dlpack__", "data_ptr", "untyped_storage"}
+    )
 
     def __init__(self, tracer: Tracer) -> None:
         self._tracer = tracer
 
     def __torch_function__(self, call: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, tracer = getattr(call, "__name__", ""), self._tracer
-        leaves = name in self._EXITS or (name in ("tensor", "as_tensor", "asarray", "new_tensor") and not isinstance(args[-1] if args else None, Tensor))
-        if leaves and any(map(tracer.memory.varies, _tensors(args[-1:] if "tensor" in name else args))):
+        leaves = name in self._EXITS or (
+            name in ("tensor", "as_tensor", "asarray", "new_tensor")
+            and not isinstance(args[-1] if args else None, Tensor)
+        )
+        if leaves and any(
+            map(tracer.memory.varies, tensors_of(args[-1:] if "tensor" in name else args))
+        ):
             raise tracer.refuse(name, Unsupported("it takes values out of PyTorch"))
         was_checking = tracer.is_checking
         if name == "one_hot":

@@ -20,8 +20,8 @@ class Trial:
     fault: Fault | None = None
     """One that is not a matter of accuracy."""
     kernel_seconds: float = 0
-    earlier: Input | None = None
-    """The input whose result the kernel returned again."""
+    earlier: "Trial | None" = None
+    """The one whose result the kernel returned again."""
 
     @property
     def worst(self) -> judging.Judged | None:
@@ -33,14 +33,16 @@ class Trial:
     @property
     def kind(self) -> str | None:
         """Of its fault, if it has one."""
-        return self.fault.kind if self.fault else self.worst and self.worst.figures.fault
+        return self.fault.kind if self.fault else self.worst.figures.fault if self.worst else None
 
     @property
     def ratio(self) -> float:
         return math.inf if self.fault else self.worst.figures.worst if self.worst else -1
 
 
-def judge(given: Input, expected: Expectation, got: list[Tensor], end: float, share: float) -> Trial:
+def judge(
+    given: Input, expected: Expectation, got: list[Tensor], end: float, share: float
+) -> Trial:
     """It must be over by `end`, and MPFR has `share` seconds. Raises TooLarge or OutOfTime."""
     values = exact.evaluate(expected.program, end - time.monotonic())
     outputs = [

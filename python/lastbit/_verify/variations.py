@@ -66,14 +66,16 @@ def _positive(draw: Draw) -> Tensor:
 
 
 def _offset(factor: int, draw: Draw) -> Tensor:
-    """The spread is kept above the spacing of the dtype there, so that the values still differ."""
+    """The spread grows with the spacing of the dtype there, so that some values still differ."""
     offset = math.copysign(min(abs(factor) * draw.size, draw.limits.max / 4), factor)
-    return draw.stored(offset + draw.values * max(abs(offset) * draw.limits.eps / draw.size, 1))
+    return draw.stored(offset + draw.values * max(abs(offset) * draw.limits.eps / draw.size / 4, 1))
 
 
 def _with_large(position: int, draw: Draw) -> Tensor:
-    rows = torch.atleast_1d(draw.values)
-    rows[..., position] = (1 + rows[..., position].abs() / draw.size / 4) * draw.size * 1024
+    """The last is the same in all rows, and in all inputs of one size, like an outlier feature."""
+    rows = draw.values if draw.values.ndim else draw.values[None]
+    factor = 1.1 if position else 1 + rows[..., position].abs() / draw.size / 4
+    rows[..., position] = factor * 2.0 ** round(math.log2(draw.size) + 10)
     return draw.stored(draw.values)
 
 
@@ -122,7 +124,9 @@ class Kind:
 
 
 def _scaling(exponent: int) -> Kind:
-    return Kind(f"scaled by 2^{exponent}", partial(_scaled, exponent), is_extreme=abs(exponent) > 20)
+    return Kind(
+        f"scaled by 2^{exponent}", partial(_scaled, exponent), is_extreme=abs(exponent) > 20
+    )
 
 
 POSITIVE = Kind("made positive", _positive)
@@ -178,7 +182,9 @@ class Variations:
                 varied[self._names[at]] = None
             return x if new is None else new
 
-        new = tuple(tree_map_only(Tensor, partial(replace, at), x) for at, x in enumerate(arguments))
+        new = tuple(
+            tree_map_only(Tensor, partial(replace, at), x) for at, x in enumerate(arguments)
+        )
         if not varied:
             return None
         *others, last = varied

@@ -11,14 +11,13 @@ from typing import Any
 
 import torch
 
-from lastbit._verify import calls, diagnosis, exact, explaining, pages, precision, saving, sizes
+from lastbit._verify import calls, diagnosis, exact, explaining, precision, saving, sizes
 from lastbit._verify.campaign import Campaign
 from lastbit._verify.kernel import Kernel, matched_parameters
 from lastbit._verify.reference import Reference, argument_names
 from lastbit._verify.shrinking import shrink
-from lastbit._verify.symbols import Unsupported
+from lastbit._verify.symbols import TooLarge, Unsupported
 from lastbit._verify.tally import Tally
-from lastbit._verify.tracing import TooLarge
 from lastbit._verify.variations import ESSENTIAL, Variations
 from lastbit_results.formatting import printable
 
@@ -62,7 +61,9 @@ def _fixed_places(fixed: Any, arguments: calls.Arguments, *names: Sequence[str])
         ]
         if not found:
             what = "a tensor" if isinstance(each, torch.Tensor) else repr(each)
-            raise ValueError(f"fixed has {what}, which is none of the inputs: {', '.join(names[0])}")
+            raise ValueError(
+                f"fixed has {what}, which is none of the inputs: {', '.join(names[0])}"
+            )
         places.add(found[0])
     return places
 
@@ -85,12 +86,19 @@ def conclude(
     return "passed", f"{name} {explaining.summary(tally)}", explaining.caveats(tally)
 
 
+def _page(verdict: str, sentence: str, facts: explaining.Facts, tally: Tally) -> Any:
+    # It loads matplotlib, which only a report needs.
+    from lastbit._verify import pages
+
+    return pages.page_of(verdict, sentence, facts, tally)
+
+
 def outcome(verdict: str, sentence: str, facts: explaining.Facts, tally: Tally) -> dict[str, Any]:
     """The fields of a Verification."""
     return {
         "verdict": verdict,
         "explanation": explaining.text(f"{verdict.upper()}: {sentence}.", facts),
-        "_page": partial(pages.page_of, verdict, sentence, facts, tally),
+        "_page": partial(_page, verdict, sentence, facts, tally),
     }
 
 
@@ -107,7 +115,9 @@ def _follow_up(campaign: Campaign, options: Options, facts: explaining.Facts) ->
     if options.out is None:
         return {}
     try:
-        saved = saving.save(small, campaign.kernel, name_of(campaign.kernel.function), Path(options.out))
+        saved = saving.save(
+            small, campaign.kernel, name_of(campaign.kernel.function), Path(options.out)
+        )
     except (OSError, ValueError) as error:
         facts.append(("not saved", printable(str(error))))
         return {}
@@ -125,15 +135,18 @@ def decide(
         raise ValueError("sizes limits inputs that are a function of sizes, and these are a tuple")
     sized = sizes.SizedInputs(inputs, options.sizes) if callable(inputs) else None
     arguments = sized.draw(sized.defaults, options.seed) if sized else sizes.as_arguments(inputs)
-    names = argument_names(reference, len(arguments))
-    fixed = _fixed_places(options.fixed, arguments, names, argument_names(kernel, len(arguments)))
+    kernel_names = argument_names(kernel, [f"input {at}" for at in range(len(arguments))])
+    names = argument_names(reference, kernel_names)
+    fixed = _fixed_places(options.fixed, arguments, names, kernel_names)
     # Another stream than the example's, which the same seed may have drawn.
     variations = Variations(names, fixed, options.seed ^ 0x5EED_5EED)
     defaults = sized.defaults if sized else {}
     example = calls.Input("the example", arguments, variations.next_seed(), True, sizes=defaults)
     campaign = Campaign(
         Kernel(kernel, names, {}),
-        Reference(reference, names, options.backward, options.seconds * exact.THREADS / ESSENTIAL),
+        Reference(
+            reference, names, options.backward, fixed, options.seconds * exact.THREADS / ESSENTIAL
+        ),
         precision.parse(options.precision),
         options.seconds,
     )
@@ -142,7 +155,9 @@ def decide(
     with warnings.catch_warnings(action="ignore"), torch.inference_mode(False):
         refusal = None
         try:
-            exact.require_memory(_BYTES_FOR_ELEMENT * sum(x.numel() for x in calls.tensors_of(arguments)))
+            exact.require_memory(
+                _BYTES_FOR_ELEMENT * sum(x.numel() for x in calls.tensors_of(arguments))
+            )
             if options.backward:
                 campaign.kernel.parameters = matched_parameters(kernel, reference)
             campaign.run(example, variations, sized)

@@ -5,7 +5,7 @@ import shlex
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -25,17 +25,24 @@ from lastbit._subjects.names import (
 )
 from lastbit._subjects.offers import Offers
 from lastbit._system import workers
+from lastbit._verify.interface import Verification, replay_formula
 from lastbit.cli import options, outputs
 from lastbit.cli.findings import finish_with_summary
+from lastbit.cli.terminal import STATUS, print_json
 from lastbit_results import store
+from lastbit_results.formats import RUN, Document
 from lastbit_results.formatting import printable
 
 
-def _load(source: Path) -> cases.SavedCase:
-    """A file, or OP/DTYPE/FAMILY/SEED/INDEX for a case that a family generates."""
+def _load(source: Path) -> cases.SavedCase | Document:
+    """A file, or OP/DTYPE/FAMILY/SEED/INDEX for a case that a family generates.
+
+    One that `verify` saved stays a document, since only PyTorch can load it.
+    """
     found = re.fullmatch(r"(\w+)/([\w.]+)/([\w.]+)/(\d{1,20})/(\d{1,9})", str(source))
     if source.exists() or not found:
-        return cases.load(source)
+        document = cases.read(source)
+        return document if "formulas" in document else cases.load(source, document)
     op, seed = choose("op", found[1], SIGNATURES), int(found[4])
     if seed >= 2**64:
         raise ValueError(f"the seed {seed} does not fit 64 bits")
@@ -59,6 +66,17 @@ def _require_offer(subject: str, call: _core.TestCase, timeout: float) -> dict[s
     return {subject: loaded["description"]}
 
 
+def _finish(found: Verification, out: Path | None, as_json: bool) -> NoReturn:
+    if out:
+        print(f"Report: {found.write_report(out)}", file=sys.stderr)
+    if as_json:
+        outcome = {"passed": found.passed, "verdict": found.verdict}
+        print_json({"version": RUN.version, **outcome, "explanation": found.explanation})
+    else:
+        print(found.explanation)
+    raise typer.Exit(STATUS[found.verdict])
+
+
 def replay(
     file: Annotated[Path, typer.Argument(metavar="FILE")],
     subject: Annotated[
@@ -75,6 +93,10 @@ def replay(
     shrunk.
     """
     started, case = datetime.now(UTC), _load(file)
+    if not isinstance(case, cases.SavedCase):
+        if ulps is not None:
+            raise ValueError(f"{file} is from verify, which judges by noise; leave out --ulps")
+        _finish(replay_formula(file, case, subject), out, json)
     op, dtype, named = case.call.name, case.call.dtype, subject or case.subject
     if not subject and not is_built_in(named):
         raise ValueError(

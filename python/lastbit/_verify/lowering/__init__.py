@@ -1,4 +1,4 @@
-"""What each ATen op means, in symbols. Ops that are not here go through PyTorch's decompositions."""
+"""What each ATen op means, in symbols. The rest go through PyTorch's decompositions."""
 
 from lastbit._verify.lowering import (
     activations,

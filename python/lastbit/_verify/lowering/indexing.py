@@ -60,7 +60,10 @@ def _linear_index(shape: Sequence[int], indices: Sequence[Symbol | None]) -> Sym
         return None
     strides = [math.prod(shape[dim + 1 :]) for dim in range(len(shape))]
     picked = sum(
-        (where(index < 0, index + shape[dim], index) * strides[dim] for dim, index in given.items()),
+        (
+            where(index < 0, index + shape[dim], index) * strides[dim]
+            for dim, index in given.items()
+        ),
         data(0),
     )
     others = [dim for dim in range(len(shape)) if dim not in given]
@@ -210,7 +213,8 @@ def _embedding_bag(
 
 @lowers("_embedding_bag_backward")
 def _embedding_bag_backward(grad: Symbol, index: Symbol, offsets: Symbol, *options: Any) -> Any:
-    rows, scales, mode, _, weights, padding = (*options[3:], -1)[:6]
+    rows, scales, mode, _, weights, *rest = options[3:]
+    padding = rest[0] if rest else -1
     if mode > 1 or (bags := _bags(index, offsets, padding)) is None:
         return NotImplemented
     terms = _index_select(grad / _bag_sizes(bags, grad.shape[0]) if mode else grad, 0, bags)

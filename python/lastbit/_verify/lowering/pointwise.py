@@ -160,7 +160,9 @@ def _round(x: Symbol, decimals: int = 0) -> Symbol:
 
 
 @lowers("fake_quantize_per_tensor_affine_cachemask")
-def _fake_quantize(x: Symbol, scale: float, zero: int, low: int, high: int) -> tuple[Symbol, Symbol]:
+def _fake_quantize(
+    x: Symbol, scale: float, zero: int, low: int, high: int
+) -> tuple[Symbol, Symbol]:
     level = step("round", x / scale)
     is_within = negated(maximum(level < low - zero, level > high - zero))
     return clamp(level, low - zero, high - zero) * scale, is_within
@@ -225,7 +227,9 @@ RULES.update(
     atanh=lambda x: (function("log1p", x) - function("log1p", -x)) / 2,
     hypot=lambda a, b: sqrt(a * a + b * b),
     logaddexp=partial(step, "logaddexp"),
-    xlogy=lambda x, y: where(equal(x, 0), 0.0, x * log(y if isinstance(y, Symbol) else number(y, x))),
+    xlogy=lambda x, y: where(
+        equal(x, 0), 0.0, x * log(y if isinstance(y, Symbol) else number(y, x))
+    ),
     lt=partial(step, "less"),
     gt=lambda a, b: step("less", b, a),
     ge=lambda a, b: at_most(b, a),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -64,19 +65,23 @@ def norm(
     return power(total(power(abs(x), order), dim), 1 / order)
 
 
-def _shifted(x: Symbol, dims: Dims) -> tuple[Symbol, Symbol]:
+def _shifted(x: Symbol, dims: Dims, is_invariant: bool = True) -> tuple[Symbol, Symbol]:
     """x less its maximum, and the maximum.
 
-    No result depends on that number, so its own error does not count. It has the noise of one
-    rounding, as kernels that scale x and the maximum apart do.
+    No result depends on that number, so it has the noise of one rounding only, as in kernels that
+    scale x and the maximum apart. An error that all of a row share does not reach a result that is
+    invariant to shifts. With gradients it does, since kernels compute x again for those.
     """
-    top = step("nearby", reduce("max", real(x), dims))
-    shift = where(equal(abs(top), math.inf), 0.0, top)
-    return x - shift, shift
+    x = real(x)
+    top = reduce("max", x, dims)
+    if is_invariant and not x.is_exact and not torch.is_grad_enabled():
+        x = step("relative", x, top)
+    near = step("nearby", top)
+    return x - where(equal(abs(near), math.inf), 0.0, near), near
 
 
 @lowers("_softmax")
-def softmax(x: Symbol, dim: int, _half_to_float: bool = False) -> Symbol:
+def _softmax(x: Symbol, dim: int, _half_to_float: bool = False) -> Symbol:
     powers = exp(_shifted(x, dim)[0])
     return powers / total(powers, dim)
 
@@ -84,9 +89,9 @@ def softmax(x: Symbol, dim: int, _half_to_float: bool = False) -> Symbol:
 @lowers("_safe_softmax")
 def _safe_softmax(x: Symbol, dim: int, dtype: torch.dtype | None = None) -> Symbol:
     """A row that is all masked gives zeros."""
-    powers = exp(_shifted(x, dim)[0])
-    is_masked = equal(step("nearby", reduce("max", x, dim)), -math.inf)
-    return powers / where(is_masked, 1.0, total(powers, dim))
+    shifted, top = _shifted(x, dim)
+    powers = exp(shifted)
+    return powers / where(equal(top, -math.inf), 1.0, total(powers, dim))
 
 
 @lowers("_log_softmax")
@@ -97,14 +102,27 @@ def _log_softmax(x: Symbol, dim: int, _half_to_float: bool = False) -> Symbol:
 
 @lowers("logsumexp")
 def _logsumexp(x: Symbol, dim: Dims, keepdim: bool = False) -> Symbol:
-    shifted, shift = _shifted(x, dim)
-    return shift + log(total(exp(shifted), dim))
+    shifted, top = _shifted(x, dim, is_invariant=False)
+    return top + log(total(exp(shifted), dim))
+
+
+def _squared_terms(x: Symbol) -> Symbol | None:
+    """If x is a matrix product, the sum of the squares of the terms of each element."""
+    if x.op == "matmul":
+        return replace(x, operands=tuple(step("square", each) for each in x.operands))
+    if x.op not in ("view", "cast") or not (inner := _squared_terms(x.operands[0])):
+        return None
+    return inner if x.op == "cast" else inner.strided(x.shape, x.strides, x.offset)
 
 
 @lowers("_softmax_backward_data")
 def _softmax_backward(grad: Symbol, y: Symbol, dim: int, _dtype: torch.dtype) -> Symbol:
-    """Attention kernels take the sum from their output, which came from rounded probabilities."""
-    return y * (grad - total(grad * y.below_views("factor", y.dtype), dim))
+    """Attention kernels take the sum from their rounded output, before its terms have cancelled."""
+    inner = total(grad * y, dim)
+    if squares := _squared_terms(grad):
+        size = total(step("root", squares) * y, dim)
+        inner = inner + (size.below_views("factor", size.dtype) - size)
+    return y * (grad - inner)
 
 
 @lowers("_log_softmax_backward_data")

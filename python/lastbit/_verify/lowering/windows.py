@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lastbit._verify.lowering.pointwise import equal
 from lastbit._verify.lowering.products import biased
-from lastbit._verify.lowering.rules import RULES, lowers
+from lastbit._verify.lowering.rules import RULES, Rule, lowers
 from lastbit._verify.symbols import (
     Symbol,
     data,
@@ -112,7 +112,9 @@ def _convolution(
         x.shape[2:], _each(extra, x.ndim - 2), convolution.axes, strict=True
     ):
         span = gap * (taps - 1) + 1 - 2 * pad
-        sizes.append((size - 1) * step + span + more if is_transposed else (size - span) // step + 1)
+        sizes.append(
+            (size - 1) * step + span + more if is_transposed else (size - span) // step + 1
+        )
     y = convolution.apply(x, sizes, is_transposed)
     if bias is None:
         return y
@@ -239,7 +241,7 @@ def _average_backward(grad: Symbol, pool: _Pool, divisor: Symbol) -> Symbol:
 
 def _add_pools(dims: int) -> None:
     highest, average = partial(_max_pool, dims), partial(_avg_pool, dims)
-    rules = {
+    rules: dict[str, Rule] = {
         "max_pool{}d_with_indices": lambda *given: highest(*given).max_forward(),
         "max_pool{}d_with_indices_backward": lambda grad, *given: highest(*given[:-1]).max_backward(
             grad
