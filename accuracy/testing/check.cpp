@@ -18,10 +18,8 @@ Tensor to_tensor(const Array& array) {
   return tensor;
 }
 
-}  // namespace
-
-Outcome check(const std::string& op, const Array& output, const std::vector<Array>& inputs,
-              double ulps, const Arguments& arguments) {
+Outcome judge(const std::string& op, const Array& output, const std::vector<Array>& inputs,
+              const std::optional<accuracy::Budget>& budget, const Arguments& arguments) {
   Call call{op,
             {},
             {arguments.dim,
@@ -34,12 +32,23 @@ Outcome check(const std::string& op, const Array& output, const std::vector<Arra
   if (arguments.lengths) call.options.segments.lengths = to_tensor(*arguments.lengths);
   if (arguments.offsets) call.options.segments.offsets = to_tensor(*arguments.offsets);
   for (const Array& input : inputs) call.inputs.push_back(to_tensor(input));
-  const accuracy::Summary summary =
-      accuracy::grade_output(call, to_tensor(output), accuracy::ulp_budget(ulps, output.dtype));
+  const accuracy::Summary summary = accuracy::grade_output(call, to_tensor(output), budget);
   const bool passed = verdict(summary) == accuracy::Verdict::passed;
   std::string explanation = explain(summary);
   if (!passed) explanation += text('\n', accuracy::show_tensors(call, to_tensor(output)));
   return {passed, summary.max_ulp, explanation};
+}
+
+}  // namespace
+
+Outcome check(const std::string& op, const Array& output, const std::vector<Array>& inputs,
+              double ulps, const Arguments& arguments) {
+  return judge(op, output, inputs, accuracy::ulp_budget(ulps, output.dtype), arguments);
+}
+
+Outcome check(const std::string& op, const Array& output, const std::vector<Array>& inputs,
+              const Arguments& arguments) {
+  return judge(op, output, inputs, std::nullopt, arguments);
 }
 
 }  // namespace lastbit::testing

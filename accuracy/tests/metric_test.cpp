@@ -23,6 +23,12 @@ Reference exactly(double r, double scale = 0) {
   return {Kind::finite, exponent, std::nearbyint(units), units - std::nearbyint(units), 0, scale};
 }
 
+Reference with_noise(double r, double deviation, bool overflows = false) {
+  Reference reference = exactly(r);
+  reference.noise = {deviation, overflows};
+  return reference;
+}
+
 double ulps(double got, double r, const Rules& rules = kRules) {
   return grade(got, exactly(r), rules).error.value().ulps;
 }
@@ -150,12 +156,45 @@ TEST(Metric, AnUnwrappedPhaseIsAConventionOnlyIfItIsRight) {
   EXPECT_EQ(grade(7 + 0x1p-20, wrapped, phase).fault, Fault::phase_out_of_range);
 }
 
-TEST(Metric, WithoutABudgetLosingHalfTheBitsIsGrossUnlessTheyCancelled) {
-  EXPECT_EQ(fault(1 + 0x1p-11, 1, {kFloat32, {}}), std::nullopt);
-  EXPECT_EQ(fault(1 + 0x1p-11 + 0x1p-23, 1, {kFloat32, {}}), Fault::gross_error);
-  const Grade cancelled = grade(1 + 0x1p-10, exactly(1, 30), {kFloat32, {}});
+TEST(Metric, WithoutABudgetAnErrorMayBeSixteenTimesItsNoise) {
+  const Grade within = grade(1 + 0x1p-18, with_noise(1, 0x1p-22), {kFloat32, {}});
+  EXPECT_EQ(within.fault, std::nullopt);
+  EXPECT_EQ(within.error.value().over_noise, 16);
+  EXPECT_TRUE(within.is_told_from_zero);
+  const double further = 1 + 0x1p-18 + 0x1p-23;
+  EXPECT_EQ(grade(further, with_noise(1, 0x1p-22), {kFloat32, {}}).fault, Fault::over_noise);
+  EXPECT_EQ(grade(further, with_noise(1, 0x1p-22), {kFloat32, noise_budget(17)}).fault,
+            std::nullopt);
+  EXPECT_EQ(grade(further, with_noise(1, 0x1p-22), {kFloat32, noise_budget(2)}).fault,
+            Fault::over_budget);
+}
+
+TEST(Metric, LosingHalfTheBitsWithinTheNoiseIsGrossUnlessTheyCancelled) {
+  Reference reference = with_noise(1, 0x1p-3);
+  const double gross = 1 + 0x1p-11 + 0x1p-23;
+  EXPECT_EQ(grade(1 + 0x1p-11, reference, {kFloat32, {}}).fault, std::nullopt);
+  EXPECT_EQ(grade(gross, reference, {kFloat32, {}}).fault, Fault::gross_error);
+  EXPECT_FALSE(grade(1, reference, {kFloat32, {}}).is_told_from_zero);
+  reference.scale = 30;
+  const Grade cancelled = grade(1 + 0x1p-10, reference, {kFloat32, {}});
   EXPECT_EQ(cancelled.fault, std::nullopt);
   EXPECT_EQ(cancelled.error.value().ulps_needed, 512);
+}
+
+TEST(Metric, WhereTheUsualFormulaOverflowsNothingIsChecked) {
+  const Reference reference = with_noise(1, 0x1p-24, true);
+  for (const double got : {double(INFINITY), double(NAN), 0.0}) {
+    EXPECT_EQ(grade(got, reference, {kFloat32, {}}).fault, Fault::shared_overflow);
+  }
+  EXPECT_FALSE(grade(1, reference, {kFloat32, {}}).is_told_from_zero);
+  EXPECT_EQ(grade(INFINITY, reference, kRules).fault, Fault::wrong_class);
+}
+
+TEST(Metric, AnErrorThatSaturatesIsStillComparedWithItsNoise) {
+  Reference zero{Kind::finite, -1074};
+  zero.noise.deviation = 1;
+  EXPECT_EQ(grade(17, zero, {oracle::kFloat64, {}}).fault, Fault::over_noise);
+  EXPECT_NE(grade(15, zero, {oracle::kFloat64, {}}).fault, Fault::over_noise);
 }
 
 TEST(Metric, RelativeErrorShowsWhatUlpUnderstates) {

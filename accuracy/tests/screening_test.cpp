@@ -57,10 +57,12 @@ void expect_same_findings(const Summary& screened, const Summary& exact) {
   EXPECT_EQ(screened.correctly_rounded, exact.correctly_rounded);
   EXPECT_EQ(screened.nonzero, exact.nonzero);
   EXPECT_EQ(screened.told_from_zero, exact.told_from_zero);
+  EXPECT_EQ(screened.noisy, exact.noisy);
   EXPECT_EQ(screened.max_distance, exact.max_distance);
   for (const auto figure :
        {&Summary::max_ulp, &Summary::ulp_sum, &Summary::needed_sum, &Summary::ulps_needed,
-        &Summary::max_budget_share, &Summary::max_relative}) {
+        &Summary::max_budget_share, &Summary::max_relative, &Summary::max_over_noise,
+        &Summary::noise_squares}) {
     EXPECT_NEAR(screened.*figure, exact.*figure, 1e-4 * (1 + exact.*figure));
   }
   const auto binned = screened.needed_histogram | std::views::values;
@@ -88,8 +90,10 @@ TEST_P(Screen, ChangesNoFinding) {
       const Attributes& attributes = block->problem.attributes;
       const Grader grader(named_op(op, dtype, block->problem.inputs, attributes));
       Storage output(oracle::Array{grader.output_shape(), block->got}, dtype);
-      for (const auto& budget :
-           {std::optional<Budget>(), {ulp_budget(2.1, dtype)}, {contract_budget(dtype)}}) {
+      for (const auto& budget : {std::optional<Budget>(),
+                                 {ulp_budget(2.1, dtype)},
+                                 {contract_budget(dtype)},
+                                 {noise_budget(2.1)}}) {
         Screening screening(op, dtype, attributes, budget, 0);
         screening.add(*block);
         const Summary screened = screening.finish();

@@ -66,12 +66,28 @@ TEST(Summary, AKnownFaultDoesNotMakeUpForWhatItLeftUnchecked) {
   EXPECT_EQ(verdict(thrown), Verdict::undecided);
 }
 
-TEST(Summary, AGrossErrorFailsWithoutABudget) {
-  for (const Fault fault : {Fault::gross_error, Fault::phase_out_of_range}) {
+TEST(Summary, AnErrorBeyondItsNoiseFailsWithoutABudget) {
+  for (const Fault fault : {Fault::over_noise, Fault::rms_over_noise, Fault::phase_out_of_range}) {
     Summary summary = of_errors({0.25});
     summary.count(fault);
     EXPECT_EQ(verdict(summary), Verdict::failed);
   }
+}
+
+TEST(Summary, ManyErrorsThatEachPassFailTogether) {
+  const auto faults = [](int count, double over_noise, int exact_zeros) {
+    Summary summary = Summary::of_call({});
+    const auto keep = [&](std::string_view key, bool) { summary.witnesses[std::string(key)]; };
+    const Grade each{.error = Error{1, 0, 1, 0, 1, over_noise}, .is_nonzero = true};
+    for (int i = 0; i < count; ++i) summary.add(each, 0, keep);
+    for (int i = 0; i < exact_zeros; ++i) summary.add(Grade{.error = Error{}}, 0, keep);
+    summary.judge_as_a_whole();
+    return summary.faults.size();
+  };
+  EXPECT_EQ(faults(1, 11, 0), 0);
+  EXPECT_EQ(faults(100, 4.7, 0), 0);
+  EXPECT_EQ(faults(100, 4.9, 0), 1);
+  EXPECT_EQ(faults(100, 4.9, 10'000), 1);
 }
 
 TEST(Summary, AFlushFailsOnlyUnderABudget) {

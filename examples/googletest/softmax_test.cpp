@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
+#include <cstring>
 
 namespace {
 
@@ -23,6 +25,35 @@ TEST(LogSoftmax, IsAccurateOnCloseLogits) {
   const std::vector<float> y = log_softmax(x);
   EXPECT_THAT(y, IsAccurate("log_softmax", {x}, 2, {.dim = {0}}));
   EXPECT_THAT(Array(y, {3, 1}), IsAccurate("log_softmax", {Array(x, {3, 1})}, 2, {.dim = {0}}));
+}
+
+TEST(LogSoftmax, WithNoBudgetIsHeldToTheUsualFormula) {
+  const std::vector<float> x = {0, -20};
+  std::vector<float> y = log_softmax(x);
+  EXPECT_THAT(y, IsAccurate("log_softmax", {x}, {.dim = {0}}));
+  y[1] *= 1.0001F;
+  EXPECT_NONFATAL_FAILURE(EXPECT_THAT(y, IsAccurate("log_softmax", {x}, {.dim = {0}})),
+                          "over noise in 1 of 2 outputs");
+}
+
+TEST(LogSoftmax, InBFloat16FailsIfSixPercentOff) {
+  const auto upper_halves = [](const std::vector<float>& values, float factor) {
+    std::vector<std::uint16_t> halves;
+    for (float value : values) {
+      std::uint32_t bits = 0;
+      std::memcpy(&bits, &(value *= factor), sizeof bits);
+      halves.push_back(static_cast<std::uint16_t>(bits >> 16));
+    }
+    return halves;
+  };
+  const auto view = [](const std::vector<std::uint16_t>& halves) {
+    return Array(halves.data(), lastbit::DType::bfloat16, {4});
+  };
+  const std::vector<float> logits = {0.5, -1, 2, 1.75};
+  const auto x = upper_halves(logits, 1);
+  const auto is_accurate = IsAccurate("log_softmax", {view(x)}, {.dim = {0}});
+  EXPECT_THAT(view(upper_halves(log_softmax(logits), 1)), is_accurate);
+  EXPECT_THAT(view(upper_halves(log_softmax(logits), 1.06F)), ::testing::Not(is_accurate));
 }
 
 TEST(LogSoftmax, FailsOnADominantLogitAndSaysWhere) {

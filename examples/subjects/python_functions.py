@@ -22,5 +22,5 @@ def softmax(input: np.ndarray[Any, Any], dim: int) -> np.ndarray[Any, Any]:
 
 @lastbit.subject(arrays="torch", dtypes=["float32"])
 def silu(input: Any) -> Any:
-    """Takes PyTorch tensors, and fails: it gives NaN at -inf, where the limit is 0."""
+    """Takes PyTorch tensors, and gets a remark: it gives NaN at -inf, where the limit is 0."""
     return input * input.sigmoid()

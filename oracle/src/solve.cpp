@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "definition.h"
+#include "noise/formula.h"
 
 namespace lastbit::oracle {
 namespace {
@@ -97,6 +98,7 @@ Solution solve(const Problem& problem, long precision_cap) {
       row.mark_as_tried();
     }
   }
+  usual::add_noise(expanded, solution);
   return solution;
 }
 

@@ -22,14 +22,13 @@ def assert_accurate(
 ) -> Grade:
     """As `lastbit.grade`, but raises AssertionError unless the output passes.
 
-    With no budget given, it is 1 ULP.
+    With no budget given, it is judged by the noise of the op's usual stable formula.
     """
     __tracebackhide__ = True
-    if ulps is None and budget is None and not contract:
-        ulps = 1
     found = grade(op, output, *arguments, ulps=ulps, contract=contract, budget=budget, **keywords)
     if not found.passed:
-        limit = f"{ulps} ULP" if ulps is not None else budget or "lastbit's contract"
+        default = "lastbit's contract" if contract else "the noise of its usual formula"
+        limit = f"{ulps} ULP" if ulps is not None else budget or default
         claim = "is not" if found.verdict == "failed" else "could not be shown to be"
         raise AssertionError(f"{op} {claim} within {limit}\n{found.explanation}")
     return found

@@ -1,18 +1,32 @@
 import json
 import tomllib
+from functools import partial
 
 import numpy as np
 import pytest
 
 import lastbit
+from lastbit._checks import scheduler
+from lastbit._checks.results import collect
+from lastbit._checks.shards import checks_of
 from lastbit._grading import budgets
 from lastbit._grading.budgets import Policy, Where
+from lastbit._names import Profile
+from lastbit._system import workers
 
 KERNEL = """
 import numpy as np
 def f(x):
     y = (np.expm1(x.astype("f8")) * (1 + {error})).astype(x.dtype)
     return np.where({is_lost}, x.dtype.type("nan"), y)
+"""
+LOG_SOFTMAX = """
+import numpy as np
+def usual(x, dim):
+    shifted = x - x.max(dim, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(dim, keepdims=True))
+def worse(x, dim):
+    return usual(x, dim) * np.float32(1 + 2**-22)
 """
 CHECK = (
     "check",
@@ -61,10 +75,9 @@ def test_a_recorded_file_fails_only_what_gets_worse(as_json, command, tmp_path):
     write_kernel(tmp_path)
     recorded = as_json(0, *CHECK, "--record-budget", "b.toml", cwd=tmp_path)
     file = tomllib.loads((tmp_path / "b.toml").read_text())
-    assert recorded["max_ulp"] <= file["budget"][0]["ulps"] < 1.01 * recorded["max_ulp"]
-    assert [(each["family"], each["fault"], each["count"]) for each in file["known_failure"]] == [
-        ("special_values", "wrong_class", 2)
-    ]
+    assert 1.25 * recorded["max_ulp"] <= file["budget"][0]["ulps"] < 1.5 * recorded["max_ulp"]
+    known = [(each.get("family"), each["fault"], each["count"]) for each in file["known_failure"]]
+    assert known == [("special_values", "wrong_class", 2), (None, "wrong_class", 0)]
 
     def faults(status, **changes):
         write_kernel(tmp_path, **changes)
@@ -73,11 +86,42 @@ def test_a_recorded_file_fails_only_what_gets_worse(as_json, command, tmp_path):
         ]
 
     assert faults(0) == faults(0, error=0, is_lost="False") == {}
-    assert list(faults(1, error=5e-7)) == ["over_budget"]
+    assert list(faults(1, error=7e-7)) == ["over_budget"]
     assert faults(1, is_lost="abs(x) == 2") == {"wrong_class": 4}
+    assert list(faults(1, is_lost="abs(x - 1.1) < 0.01")) == ["wrong_class"]
 
     done = command(*CHECK, "--record-budget", "b.toml", cwd=tmp_path)
     assert (done.returncode, tomllib.loads((tmp_path / "b.toml").read_text())) == (2, file)
+
+
+def test_a_recorded_file_holds_on_other_seeds_and_fails_a_worse_kernel(execute, tmp_path):
+    (tmp_path / "k.py").write_text(LOG_SOFTMAX)
+
+    def check(function, *arguments):
+        families = ("--family", "normal_10", "--family", "dominant_logit")
+        subject = ("--subject", f"k.py:{function}", "--dtype", "f32")
+        return execute("check", "log_softmax", *subject, *families, *arguments, "--json")
+
+    assert check("usual", "--record-budget", "b.toml").returncode == 0
+    file = budgets.read(tmp_path / "b.toml")
+    assert all(1 < entry.noise < 8 for entry in file.budget)
+
+    plan = partial(checks_of, {("log_softmax", "float32"): [f"{tmp_path}/k.py:usual"]})
+    with workers.local(1) as pool:
+        for seed in range(1, 13):
+            policy = Policy(file=file, inputs=f"--profile quick --seed {seed}")
+            shards = plan(["normal_10", "dominant_logit"], Profile.QUICK, seed, 10, policy)
+            (graded,) = collect(shards, scheduler.run(shards, policy, pool), policy)
+            assert graded.total.passed, seed
+
+    assert check("worse", "--seed", 1).returncode == 0
+    done = check("worse", "--budget", "b.toml", "--seed", 1)
+    found = json.loads(done.stdout)
+    (finding, *_) = (f for f in found["results"][0]["findings"] if f["kind"] == "over_budget")
+    case = f"{found['cases']}/{finding['case']}"
+    assert json.loads((tmp_path / case).read_text())["noise"] < 8
+    assert done.returncode == execute("replay", case, "--subject", "k.py:worse").returncode == 1
+    assert execute("replay", case, "--subject", "k.py:usual").returncode != 1
 
 
 @pytest.mark.parametrize(
@@ -120,7 +164,10 @@ def test_assert_accurate_takes_a_file(tmp_path):
         pytest.param("ulps = 4", "ulps = " + "[" * 5000, "not valid TOML", id="nested"),
         ('"masked"', '"maskd"', "did you mean 'masked'?"),
         ('"wrong_class"', '"undecided"', "unknown fault 'undecided'"),
-        ("version = 1", "version = 2", "format version 2"),
+        ("version = 1", "version = 3", "format version 3"),
+        ("ulps = 4", "ulps = 4\nnoise = 4", "budget entry 1: give either ulps or noise"),
+        ("ulps = 4", "", "give either ulps or noise"),
+        ("ulps = 4", "noise = 0", "greater than 0"),
         ("ulps = 4", "ulps 4", "not valid TOML"),
     ],
 )

@@ -11,6 +11,7 @@ import typer
 
 import lastbit
 from lastbit._grading import budgets
+from lastbit._subjects.client import Noise
 from lastbit.cli.app import app
 
 ROOT = Path(__file__).parents[2]
@@ -72,7 +73,7 @@ def test_the_budget_file_is_valid(tmp_path):
     (text,) = blocks(ROOT / "docs/budgets.md", "toml")
     (tmp_path / "budget.toml").write_text(text)
     policy = budgets.Policy(file=budgets.read(tmp_path / "budget.toml"))
-    assert policy.allowance(budgets.Where("softmax", "float32", "torch", "long_rows")) == 200
+    assert policy.allowance(budgets.Where("softmax", "float32", "torch", "long_rows")) == Noise(3)
 
 
 def test_links_lead_somewhere():

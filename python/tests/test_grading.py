@@ -39,7 +39,7 @@ def test_the_budget_decides(budget, passed):
         (HALVES.astype(np.float64), "wrong_dtype"),
     ],
 )
-def test_gross_faults_fail_without_a_budget(output, fault):
+def test_plain_faults_fail_without_a_budget(output, fault):
     graded = lastbit.grade("softmax", output, X, dim=-1)
     assert not graded.passed
     assert graded.faults == {fault: 1}

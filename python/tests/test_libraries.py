@@ -48,6 +48,8 @@ def test_finds_that_pytorchs_log_softmax_loses_a_dominant_logit(pytorch, run_sni
     (finding,) = findings(pytorch, "log_softmax", "float32", "gross_error")
     assert sorted(map(float.fromhex, inputs(finding))) in ([0, 20], [-20, 0])
     assert run_snippet(finding) == 0
+    verdicts = {(r["op"], r["dtype"]): r["total"]["verdict"] for r in pytorch["results"]}
+    assert verdicts["log_softmax", "float32"] == "passed"
 
 
 def test_finds_that_pytorchs_float16_sum_overflows(pytorch, run_snippet):
@@ -58,7 +60,7 @@ def test_finds_that_pytorchs_float16_sum_overflows(pytorch, run_snippet):
 
 
 def test_finds_pytorchs_faults_in_complex_logcumsumexp(pytorch, run_snippet):
-    found = findings(pytorch, "logcumsumexp", "complex128", "gross_error")
+    found = findings(pytorch, "logcumsumexp", "complex128", "over_noise")
     (twice,) = (each for each in found if inputs(each) == ["(inf, 0x1p+0)"] * 2)
     assert run_snippet(twice) == math.pi / 4
     huge = [each for each in found if {"edge_cases", "huge_phases"} & set(each["families"])]
@@ -83,9 +85,9 @@ def test_a_saved_case_replays_for_its_subject_and_for_others(pytorch, as_json):
 
 
 def test_each_function_is_the_one_that_the_libraries_mean(as_json):
-    found = as_json(
-        0, "check", *FUNCTIONS, *EVERYONE, "--dtype", "double", "--family", "within_one"
-    )
+    # SciPy's and JAX's lgamma are up to 1e5 ULP off near its zero at 1.
+    flags = ("--dtype", "double", "--family", "within_one", "--ulps", 1e6)
+    found = as_json(0, "check", *FUNCTIONS, *EVERYONE, *flags)
     assert {result["op"] for result in found["results"]} == set(FUNCTIONS)
     assert {result["subject"] for result in found["results"]} == set(EVERYONE[1::2])
     # Another function would be off by about 1e15, and even gelu's other form by 1e11.

@@ -37,8 +37,8 @@ def test_the_python_examples(as_json):
     found = as_json(0, "check", "softmax", "--subject", f"{functions}:softmax", "--ulps", 1)
     assert [result["dtype"] for result in found["results"]] == ["float16", "float32"]
     assert [each["dtype"] for each in found["not_offered"]] == ["bfloat16", "float64"]
-    (result,) = as_json(1, "check", "silu", "--subject", f"{functions}:silu", *FEW)["results"]
-    assert only_finding(result)[:2] == ("wrong_class", ["-inf"])
+    (result,) = as_json(0, "check", "silu", "--subject", f"{functions}:silu", *FEW)["results"]
+    assert only_finding(result)[:2] == ("shared_overflow", ["-inf"])
 
 
 @pytest.mark.parametrize(

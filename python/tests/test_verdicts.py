@@ -1,4 +1,4 @@
-"""Nothing passes that is grossly wrong, or that was not checked."""
+"""Nothing passes that is plainly wrong, or that was not checked."""
 
 import json
 import shlex
@@ -29,9 +29,9 @@ def always_42(x, dim=None):
 def zeros(x, dim):
     return np.zeros_like(x)
 
-def shifted_log_softmax(x, dim):
-    shifted = x - x.max(dim, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(dim, keepdims=True))
+def zeros_beside_a_peak(x, dim):
+    y = lastbit.ops.log_softmax(x, dim)
+    return np.where(y.min(dim, keepdims=True) < -15, 0, y)
 
 def aborts(x):
     os.abort()
@@ -89,28 +89,22 @@ def total(found):
 
 
 @pytest.mark.parametrize("function", ["one_percent_off", "always_42"])
-def test_a_gross_error_fails_check_and_replay_with_no_budget(outcome, function):
+def test_a_large_error_fails_check_and_replay_with_no_budget(outcome, function):
     found = outcome(1, "check", "softmax", function, *FEW)
-    assert list(total(found)["faults"]) == ["gross_error"]
+    assert list(total(found)["faults"]) == ["over_noise"]
     case = next(Path(found["cases"]).iterdir())
     assert outcome(1, "replay", case, function)["verdict"] == "failed"
     assert outcome(0, "replay", "softmax/float32/normal_1/0/0", "right")["passed"]
 
 
-def test_a_gross_error_fails_a_run_and_its_report(outcome):
+def test_a_large_error_fails_a_run_and_its_report(outcome):
     page = Path(outcome(1, "run", "softmax", "one_percent_off", *FEW)["report"]).read_text()
     assert "1 of 1 checks failed" in page
 
 
 @pytest.mark.parametrize("hunt", [("sweep", "--dtype", "f16"), ("search", "--points", 1000)])
-def test_a_gross_error_fails_a_hunt(outcome, hunt):
-    assert "gross_error" in total(outcome(1, hunt[0], "sigmoid", "always_42", *hunt[1:]))["faults"]
-
-
-def test_a_gross_error_fails_grade():
-    right = lastbit.ops.softmax(X, -1)
-    assert lastbit.grade("softmax", right * np.float32(1.0001), X, -1).passed
-    assert lastbit.grade("softmax", right * np.float32(1.01), X, -1).verdict == "failed"
+def test_a_large_error_fails_a_hunt(outcome, hunt):
+    assert "over_noise" in total(outcome(1, hunt[0], "sigmoid", "always_42", *hunt[1:]))["faults"]
 
 
 @pytest.mark.parametrize("phase", [42, 1e30])
@@ -160,10 +154,10 @@ def test_a_recorded_budget_that_checks_nothing_in_one_family_is_undecided(
     outcome, execute, tmp_path
 ):
     both = (*FEW, "--family", "dominant_logit")
-    honest = ("check", "log_softmax", "shifted_log_softmax", *both)
-    (reason,) = total(outcome(3, *honest, "--record-budget", "b.toml"))["unchecked"]
+    flawed = ("check", "log_softmax", "zeros_beside_a_peak", *both)
+    (reason,) = total(outcome(3, *flawed, "--record-budget", "b.toml"))["unchecked"]
     assert "zeros would have passed in place of every nonzero output of dominant_logit" in reason
-    assert tomllib.loads((tmp_path / "b.toml").read_text())["budget"][0]["ulps"] > 2**23
+    assert tomllib.loads((tmp_path / "b.toml").read_text())["budget"][0]["noise"] > 2**23
 
     zeros = ("check", "log_softmax", "--subject", "k.py:zeros", "--dtype", "f32")
     done = execute(*zeros, "--family", "dominant_logit", "--budget", "b.toml")
@@ -171,10 +165,11 @@ def test_a_recorded_budget_that_checks_nothing_in_one_family_is_undecided(
 
     # As that reason advises.
     (tmp_path / "b.toml").write_text(
-        '[[budget]]\nulps = 4096\n[[known_failure]]\nfault = "over_budget"\ncount = 2000\n'
+        "[[budget]]\nnoise = 4\n"
+        '[[known_failure]]\nfault = "over_budget"\nfamily = "dominant_logit"\n'
         '[[known_failure]]\nfault = "flushed_subnormal"\nfamily = "dominant_logit"\n'
     )
-    outcome(0, *honest, "--budget", "b.toml")
+    outcome(0, *flawed, "--budget", "b.toml")
     outcome(1, "check", "log_softmax", "zeros", *both, "--budget", "b.toml")
 
 

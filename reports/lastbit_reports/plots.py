@@ -11,6 +11,7 @@ from matplotlib.colors import NoNorm
 from matplotlib.ticker import NullLocator
 
 from lastbit_reports.canvas import INK, LEAST_ULPS, SERIES, drawing, log_axis, within_axis
+from lastbit_results.faults import SIZED
 from lastbit_results.schema import AccuracyResult, Chart
 
 _HISTOGRAM_EDGES = (0.25, 0.5, 0.51, 1, 2, 4, 16, 256, 65536, math.inf)
@@ -115,7 +116,7 @@ def error_map(chart: Chart, conventions: Sequence[str]) -> bytes:
             cells = [
                 cell
                 for cell, remark in chart["remarks"]
-                if remark not in ("over_budget", "gross_error")
+                if remark not in SIZED
                 if (remark in conventions) == is_convention
             ]
             rows, columns = np.divmod(np.array(cells), shape[1])

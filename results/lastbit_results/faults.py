@@ -1,14 +1,17 @@
 """Which faults fail, and when one has become far commoner."""
 
-LESSER = ("flushed_subnormal", "wrong_zero_sign")
-"""These fail only under a budget."""
-SIZED = ("over_budget", "gross_error")
+LESSER = ("flushed_subnormal", "wrong_zero_sign", "gross_error", "shared_overflow")
+"""Without a budget these are only remarks."""
+MILDER_THAN_OVER_NOISE = ("rms_over_noise", "gross_error")
+ONLY_WITHOUT_A_BUDGET = ("over_noise", *MILDER_THAN_OVER_NOISE)
+SIZED = ("over_budget", *ONLY_WITHOUT_A_BUDGET)
 """These have an error in ULP."""
 OF_CALLS = (
     "changed_input",
     "changed_mode",
     "crash",
     "exception",
+    "rms_over_noise",
     "stray_write",
     "time_out",
     "wrong_dtype",

@@ -60,9 +60,11 @@ def cancels(summary: Summary) -> bool:
     budget = summary["budget"]
     worst = summary["witnesses"].get("worst")
     if worst and not budget:
-        is_gross = "gross_error" in summary["faults"]
-        return not is_gross and worst["ulps"] > max(2 * summary["ulps_needed"], 1)
-    return bool(budget and worst and worst["ulps"] > budget["ulps"] and worst["budget_share"] <= 1)
+        is_at_fault = summary["faults"].keys() & set(SIZED)
+        return not is_at_fault and worst["ulps"] > max(2 * summary["ulps_needed"], 1)
+    if not (worst and budget) or worst["budget_share"] > 1:
+        return False
+    return worst["ulps"] > (2 * summary["ulps_needed"] if budget.get("noise") else budget["ulps"])
 
 
 def main_fault(results: Iterable[AccuracyResult]) -> tuple[str, int] | None:

@@ -40,4 +40,5 @@ class Format:
 
 RUN = Format()
 """Of a run's three files, and of what commands print with --json."""
-BUDGETS = Format()
+BUDGETS = Format([lambda document: document])
+"""Version 2 only adds the key `noise`, and a `count` of 0."""

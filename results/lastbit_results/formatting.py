@@ -53,6 +53,9 @@ def budget_share(share: float) -> str:
 
 
 def budget_used(summary: Summary) -> str:
+    """With no budget, the largest error over its noise."""
+    if not summary["budget"] and summary["measured"] and "max_over_noise" in summary:
+        return times(summary["max_over_noise"])
     is_used = summary["budget"] and summary["outputs"]
     return budget_share(summary["max_budget_share"]) if is_used else MISSING
 
@@ -113,5 +116,7 @@ def replay_command(result: AccuracyResult, witness: Witness, seed: str) -> str:
     origin = (result["op"], result["dtype"], witness["family"], seed, str(witness["case_index"]))
     source = f"cases/{witness['case']}" if "case" in witness else "/".join(origin)
     budget = result["total"]["budget"]
-    given = ["--ulps", f"{budget['ulps']:g}"] if budget and budget["allows_conventions"] else []
+    # No option gives a budget in noise, but a saved case has its own.
+    is_given = budget and budget["allows_conventions"] and not budget.get("noise")
+    given = ["--ulps", f"{budget['ulps']:g}"] if budget and is_given else []
     return shlex.join(["lastbit", "replay", source, "--subject", result["subject"], *given])

@@ -21,6 +21,7 @@ class Budget(TypedDict):
     ulps: Magnitude
     scale_factor: Magnitude
     allows_conventions: bool
+    noise: NotRequired[Magnitude]
 
 
 class Witness(TypedDict):
@@ -41,6 +42,9 @@ class Witness(TypedDict):
     case: NotRequired[str]
     output: NotRequired[str]
     dtypes: NotRequired[dict[str, str]]
+    noise: NotRequired[Magnitude]
+    over_noise: NotRequired[Magnitude]
+    rms_over_noise: NotRequired[Magnitude]
 
 
 class Example(TypedDict):
@@ -97,6 +101,8 @@ class Figures(TypedDict):
     mean_needed: NotRequired[Magnitude]
     p99_needed: NotRequired[Magnitude]
     unchecked: NotRequired[list[str]]
+    max_over_noise: NotRequired[Magnitude]
+    rms_over_noise: NotRequired[Magnitude]
 
 
 class Summary(Figures):
@@ -114,6 +120,8 @@ class Summary(Figures):
     omissions: NotRequired[list[str]]
     nonzero: NotRequired[int]
     told_from_zero: NotRequired[int]
+    noise_squares: NotRequired[Magnitude]
+    noisy: NotRequired[int]
     needed_sum: NotRequired[Magnitude]
     needed_histogram: NotRequired[list[tuple[Magnitude, int]]]
 

@@ -1,10 +1,11 @@
 // A GoogleTest matcher, from the CMake target lastbit::gtest:
 //
-//   EXPECT_THAT(Array(y, {2, 3}), IsAccurate("softmax", {Array(x, {2, 3})}, 2, {.dim = {-1}}));
+//   EXPECT_THAT(Array(y, {2, 3}), IsAccurate("softmax", {Array(x, {2, 3})}, {.dim = {-1}}));
 #pragma once
 
 #include <gmock/gmock.h>
 
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -17,14 +18,16 @@ class AccuracyMatcher {
  public:
   using is_gtest_matcher = void;
 
-  AccuracyMatcher(std::string op, std::vector<Array> inputs, double ulps, Arguments arguments)
+  AccuracyMatcher(std::string op, std::vector<Array> inputs, std::optional<double> ulps,
+                  Arguments arguments)
       : op_(std::move(op)),
         inputs_(std::move(inputs)),
         ulps_(ulps),
         arguments_(std::move(arguments)) {}
 
   bool MatchAndExplain(const Array& output, std::ostream* stream) const {
-    const Outcome outcome = check(op_, output, inputs_, ulps_, arguments_);
+    const Outcome outcome = ulps_ ? check(op_, output, inputs_, *ulps_, arguments_)
+                                  : check(op_, output, inputs_, arguments_);
     if (stream != nullptr) *stream << outcome.explanation;
     return outcome.passed;
   }
@@ -34,16 +37,24 @@ class AccuracyMatcher {
 
  private:
   [[nodiscard]] std::string claim() const {
-    return op_ + " to within " + ::testing::PrintToString(ulps_) + " ULP";
+    if (!ulps_) return op_ + " to within the noise of its usual formula";
+    return op_ + " to within " + ::testing::PrintToString(*ulps_) + " ULP";
   }
 
   std::string op_;
   std::vector<Array> inputs_;
-  double ulps_;
+  std::optional<double> ulps_;
   Arguments arguments_;
 };
 
-/// Matches an Array, or a vector as a 1-d one, that is op(inputs..., arguments) within `ulps`.
+/// Matches an Array, or a vector as a 1-d one, that is op(inputs..., arguments) as accurately as
+/// the op's usual stable formula gives it.
+inline AccuracyMatcher IsAccurate(std::string op, std::vector<Array> inputs,
+                                  Arguments arguments = {}) {
+  return {std::move(op), std::move(inputs), std::nullopt, std::move(arguments)};
+}
+
+/// The same, within `ulps`.
 inline AccuracyMatcher IsAccurate(std::string op, std::vector<Array> inputs, double ulps,
                                   Arguments arguments = {}) {
   return {std::move(op), std::move(inputs), ulps, std::move(arguments)};

@@ -82,4 +82,9 @@ __attribute__((visibility("default"))) Outcome check(const std::string& op, cons
                                                      const std::vector<Array>& inputs, double ulps,
                                                      const Arguments& arguments = {});
 
+/// The same with no budget: `output` is judged by the noise of the op's usual stable formula.
+__attribute__((visibility("default"))) Outcome check(const std::string& op, const Array& output,
+                                                     const std::vector<Array>& inputs,
+                                                     const Arguments& arguments = {});
+
 }  // namespace lastbit::testing

@@ -43,6 +43,12 @@ std::string with_hex(const std::string& decimals, const std::string& hexes) {
 
 }  // namespace
 
+std::string remark_on(std::string_view fault, bool has_budget) {
+  if (is_failure(fault, has_budget) || fault == name(Fault::undecided)) return "";
+  const bool is_shared = fault == name(Fault::gross_error) || fault == name(Fault::shared_overflow);
+  return is_shared ? " (a remark: the usual formula has it too)" : " (a remark)";
+}
+
 std::string explain(const Witness& witness) {
   const StandardFloatMode mode;
   std::vector<std::string> lines;
@@ -65,6 +71,14 @@ std::string explain(const Witness& witness) {
                               leading_number<long double>(witness.exact.c_str()).first),
                          witness.exact));
   if (witness.ulps > 0) line("error", text(std::setprecision(7), witness.ulps, " ULP"));
+  if (witness.over_noise > 0) {
+    line("noise", text(std::setprecision(3), witness.noise, " is expected, and the error is ",
+                       witness.over_noise, " times that"));
+  }
+  if (witness.rms_over_noise > 0) {
+    line("all outputs", text(std::setprecision(3), witness.rms_over_noise,
+                             " times their noise, as a root mean square"));
+  }
   return join(lines, "\n");
 }
 
@@ -74,20 +88,20 @@ std::string explain(const Summary& summary) {
   const auto section = [&](const std::string& title, const std::string& key) {
     lines.push_back(text(title, ":\n", explain(summary.witnesses.at(key))));
   };
+  bool shows_an_error = summary.has(Fault::rms_over_noise);
   for (const auto& [fault, count] : summary.faults) {
     std::string words = fault;
     std::ranges::replace(words, '_', ' ');
-    const bool is_sized = fault == name(Fault::over_budget) || fault == name(Fault::gross_error);
+    const std::string key = summary.key_to_show(fault);
+    const bool is_of_outputs = summary.outputs > 0 && fault != name(Fault::rms_over_noise);
     const std::string share =
-        summary.outputs == 0 ? "" : text(" in ", count, " of ", summary.outputs, " outputs");
-    section(text(words, share,
-                 count == 1 ? ""
-                 : is_sized ? ", the worst"
-                            : ", the first"),
-            is_sized ? "tightest" : fault);
+        is_of_outputs ? text(" in ", count, " of ", summary.outputs, " outputs") : "";
+    const char* const which = is_extreme(key) ? ", the worst" : ", the first";
+    section(
+        text(words, share, remark_on(fault, summary.budget.has_value()), count == 1 ? "" : which),
+        key);
+    shows_an_error = shows_an_error || is_extreme(key);
   }
-  const bool shows_an_error = summary.faults.contains(std::string(name(Fault::over_budget))) ||
-                              summary.faults.contains(std::string(name(Fault::gross_error)));
   if (!shows_an_error && summary.witnesses.contains("worst")) section("the largest error", "worst");
   if (verdict(summary) == Verdict::undecided) {
     for (const std::string& reason : unchecked(summary)) lines.push_back("undecided: " + reason);

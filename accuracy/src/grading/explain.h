@@ -2,11 +2,15 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "lastbit/call.h"
 #include "metric/summary.h"
 
 namespace lastbit::accuracy {
+
+/// What follows a fault's name in a title: nothing, or that it does not fail and why.
+std::string remark_on(std::string_view fault, bool has_budget);
 
 /// Indented lines with the call, index, inputs, result, exact result and error, in decimal and hex.
 std::string explain(const Witness& witness);

@@ -125,6 +125,8 @@ Witness Grader::witness(const Place& place, double got, const std::optional<Budg
   if (const auto error = accuracy::grade(got, reference(place), rules(place, budget)).error) {
     found.ulps = error->ulps;
     found.budget_share = error->budget_share;
+    found.over_noise = error->over_noise;
+    if (tolerance(budget).noise > 0) found.noise = reference(place).noise.deviation;
   }
   if (!solution_.inputs_follow_rows) return found;
 

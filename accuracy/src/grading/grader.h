@@ -26,7 +26,8 @@ class Grader {
   [[nodiscard]] const Shape& output_shape() const { return solution_.shape; }
 
   /// The output has the right shape and dtype. `unwritten` is as Storage::unwritten() gives it, or
-  /// empty. An unwritten output counts even if it is not wanted.
+  /// empty. An unwritten output counts even if it is not wanted. The outputs are judged one by one:
+  /// Summary::judge_as_a_whole() is left to the caller.
   [[nodiscard]] Summary grade(const Tensor& output, const std::optional<Budget>& budget,
                               const std::vector<bool>& unwritten = {}) const;
 

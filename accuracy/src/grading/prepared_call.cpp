@@ -40,6 +40,7 @@ const Summary& PreparedCall::grade(std::size_t node, const std::optional<Budget>
   auto& last = outputs_[node].last_graded;
   if (!last || last->first != output || last->second.budget != budget) {
     last.emplace(output, grader(node).grade(output.tensor(), budget, output.unwritten()));
+    last->second.judge_as_a_whole();
   }
   return last.value().second;
 }

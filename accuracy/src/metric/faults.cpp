@@ -8,11 +8,11 @@
 namespace lastbit::accuracy {
 namespace {
 
-constexpr std::array<std::string_view, 16> kFaultNames = {
-    "over_budget",        "wrong_class",   "flushed_subnormal", "wrong_zero_sign",
-    "phase_out_of_range", "unwritten",     "stray_write",       "wrong_shape",
-    "wrong_dtype",        "changed_input", "exception",         "crash",
-    "undecided",          "gross_error",   "time_out",          "changed_mode"};
+constexpr std::array<std::string_view, 19> kFaultNames = {
+    "over_budget",  "wrong_class", "flushed_subnormal", "wrong_zero_sign", "phase_out_of_range",
+    "unwritten",    "stray_write", "wrong_shape",       "wrong_dtype",     "changed_input",
+    "exception",    "crash",       "undecided",         "gross_error",     "time_out",
+    "changed_mode", "over_noise",  "rms_over_noise",    "shared_overflow"};
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kConventions = {{
     {"infinite_logit", "a row with +inf gives NaN throughout"},

@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "core/text.h"
+#include "metric/noise.h"
 
 namespace lastbit::accuracy {
 namespace {
@@ -40,10 +41,25 @@ double ulps_off(double got, const oracle::Reference& reference, const Rules& rul
 
 // Whether a phase outside [-pi, pi] is right modulo 2 pi, to its own, coarser ULP.
 bool is_right_unwrapped(double got, const oracle::Reference& reference, const Rules& rules) {
-  const Budget limit = tolerance(rules.budget, rules.format);
+  const double spacing = ulp(got, rules.format);
+  // Each element of a scan may have added a turn, and rounded the phase again.
+  const double turns = std::fabs(got) / (2 * std::numbers::pi);
+  const double noise = std::hypot(reference.noise.deviation, spacing * std::sqrt(turns));
   return std::fabs(got) <= rules.largest_phase &&
          std::fabs(phase_apart(got, reference)) <=
-             allowed_error(limit, ulp(got, rules.format), reference.scale);
+             allowed_error(tolerance(rules.budget), spacing, reference.scale, noise);
+}
+
+// In ULP. Where the error saturates, the noise shrinks with it, so that their ratio stays true.
+double noise_beside(double error, double got, const oracle::Reference& reference) {
+  const double deviation = reference.noise.deviation;
+  if (error < kLargestError) return std::ldexp(deviation, -reference.ulp_exponent);
+  const double exact = std::ldexp(reference.nearest, reference.ulp_exponent);
+  return kLargestError * (deviation / std::fabs(got - exact));
+}
+
+double allowed_beside(const Budget& budget, double noise, const oracle::Reference& reference) {
+  return allowed_error(budget, 1.0, std::ldexp(reference.scale, -reference.ulp_exponent), noise);
 }
 
 Grade grade_finite(double got, const oracle::Reference& reference, const Rules& rules) {
@@ -53,17 +69,20 @@ Grade grade_finite(double got, const oracle::Reference& reference, const Rules& 
   const bool is_angle = rules.is_phase && std::isfinite(got);
   const double error = ulps_off(got, reference, rules);
 
-  // Telling an overflow or a flush from a rounding needs some tolerance, even without a budget.
-  const Budget budget = rules.budget.value_or(unit_budget(format));
-  const bool must_be_exact = reference.is_choice && rules.budget && !budget.allows_conventions;
-  const double allowed = must_be_exact ? 0 : allowed_ulps(budget, reference);
+  const Budget budget = tolerance(rules.budget);
+  const double noise = budget.noise == 0 ? 0 : noise_beside(error, got, reference);
+  const bool must_be_exact = reference.is_choice && !budget.allows_conventions;
+  const double allowed = must_be_exact ? 0 : allowed_beside(budget, noise, reference);
   const bool beyond = error - reference.radius > allowed;
+  const double unit = allowed_ulps(unit_budget(format), reference);
 
   if (beyond && (std::isinf(got) || std::isinf(expected))) return {Fault::wrong_class};
   if (is_angle && std::fabs(got) > round_to(std::numbers::pi, format)) {
     return {Fault::phase_out_of_range};
   }
-  if (beyond && got == 0 && expected != 0 && std::fabs(expected) < least_normal(format)) {
+  // The noise allows for a flush, which is still worth a remark.
+  const bool is_notable = rules.budget ? beyond : error - reference.radius > unit;
+  if (is_notable && got == 0 && expected != 0 && std::fabs(expected) < least_normal(format)) {
     return {Fault::flushed_subnormal};
   }
   if (rules.has_signed_zeros && got == 0 && expected == 0 &&
@@ -73,18 +92,20 @@ Grade grade_finite(double got, const oracle::Reference& reference, const Rules& 
 
   const double size = std::fabs(reference.nearest + reference.offset);
   const bool wrapped = is_angle && std::fabs(got - expected) > std::numbers::pi;
+  const bool is_by_noise = budget.noise > 0 && !reference.noise.overflows;
   Grade result{
       .error = Error{
           .ulps = error,
           .budget_share = rules.budget && error > 0 ? std::min(error / allowed, kLargestError) : 0,
           .distance = wrapped ? std::ceil(error) : distance(got, expected, format),
           .relative = std::fabs(expected) < least_normal(format) ? 0 : error / size,
-          .ulps_needed = error / allowed_ulps(unit_budget(format), reference)}};
+          .ulps_needed = error / unit,
+          .over_noise = is_by_noise && error > 0 ? std::min(error / noise, kLargestError) : 0}};
   if (rules.budget && error + reference.radius > allowed) {
     result.fault = beyond ? Fault::over_budget : Fault::undecided;
   }
-  if (!rules.budget && result.error->ulps_needed > tolerance({}, format).ulps) {
-    result.fault = Fault::gross_error;
+  if (!rules.budget && (beyond || result.error->ulps_needed > gross_limit(format))) {
+    result.fault = beyond ? Fault::over_noise : Fault::gross_error;
   }
   return result;
 }
@@ -98,12 +119,18 @@ Grade grade_by_our_conventions(double got, const oracle::Reference& reference, c
   }
   Grade result = std::isnan(got) ? Grade{Fault::wrong_class} : grade_finite(got, reference, rules);
   result.is_nonzero = expected != 0 && std::isfinite(expected);
-  if (result.is_nonzero && !result.fault) {
-    const Budget limit = tolerance(rules.budget, rules.format);
+  if (result.is_nonzero && (!result.fault || result.fault == Fault::gross_error)) {
+    const Budget limit = tolerance(rules.budget);
     const double error_of_zero = std::fabs(reference.nearest + reference.offset);
-    result.is_told_from_zero = error_of_zero - reference.radius > allowed_ulps(limit, reference);
+    const bool is_excused = limit.noise > 0 && reference.noise.overflows;
+    result.is_told_from_zero =
+        !is_excused && error_of_zero - reference.radius > allowed_ulps(limit, reference);
   }
   return result;
+}
+
+bool is_off(Fault fault) {
+  return fault == Fault::wrong_class || fault == Fault::over_noise || fault == Fault::over_budget;
 }
 
 }  // namespace
@@ -125,16 +152,23 @@ Budget ulp_budget(double ulps, DType dtype) {
   return {ulps, ulps * accumulator_roundoff(format_of(dtype)), true};
 }
 
-Budget tolerance(const std::optional<Budget>& budget, const Format& format) {
-  if (budget) return *budget;
-  const double ulps = std::ldexp(1, format.precision / 2);
-  return {ulps, ulps * accumulator_roundoff(format), true};
+Budget noise_budget(double times) {
+  if (!(times > 0 && std::isfinite(times))) {
+    throw std::invalid_argument(text("noise is ", times, ", but must be finite and above 0"));
+  }
+  return {0, 0, true, times};
 }
+
+Budget tolerance(const std::optional<Budget>& budget) {
+  return budget.value_or(Budget{0, 0, true, kNoiseLimit});
+}
+
+double gross_limit(const Format& format) { return std::ldexp(1, format.precision / 2); }
 
 Budget unit_budget(const Format& format) { return {1, accumulator_roundoff(format), true}; }
 
 double allowed_ulps(const Budget& budget, const oracle::Reference& reference) {
-  return allowed_error(budget, 1.0, std::ldexp(reference.scale, -reference.ulp_exponent));
+  return allowed_beside(budget, budget.noise == 0 ? 0 : noise_beside(0, 0, reference), reference);
 }
 
 Grade grade(double got, const oracle::Reference& reference, const Rules& rules) {
@@ -144,14 +178,19 @@ Grade grade(double got, const oracle::Reference& reference, const Rules& rules) 
   if (result.fault == Fault::phase_out_of_range && is_right_unwrapped(got, reference, rules)) {
     return {.convention = Convention::unwrapped_phase};
   }
-  return reference.convention == Convention::none ? result
-                                                  : Grade{.convention = reference.convention};
+  if (reference.convention != Convention::none) return {.convention = reference.convention};
+  if (reference.noise.overflows && tolerance(rules.budget).noise > 0 && is_off(*result.fault)) {
+    return {.fault = Fault::shared_overflow, .is_nonzero = result.is_nonzero};
+  }
+  return result;
 }
 
 std::optional<double> error_for_ranking(double got, const oracle::Reference& reference,
                                         const Rules& rules) {
   const Grade result = grade(got, reference, rules);
   if (result.fault == Fault::undecided || result.convention != Convention::none) return {};
+  const bool is_finite = std::isfinite(got) && reference.kind == Kind::finite;
+  if (result.fault == Fault::shared_overflow && !is_finite) return INFINITY;
   if (result.fault == Fault::wrong_class) return INFINITY;
   return result.fault || result.error ? ulps_off(got, reference, rules) : 0;
 }

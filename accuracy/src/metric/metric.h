@@ -13,22 +13,25 @@
 
 namespace lastbit::accuracy {
 
-/// An output passes when |got - r| <= ulps * ulp(r) + scale_factor * S.
+/// An output passes when |got - r| <= ulps * ulp(r) + scale_factor * S + noise * its expected
+/// noise.
 struct Budget {
   double ulps;
   double scale_factor;
   /// Whether another choice than lastbit's passes, where the mathematics leaves room.
   bool allows_conventions = false;
+  double noise = 0;
 
   bool operator==(const Budget&) const = default;
 };
 
-/// The error that a budget allows a result of this ULP and this scale S, in the unit that those two
+/// The error that a budget allows a result of this ULP, scale S and noise, in the unit that those
 /// are given in. Every comparison with a budget goes through here.
 template <class Real>
-constexpr Real allowed_error(const Budget& budget, Real ulp, Real scale) {
-  // A scale in ULP can overflow, and a factor of 0 must still allow nothing for it.
-  return budget.ulps * ulp + budget.scale_factor * (budget.scale_factor == 0 ? 0 : scale);
+constexpr Real allowed_error(const Budget& budget, Real ulp, Real scale, Real noise = 0) {
+  // A scale or a noise in ULP can overflow, and a factor of 0 must still allow nothing for it.
+  return budget.ulps * ulp + budget.scale_factor * (budget.scale_factor == 0 ? 0 : scale) +
+         budget.noise * (budget.noise == 0 ? 0 : noise);
 }
 
 /// The same in ULP.
@@ -44,8 +47,14 @@ double accumulator_roundoff(const Format& format);
 /// `ulps`, and as many accumulator roundoffs of the scale. Throws std::invalid_argument.
 Budget ulp_budget(double ulps, DType dtype);
 
-/// The budget, or without one the limit beyond which an error is gross: half of the bits.
-Budget tolerance(const std::optional<Budget>& budget, const Format& format);
+/// This many times the expected noise. Throws std::invalid_argument.
+Budget noise_budget(double times);
+
+/// The budget, or without one kNoiseLimit times the noise.
+Budget tolerance(const std::optional<Budget>& budget);
+
+/// The Error::ulps_needed beyond which an error is gross: half of the bits.
+double gross_limit(const Format& format);
 
 /// That of `--ulps 1`, which is the unit of Error::ulps_needed.
 Budget unit_budget(const Format& format);
@@ -67,6 +76,9 @@ enum class Fault : std::uint8_t {
   gross_error,
   time_out,
   changed_mode,
+  over_noise,
+  rms_over_noise,
+  shared_overflow,
 };
 
 std::string_view name(Fault fault);
@@ -120,6 +132,8 @@ struct Error {
   double relative;
   /// The least N for which `--ulps N` would allow it.
   double ulps_needed = 0;
+  /// The error over its expected noise; 0 under a budget that is not in noise.
+  double over_noise = 0;
 };
 
 struct Grade {

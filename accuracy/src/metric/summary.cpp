@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "metric/noise.h"
+
 namespace lastbit::accuracy {
 namespace {
 
@@ -57,7 +59,29 @@ void Summary::add(const Error& error, double input) {
   ++histogram[histogram_edge(error.ulps)];
   needed_sum += error.ulps_needed;
   ++needed_histogram[histogram_edge(error.ulps_needed)];
+  raise_to(max_over_noise, error.over_noise);
+  noise_squares += std::min(error.over_noise * error.over_noise, kLargestError);
   if (!std::isnan(input)) raise_to(by_input[bin_centre(input)], error.ulps);
+}
+
+void Summary::judge_as_a_whole() {
+  if (budget || noisy == 0 || has(Fault::over_noise)) return;
+  if (rms_over_noise() <= rms_limit(static_cast<double>(noisy))) return;
+  count(Fault::rms_over_noise);
+  Witness& witness = witnesses[std::string(name(Fault::rms_over_noise))];
+  witness = witnesses.at("noisiest");
+  witness.rms_over_noise = rms_over_noise();
+}
+
+std::string Summary::key_to_show(const std::string& kind) const {
+  if (kind == name(Fault::over_noise)) return "noisiest";
+  // The grossest error may be one that fails.
+  const bool is_gross = kind == name(Fault::gross_error) && !has(Fault::over_noise);
+  return is_gross || kind == name(Fault::over_budget) ? "tightest" : kind;
+}
+
+double Summary::size_of(std::string_view key) const {
+  return key == "worst" ? max_ulp : key == "noisiest" ? max_over_noise : tightness();
 }
 
 bool Summary::takes_witness(std::string_view key, const Summary& later) const {
@@ -65,8 +89,7 @@ bool Summary::takes_witness(std::string_view key, const Summary& later) const {
 }
 
 bool Summary::is_outdone(std::string_view key, const Summary& later) const {
-  return key == "worst" ? later.max_ulp > max_ulp
-                        : key == "tightest" && later.tightness() > tightness();
+  return is_extreme(key) && later.size_of(key) > size_of(key);
 }
 
 bool Summary::lost_its_process() const {
@@ -93,8 +116,12 @@ void Summary::merge(const Summary& later) {
   for (const auto& [key, witness] : later.witnesses) {
     if (takes_witness(key, later)) witnesses[key] = witness;
   }
-  // A budget file may give each family its own. The total shows the widest.
-  if (later.budget && (!budget || later.budget->ulps > budget->ulps)) budget = later.budget;
+  // A budget file may give each family its own. The total shows the widest in either unit.
+  if (later.budget) {
+    const double noise = std::max(later.budget->noise, budget ? budget->noise : 0);
+    if (!budget || later.budget->ulps > budget->ulps) budget = later.budget;
+    budget->noise = noise;
+  }
   screened += later.screened;
   calls += later.calls;
   lost_calls += later.lost_calls;
@@ -105,6 +132,9 @@ void Summary::merge(const Summary& later) {
   correctly_rounded += later.correctly_rounded;
   ulp_sum += later.ulp_sum;
   needed_sum += later.needed_sum;
+  noise_squares += later.noise_squares;
+  noisy += later.noisy;
+  raise_to(max_over_noise, later.max_over_noise);
   raise_to(max_ulp, later.max_ulp);
   raise_to(max_budget_share, later.max_budget_share);
   raise_to(max_distance, later.max_distance);
@@ -123,6 +153,10 @@ void Summary::merge(const Summary& later) {
 
 double Summary::mean_ulp() const {
   return measured == 0 ? 0 : ulp_sum / static_cast<double>(measured);
+}
+
+double Summary::rms_over_noise() const {
+  return noisy == 0 ? 0 : std::sqrt(noise_squares / static_cast<double>(noisy));
 }
 
 double Summary::quantile_ulp(double share) const {

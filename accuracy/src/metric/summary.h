@@ -35,6 +35,11 @@ struct Witness {
   double budget_share = 0;
   /// What an exception said.
   std::string message;
+  /// Where the output is judged by its expected noise: that noise, and the error over it.
+  double noise = 0;
+  double over_noise = 0;
+  /// For the fault of that name: the root mean square of error over noise in its call.
+  double rms_over_noise = 0;
 
   bool operator==(const Witness&) const = default;
 };
@@ -78,8 +83,10 @@ inline constexpr int kInputOctaves = 12;
 /// The upper edge of the histogram's bin for an error.
 double histogram_edge(double ulps);
 
-/// Whether a witness's key is "worst" or "tightest". The other keys are those of first cases.
-inline bool is_extreme(std::string_view key) { return key == "worst" || key == "tightest"; }
+/// Whether a witness's key is that of some largest error. The other keys are those of first cases.
+inline bool is_extreme(std::string_view key) {
+  return key == "worst" || key == "tightest" || key == "noisiest";
+}
 
 struct Summary {
   std::optional<Budget> budget;
@@ -116,13 +123,18 @@ struct Summary {
   std::map<double, std::int64_t> histogram;
   /// The largest error by the centre of an input's bin.
   std::map<double, double> by_input;
-  /// "worst" has max_ulp, "tightest" has the tightness(), and each fault and convention has its
-  /// first case.
+  /// "worst" has max_ulp, "tightest" has the tightness(), "noisiest" has max_over_noise if there is
+  /// no budget, and each fault and convention has its first case.
   std::map<std::string, Witness> witnesses;
   std::vector<Example> examples;
   std::vector<Chart> charts;
   /// What went unchecked that the counts above cannot show, each as a clause for people.
   std::vector<std::string> omissions;
+  /// Of Error::over_noise: the largest, and the sum of the squares with their number. Zeros that
+  /// are right are left out, or a mask would dilute the rest.
+  double max_over_noise = 0;
+  double noise_squares = 0;
+  std::int64_t noisy = 0;
 
   bool operator==(const Summary&) const = default;
 
@@ -130,6 +142,8 @@ struct Summary {
   static Summary of_call(const std::optional<Budget>& budget);
 
   void count(Fault fault, std::int64_t number = 1) { faults[std::string(name(fault))] += number; }
+
+  [[nodiscard]] bool has(Fault fault) const { return faults.contains(std::string(name(fault))); }
 
   /// `input` places the error in by_input, unless it is NaN.
   void add(const Error& error, double input);
@@ -151,16 +165,27 @@ struct Summary {
     if (!grade.error) return;
     if (measured == 0 || grade.error->ulps > max_ulp) nominate("worst", true);
     const double before = tightness();
+    if (!budget && grade.error->over_noise > max_over_noise) nominate("noisiest", true);
     add(*grade.error, input);
+    noisy += grade.is_nonzero || grade.error->distance > 0 ? 1 : 0;
     if (tightness() > before) nominate("tightest", true);
   }
+
+  /// For the summary of one call, with its witnesses. If there is no budget, and no output is over
+  /// its noise, counts a fault if their root mean square is.
+  void judge_as_a_whole();
+
+  /// The key of the witness that best shows a kind of fault: the largest, if it has a size.
+  [[nodiscard]] std::string key_to_show(const std::string& kind) const;
+  /// What the witness under an extreme key is the largest in.
+  [[nodiscard]] double size_of(std::string_view key) const;
 
   /// The size of the errors once cancellation is allowed for.
   [[nodiscard]] double tightness() const { return budget ? max_budget_share : ulps_needed; }
 
   /// Whether the later summary's witness under this key is the one to keep.
   [[nodiscard]] bool takes_witness(std::string_view key, const Summary& later) const;
-  /// Whether the key is "worst" or "tightest", and the later summary has the larger such error.
+  /// Whether the key is_extreme(), and the later summary has the larger such error.
   [[nodiscard]] bool is_outdone(std::string_view key, const Summary& later) const;
 
   [[nodiscard]] bool lost_its_process() const;
@@ -178,6 +203,7 @@ struct Summary {
   void merge(const Summary& later);
 
   [[nodiscard]] double mean_ulp() const;
+  [[nodiscard]] double rms_over_noise() const;
 
   /// An upper bound, from the histogram, that is at most one bin too high.
   [[nodiscard]] double quantile_ulp(double share) const;

@@ -1,9 +1,11 @@
 #include "metric/verdict.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "core/text.h"
+#include "metric/noise.h"
 
 namespace lastbit::accuracy {
 namespace {
@@ -15,8 +17,9 @@ std::string counted(std::int64_t number, std::string_view noun) {
 // Where only cancellation lets zeros pass, the other families put the same limit to the test.
 bool is_unchecked_by_budget(const Summary& family, const Format& format) {
   const double error_of_zero = std::ldexp(1, format.precision - 1);
-  return family.budget && family.budget->ulps >= error_of_zero && family.nonzero > 0 &&
-         family.told_from_zero == 0 && family.faults.empty();
+  return family.budget &&
+         (family.budget->ulps >= error_of_zero || family.budget->noise > kNoiseLimit) &&
+         family.nonzero > 0 && family.told_from_zero == 0 && family.faults.empty();
 }
 
 }  // namespace
@@ -28,8 +31,10 @@ std::string_view name(Verdict verdict) {
 
 bool is_failure(std::string_view fault, bool has_budget) {
   if (fault == name(Fault::undecided)) return false;
+  constexpr std::array kRemarks = {Fault::flushed_subnormal, Fault::wrong_zero_sign,
+                                   Fault::gross_error, Fault::shared_overflow};
   return has_budget ||
-         (fault != name(Fault::flushed_subnormal) && fault != name(Fault::wrong_zero_sign));
+         std::ranges::none_of(kRemarks, [&](Fault remark) { return fault == name(remark); });
 }
 
 std::vector<std::string> unchecked(const Summary& summary) {
@@ -39,7 +44,8 @@ std::vector<std::string> unchecked(const Summary& summary) {
   if (undecided != summary.faults.end()) {
     reasons.push_back(counted(undecided->second, "result") + " could not be decided");
   }
-  const bool has_faults = !summary.faults.empty() || !summary.known.empty();
+  const bool has_faults =
+      summary.faults.size() > (summary.has(Fault::gross_error) ? 1U : 0U) || !summary.known.empty();
   const bool zeros_would_pass = summary.told_from_zero == 0 && summary.nonzero > 0;
   if (summary.lost_calls > 0) {
     reasons.push_back(counted(summary.lost_calls, "case") + " did not run to the end");
@@ -47,10 +53,11 @@ std::vector<std::string> unchecked(const Summary& summary) {
              (summary.nonzero > 0 || summary.measured == 0)) {
     reasons.emplace_back("every output is a fault, or one that zeros would have passed too");
   } else if (zeros_would_pass) {
-    reasons.push_back(
-        text("zeros would have passed in place of ", summary.nonzero == 1 ? "the " : "all ",
-             counted(summary.nonzero, "nonzero output"),
-             "; give a lower budget, or inputs whose results cancel or underflow less"));
+    reasons.push_back(text("zeros would have passed in place of ",
+                           summary.nonzero == 1 ? "the " : "all ",
+                           counted(summary.nonzero, "nonzero output"),
+                           summary.budget ? "; give a lower budget" : "; give a budget in ULP",
+                           ", or inputs whose results cancel or underflow less"));
   }
   reasons.insert(reasons.end(), summary.omissions.begin(), summary.omissions.end());
   return reasons;

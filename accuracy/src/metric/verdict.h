@@ -15,8 +15,8 @@ enum class Verdict : std::uint8_t { passed, failed, undecided };
 
 std::string_view name(Verdict verdict);
 
-/// Whether the fault with this name fails a subject. Without a budget, a flushed subnormal and the
-/// sign of a zero do not.
+/// Whether the fault with this name fails a subject. Without a budget, a flushed subnormal, the
+/// sign of a zero, and a loss that the usual formula shares are only remarks.
 bool is_failure(std::string_view fault, bool has_budget);
 
 /// What was not checked, each as a clause for people. A failed summary can have these too.

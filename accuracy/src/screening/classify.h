@@ -17,7 +17,8 @@ inline constexpr std::int64_t kBins = 256;
 inline constexpr std::int64_t kMisrounded = kBins;
 inline constexpr std::int64_t kBeyond = 2 * kBins;
 inline constexpr std::int64_t kCancels = 4 * kBins;
-inline constexpr std::int64_t kRightClass = 8 * kBins;
+inline constexpr std::int64_t kGross = 8 * kBins;
+inline constexpr std::int64_t kRightClass = 16 * kBins;
 inline constexpr std::int64_t kLeft = kRightClass + 1;
 inline constexpr std::int64_t kQuartersOfOne = std::int64_t{1023} * 4;
 
@@ -38,19 +39,21 @@ struct Limits {
   double overflow;
   Budget unit;
   Budget tolerance;
+  /// The need beyond which an error is gross. Infinite under a budget.
+  double gross;
 };
 
 // Each array holds 0 for an output that is not measured.
 struct Chunk {
   std::array<std::int64_t, kChunk> codes;
-  std::array<double, kChunk> errors, shares, needs, relatives, distances;
+  std::array<double, kChunk> errors, shares, needs, relatives, distances, over_noises;
   // Counts of measured outputs.
-  std::int64_t nonzero, told_from_zero, cancelling;
+  std::int64_t nonzero, told_from_zero, cancelling, noisy;
 };
 
-/// Fills the chunk for up to kChunk outputs.
-void classify(const double* outputs, const oracle::Estimate<double>* estimates, std::size_t count,
-              const Limits& limits, Chunk& chunk);
+/// Fills the chunk for up to kChunk outputs. One whose noise is NaN is left.
+void classify(const double* outputs, const oracle::Estimate<double>* estimates,
+              const double* noises, std::size_t count, const Limits& limits, Chunk& chunk);
 
 /// Of values that are not negative.
 double greatest(const double* values, std::size_t count);

@@ -157,11 +157,11 @@ Summary grade_output(const Call& call, const Tensor& output, const std::optional
     refuse(Fault::wrong_dtype, "dtype", name(output.dtype()), name(dtype));
   if (!summary.faults.empty()) return summary;
 
-  if (oracle::element_count(domain_of(blank)) > kMostUnscreened && can_screen(call.op, dtype)) {
-    return grade_screened(call, blank, output, budget);
-  }
-  const Grader grader(named_op(call));
-  return grader.grade(output, budget);
+  const bool is_large = oracle::element_count(domain_of(blank)) > kMostUnscreened;
+  summary = is_large && can_screen(call.op, dtype) ? grade_screened(call, blank, output, budget)
+                                                   : Grader(named_op(call)).grade(output, budget);
+  summary.judge_as_a_whole();
+  return summary;
 }
 
 }  // namespace lastbit::accuracy

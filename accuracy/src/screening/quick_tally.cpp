@@ -19,19 +19,27 @@ class Tallier {
                 largest(format),
                 std::ldexp(1, format.max_exponent + 1),
                 unit_budget(format),
-                tolerance(summary.budget, format)},
+                tolerance(summary.budget),
+                summary.budget ? INFINITY : gross_limit(format)},
         summary_(summary),
         has_worst_(summary.measured > 0) {}
 
-  void add(const double* got, const oracle::Estimate<double>* estimates, std::size_t first,
-           std::size_t count) {
-    classify(got + first, estimates + first, count, limits_, chunk_);
+  void add(const double* got, const oracle::Estimate<double>* estimates,
+           std::span<const oracle::Noise> noises, std::size_t first, std::size_t count) {
+    for (std::size_t i = 0; i < count && !noises.empty(); ++i) {
+      noises_[i] = noises[first + i].overflows ? NAN : noises[first + i].deviation;
+    }
+    classify(got + first, estimates + first, noises_.data(), count, limits_, chunk_);
     double sum = 0;
+    double squares = 0;
     const std::int64_t left_before = counts_[kLeft];
     for (std::size_t i = 0; i < count; ++i) {
       ++counts_[chunk_.codes[i]];
       sum += chunk_.errors[i];
+      squares += chunk_.over_noises[i] * chunk_.over_noises[i];
     }
+    summary_.noise_squares += squares;
+    summary_.noisy += chunk_.noisy;
     summary_.ulp_sum += sum;
     summary_.needed_sum += chunk_.cancelling == 0 ? sum : add_needs(count);
     summary_.nonzero += chunk_.nonzero;
@@ -52,6 +60,7 @@ class Tallier {
       if ((code & kCancels) == 0) summary_.needed_histogram[edge] += count;
       if ((code & kMisrounded) == 0) summary_.correctly_rounded += count;
       if ((code & kBeyond) != 0) summary_.count(fault(), count);
+      if ((code & kGross) != 0) summary_.count(Fault::gross_error, count);
     }
     for (std::int64_t bin = 0; bin < kBins; ++bin) {
       const std::int64_t count = needed_counts_[bin];
@@ -62,7 +71,7 @@ class Tallier {
 
  private:
   [[nodiscard]] Fault fault() const {
-    return summary_.budget ? Fault::over_budget : Fault::gross_error;
+    return summary_.budget ? Fault::over_budget : Fault::over_noise;
   }
 
   // Bins the needs of the outputs that cancel, since any other's need is its error. Returns the sum
@@ -89,11 +98,19 @@ class Tallier {
     if (error > summary_.max_ulp || !has_worst_) {
       has_worst_ = note("worst", [&](std::size_t i) { return chunk_.errors[i] == error; });
     }
+    const auto note_first = [&](Fault kind, std::int64_t flag) {
+      if (result_.notable.contains(std::string(name(kind)))) return;
+      note(name(kind), [&](std::size_t i) { return (chunk_.codes[i] & flag) != 0; });
+    };
     const double share = greatest(chunk_.shares.data(), count);
-    if (share > 1 && !result_.notable.contains(std::string(name(fault())))) {
-      note(name(fault()), [&](std::size_t i) { return (chunk_.codes[i] & kBeyond) != 0; });
-    }
+    if (share > 1) note_first(fault(), kBeyond);
     const double need = greatest(chunk_.needs.data(), count);
+    if (need > limits_.gross) note_first(Fault::gross_error, kGross);
+    const double over_noise = share * limits_.tolerance.noise;
+    if (!summary_.budget && over_noise > summary_.max_over_noise) {
+      note("noisiest", [&](std::size_t i) { return chunk_.shares[i] == share; });
+    }
+    summary_.max_over_noise = std::max(summary_.max_over_noise, over_noise);
     if (const double tightness = summary_.budget ? share : need; tightness > summary_.tightness()) {
       const auto& values = summary_.budget ? chunk_.shares : chunk_.needs;
       note("tightest", [&](std::size_t i) { return values[i] == tightness; });
@@ -111,6 +128,7 @@ class Tallier {
   Summary& summary_;
   bool has_worst_;
   Chunk chunk_;
+  std::array<double, kChunk> noises_{};
   std::array<std::int64_t, kLeft + 1> counts_{};
   std::array<std::int64_t, kBins> needed_counts_{};
   QuickTally result_;
@@ -120,12 +138,13 @@ class Tallier {
 }  // namespace tally
 
 QuickTally tally_quickly(std::span<const double> got,
-                         std::span<const oracle::Estimate<double>> estimates, const Format& format,
+                         std::span<const oracle::Estimate<double>> estimates,
+                         std::span<const oracle::Noise> noises, const Format& format,
                          Summary& summary) {
   using tally::kChunk;
   tally::Tallier tallier(format, summary);
   for (std::size_t first = 0; first < got.size(); first += kChunk) {
-    tallier.add(got.data(), estimates.data(), first, std::min(kChunk, got.size() - first));
+    tallier.add(got.data(), estimates.data(), noises, first, std::min(kChunk, got.size() - first));
   }
   return tallier.finish();
 }

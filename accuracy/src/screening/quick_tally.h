@@ -46,13 +46,15 @@ struct InUlps {
 struct QuickTally {
   /// The outputs that need the full metric, or MPFR, and are not in the summary.
   std::vector<std::size_t> left;
-  /// By a witness's key: the worst and tightest if they beat the summary's, and the first fault.
+  /// By a witness's key: the extremes that beat the summary's, and the first of each fault.
   std::map<std::string, std::size_t> notable;
 };
 
-/// Adds to the summary all but its count of outputs, and its witnesses.
+/// Adds to the summary all but its count of outputs, and its witnesses. `noises` may be empty
+/// under a budget that is not in noise.
 QuickTally tally_quickly(std::span<const double> got,
-                         std::span<const oracle::Estimate<double>> estimates, const Format& format,
+                         std::span<const oracle::Estimate<double>> estimates,
+                         std::span<const oracle::Noise> noises, const Format& format,
                          Summary& summary);
 
 }  // namespace lastbit::accuracy

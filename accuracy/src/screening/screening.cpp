@@ -30,14 +30,16 @@ oracle::Reference reference_from(const Estimate& estimate, const Format& format)
 }
 
 // Undecided unless every result that the estimate allows has the same fault, rounding and ULP.
-Grade grade_by_estimate(double got, const Estimate& estimate, const Rules& rules) {
+Grade grade_by_estimate(double got, const Estimate& estimate, const oracle::Noise& noise,
+                        const Rules& rules) {
   if (!estimate.is_known()) return {Fault::undecided};
   const double binade_start = std::ldexp(1, rules.format.precision - 1);
   if (std::isfinite(estimate.value) &&
       InUlps::of(estimate.value, estimate.radius, rules.format).is_doubtful(got, binade_start)) {
     return {Fault::undecided};
   }
-  const oracle::Reference reference = reference_from(estimate, rules.format);
+  oracle::Reference reference = reference_from(estimate, rules.format);
+  reference.noise = noise;
   const Grade result = grade(got, reference, rules);
   for (const double side : {-reference.radius, reference.radius}) {
     oracle::Reference end = reference;
@@ -143,13 +145,15 @@ class Screening::BlockPass {
     Summary& summary = owner_.summary_;
     summary.outputs += std::ssize(block_.got);
     summary.screened += std::ssize(block_.got);
-    QuickTally quick = tally_quickly(block_.got, estimates_, rules_.format, summary);
+    const std::vector<oracle::Noise>& noises = owner_.noises_;
+    QuickTally quick = tally_quickly(block_.got, estimates_, noises, rules_.format, summary);
     notable_ = std::move(quick.notable);
 
     // By row, the positions that MPFR must grade.
     std::map<std::size_t, std::vector<std::size_t>> doubts;
     for (const std::size_t index : quick.left) {
-      const Grade result = grade_by_estimate(block_.got[index], estimates_[index], rules_);
+      const oracle::Noise noise = noises.empty() ? oracle::Noise() : noises[index];
+      const Grade result = grade_by_estimate(block_.got[index], estimates_[index], noise, rules_);
       if (result.fault != Fault::undecided) {
         add(index, result);
       } else {
@@ -218,6 +222,7 @@ void Screening::add(const RowBlock& block) {
 }
 
 void Screening::add(const RowBlock& block, std::span<const Estimate> estimates) {
+  if (tolerance(summary_.budget).noise > 0) oracle::expect_noise(block.problem, estimates, noises_);
   BlockPass(*this, block, estimates).run();
 }
 
@@ -258,6 +263,7 @@ Summary Screening::finish() const {
     witness.index = {row.first_row, static_cast<std::int64_t>(candidate.position)};
     if (key == "worst") summary.max_ulp = witness.ulps;
     if (key == "tightest") summary.max_budget_share = witness.budget_share;
+    if (key == "noisiest") summary.max_over_noise = witness.over_noise;
     summary.witnesses.emplace(key, std::move(witness));
   }
   return summary;

@@ -70,6 +70,8 @@ class Screening {
   Random random_;
   std::int64_t rows_until_audit_;
   std::vector<oracle::Estimate<double>> estimates_;
+  /// Of the last block, or empty under a budget that is not in noise.
+  std::vector<oracle::Noise> noises_;
 };
 
 }  // namespace lastbit::accuracy

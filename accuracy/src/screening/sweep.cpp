@@ -148,6 +148,7 @@ Summary sweep(const std::string& op, DType dtype, std::int64_t first, std::int64
     witness.index = {witness.index[0] % kSweepBlock};
     witness.call = describe_call(blank_case(op, dtype, {kSweepBlock}, kUnreduced));
   }
+  summary.judge_as_a_whole();
   summary.merge(calls);
   return summary;
 }

@@ -14,6 +14,8 @@ namespace {
 // A screen may suspect a fault that MPFR then rejects, and each inquiry costs many batches.
 constexpr int kMostInquiries = 8;
 
+void raise_score(double& score, double value) { score = std::max(score, value); }
+
 // Values of the shape (rows, columns), as (columns, rows).
 void transpose(const std::vector<double>& from, std::size_t rows, std::vector<double>& to) {
   const std::size_t columns = from.size() / rows;
@@ -88,7 +90,8 @@ double Probe::progress() const {
 
 const std::vector<double>& Probe::score(const Batch& batch) {
   const std::vector<CallFault> faults = call(batch);
-  scores_.assign(batch.rows(), 0);
+  tightest_.scores.assign(batch.rows(), 0);
+  noisiest_.scores.assign(batch.rows(), 0);
   result_.outputs_tried += call_->output(0).tensor().numel();
   for (const CallFault& fault : faults) {
     if (result_.summary.witnesses.contains(std::string(name(fault.kind)))) continue;
@@ -97,7 +100,7 @@ const std::vector<double>& Probe::score(const Batch& batch) {
     add_call_fault(summary, fault, call_witness(test));
     keep(summary, test);
   }
-  if (!has_outputs(faults)) return scores_;
+  if (!has_outputs(faults)) return tightest_.scores;
 
   if (is_complex(request_.dtype) || !oracle::has_screen(request_.op)) {
     score_by_oracle(batch);
@@ -106,17 +109,23 @@ const std::vector<double>& Probe::score(const Batch& batch) {
   } else {
     score_by_screen(batch, estimates_);
   }
-  if (const double best = std::ranges::max(scores_); best > best_score_) {
-    best_score_ = best;
-    best_ = evidence(batch);
+  for (Record* record : {&tightest_, &noisiest_}) {
+    const double best = std::ranges::max(record->scores);
+    if (best <= record->best_score || (budget_ && record == &noisiest_)) continue;
+    record->best_score = best;
+    record->best = evidence(batch);
   }
   // The worst batch may hold only results that cancel or underflow, which zeros would match too.
   // The verdict then needs another one.
   if (result_.summary.told_from_zero == 0 && samples_ < kMostInquiries) {
     ++samples_;
-    certify(evidence(batch));
+    const Evidence sample = evidence(batch);
+    Summary summary = certified(sample);
+    // Only these are judged as a whole, since the later batches are picked for their errors.
+    summary.judge_as_a_whole();
+    keep(summary, sample.test);
   }
-  return scores_;
+  return (!budget_ && oracle::has_steps(request_.op) ? noisiest_ : tightest_).scores;
 }
 
 std::vector<CallFault> Probe::call(const Batch& batch) {
@@ -143,6 +152,8 @@ void Probe::score_by_screen(const Batch& batch, std::vector<oracle::Estimate<Rea
   read_elements(call_->output(0).tensor().data(), request_.dtype, block_.got);
   if (batch.is_transposed) transpose(scratch_ = block_.got, per_row, block_.got);
 
+  if (tolerance(budget_).noise > 0) oracle::expect_noise(block_.problem, estimates, noises_);
+
   const RoughMetric metric(format_, budget_);
   bool needs_inquiry = false;
   std::map<Fault, int> asked = suspicions_;
@@ -155,7 +166,11 @@ void Probe::score_by_screen(const Batch& batch, std::vector<oracle::Estimate<Rea
         suspicions_[*fault] = asked[*fault] + 1;
         needs_inquiry = true;
       } else if (metric.is_finite(got) && metric.is_finite(estimates[i].value)) {
-        scores_[row] = std::max(scores_[row], metric.tightness(got, estimates[i]));
+        const oracle::Noise noise = noises_.empty() ? oracle::Noise{1} : noises_[i];
+        if (noise.overflows) continue;
+        const auto error = static_cast<double>(std::fabs(got - estimates[i].value));
+        raise_score(tightest_.scores[row], metric.tightness(got, estimates[i], noise.deviation));
+        raise_score(noisiest_.scores[row], error / noise.deviation);
       }
     }
   }
@@ -172,7 +187,8 @@ void Probe::score_by_oracle(const Batch& batch) {
     if (result.fault && suspicions_[*result.fault]++ == 0) has_new_fault = true;
     if (!result.error) return;
     const double score = budget_ ? result.error->budget_share : result.error->ulps_needed;
-    scores_[place.row] = std::max(scores_[place.row], score);
+    raise_score(tightest_.scores[place.row], score);
+    raise_score(noisiest_.scores[place.row], result.error->over_noise);
   });
   if (has_new_fault) certify(found);
 }
@@ -198,13 +214,14 @@ void Probe::keep(const Summary& summary, const TestCase& test) {
 }
 
 // The subject is not called again: what it returned counts, whether or not it would repeat that.
-void Probe::certify(const Evidence& evidence) {
+Summary Probe::certified(const Evidence& evidence) const {
   Storage output(evidence.output, request_.dtype);
-  keep(Grader(evidence.test).grade(output.tensor(), budget_), evidence.test);
+  return Grader(evidence.test).grade(output.tensor(), budget_);
 }
 
 SearchResult Probe::finish() {
-  if (best_) certify(*best_);
+  if (tightest_.best) certify(*tightest_.best);
+  if (noisiest_.best) certify(*noisiest_.best);
   result_.summary.attribute_to("search", 0);
   return result_;
 }

@@ -36,8 +36,9 @@ class Probe {
   [[nodiscard]] double progress() const;
   [[nodiscard]] bool is_over() const { return progress() >= 1; }
 
-  /// Each row's largest tightness, from the op's screen if it has one. Faults that are counted
-  /// apart score 0, or the search would find nothing else.
+  /// Each row's largest tightness, from the op's screen if it has one. With no budget it is the
+  /// error over noise, if the op has several steps: a loss that the usual formula shares would draw
+  /// the search away from what fails. For that reason too, faults that are counted apart score 0.
   const std::vector<double>& score(const Batch& batch);
 
   [[nodiscard]] SearchResult finish();
@@ -49,13 +50,21 @@ class Probe {
     oracle::Array output;
   };
 
+  /// One measure of error: the last batch's by row, and the batch that had the largest.
+  struct Record {
+    std::vector<double> scores;
+    double best_score = -1;
+    std::optional<Evidence> best;
+  };
+
   std::vector<CallFault> call(const Batch& batch);
   template <class Real>
   void score_by_screen(const Batch& batch, std::vector<oracle::Estimate<Real>>& estimates);
   void score_by_oracle(const Batch& batch);
   [[nodiscard]] Evidence evidence(const Batch& batch);
   void keep(const Summary& summary, const TestCase& test);
-  void certify(const Evidence& evidence);
+  [[nodiscard]] Summary certified(const Evidence& evidence) const;
+  void certify(const Evidence& evidence) { keep(certified(evidence), evidence.test); }
 
   SearchRequest request_;
   SubjectUnderTest subject_;
@@ -72,11 +81,12 @@ class Probe {
   std::vector<double> scratch_;
   std::vector<oracle::Estimate<double>> estimates_;
   std::vector<oracle::Estimate<long double>> long_estimates_;
-  std::vector<double> scores_;
+  std::vector<oracle::Noise> noises_;
 
   int samples_ = 0;
-  double best_score_ = -1;
-  std::optional<Evidence> best_;
+  Record tightest_;
+  /// Kept only with no budget.
+  Record noisiest_;
   /// How often MPFR has been asked to confirm each kind of fault.
   std::map<Fault, int> suspicions_;
 };

@@ -37,14 +37,14 @@ class RoughMetric {
                                                     : Fault::wrong_zero_sign;
   }
 
-  /// Both are finite in the format.
+  /// As Summary::tightness(). Both are finite in the format.
   template <class Real>
-  double tightness(double got, const oracle::Estimate<Real>& exact) const {
+  double tightness(double got, const oracle::Estimate<Real>& exact, double noise) const {
     // Rounding to double may reach the next binade, which only understates the error.
     const auto bits = std::bit_cast<std::uint64_t>(static_cast<double>(exact.value));
     const Real binade =
         std::max(std::bit_cast<double>(bits & 0x7ff0'0000'0000'0000), least_normal_);
-    const Real allowed = allowed_error<Real>(budget_, binade * spacing_, exact.scale);
+    const Real allowed = allowed_error<Real>(budget_, binade * spacing_, exact.scale, noise);
     return static_cast<double>(std::fabs(got - exact.value) / allowed);
   }
 

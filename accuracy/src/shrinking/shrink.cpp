@@ -76,10 +76,9 @@ class Shrinker {
   TestCase run() {
     const Summary summary = PreparedCall(best_).run(subject_);
     if (!summary.witnesses.contains(key_)) return best_;
-    is_sized_ =
-        is_extreme(key_) || key_ == name(Fault::over_budget) || key_ == name(Fault::gross_error);
-    least_size_ = is_extreme(key_) ? size_in(summary) * (1 - 0x1p-19) : size_in(summary) / 2;
-    witness_ = witness_in(summary);
+    shown_ = summary.key_to_show(key_);
+    least_size_ = size_in(summary) * (is_extreme(key_) ? 1 - 0x1p-19 : 0.5);
+    witness_ = summary.witnesses.at(shown_);
 
     simplify_call();
     if (best_.program.is_named_op()) cut_to_witness();
@@ -98,11 +97,7 @@ class Shrinker {
   [[nodiscard]] const Node& node() const { return best_.program.nodes[0]; }
 
   [[nodiscard]] double size_in(const Summary& summary) const {
-    return key_ == "worst" ? summary.max_ulp : summary.tightness();
-  }
-
-  [[nodiscard]] const Witness& witness_in(const Summary& summary) const {
-    return summary.witnesses.at(is_sized_ && !is_extreme(key_) ? "tightest" : key_);
+    return is_extreme(shown_) ? summary.size_of(shown_) : 0;
   }
 
   bool accepts(const TestCase& candidate) {
@@ -110,10 +105,10 @@ class Shrinker {
     const Summary summary = PreparedCall(candidate).run(subject_);
     work_left_ -=
         kWorkPerCall + size_of(candidate) + (summary.lost_its_process() ? kWorkPerProcess : 0);
-    if (!summary.witnesses.contains(key_) || (is_sized_ && size_in(summary) < least_size_))
-      return false;
+    if (!summary.witnesses.contains(key_) || size_in(summary) < least_size_) return false;
+    if (is_extreme(shown_) && summary.key_to_show(key_) != shown_) return false;
     // Errors in different outputs, or in a phase and a real part, mostly have different causes.
-    const Witness& witness = witness_in(summary);
+    const Witness& witness = summary.witnesses.at(shown_);
     if (witness.output != witness_.output || witness.part != witness_.part) return false;
     best_ = candidate;
     witness_ = witness;
@@ -263,8 +258,9 @@ class Shrinker {
   TestCase best_;
   const SubjectUnderTest& subject_;
   std::string key_;
+  /// The key of the witness that shows it.
+  std::string shown_;
   Witness witness_;
-  bool is_sized_ = false;
   double least_size_ = 0;
   bool changed_ = false;
   std::int64_t work_left_ = kWork;

@@ -83,10 +83,14 @@ TEST_P(Small, TheNaiveVariantComputesTheSameOp) {
   // The pointwise functions have no family of small values, and do not overflow on these.
   const bool is_pointwise = find_op(op).folder() == "pointwise";
   for (const char* family : {is_pointwise ? "tails" : "normal_0.01", "tall_and_wide"}) {
-    Summary summary = grade_all({op, dtype, family, 3, 0, 4}, {backend(op).naive}, {})[0];
+    const Budget half_the_bits = ulp_budget(gross_limit(format_of(dtype)), dtype);
+    Summary summary =
+        grade_all({op, dtype, family, 3, 0, 4}, {backend(op).naive}, half_the_bits)[0];
     // A naive formula may lose most bits of a few results, where one of another op loses all.
-    EXPECT_LE(summary.faults["gross_error"], summary.outputs / 100);
-    summary.faults.erase("gross_error");
+    EXPECT_LE(summary.faults["over_budget"], summary.outputs / 100);
+    for (const char* fault : {"over_budget", "flushed_subnormal", "wrong_zero_sign"}) {
+      summary.faults.erase(fault);
+    }
     EXPECT_EQ(verdict(summary), Verdict::passed) << explain(summary);
     EXPECT_LE(summary.quantile_ulp(0.25), 32);
   }

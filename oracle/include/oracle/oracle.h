@@ -39,6 +39,15 @@ enum class Convention : std::uint8_t {
   infinite_gradient,
 };
 
+/// The error to expect of an op's usual stable formula, as docs/contract.md defines it. It is a
+/// model, and is not certified.
+struct Noise {
+  /// The error's standard deviation. It is finite, and at least one rounding of the result.
+  double deviation = 0;
+  /// Whether that formula can leave the range of its numbers on the way, and so give anything.
+  bool overflows = false;
+};
+
 /// One exact real result r.
 struct Reference {
   enum class Kind : std::uint8_t { finite, nan, plus_infinity, minus_infinity, undecided };
@@ -56,6 +65,7 @@ struct Reference {
   Convention convention = Convention::none;
   /// Whether r is chosen from the inputs, so that the contract allows no error at all.
   bool is_choice = false;
+  Noise noise{};
 };
 
 struct Problem {
@@ -110,6 +120,9 @@ inline constexpr long kPrecisionCap = 8192;
 
 /// A result that is still too wide at `precision_cap` bits is undecided.
 Solution solve(const Problem& problem, long precision_cap = kPrecisionCap);
+
+/// Whether the op's usual formula has several steps. The noise of any other is one rounding.
+bool has_steps(const std::string& op);
 
 /// The ops that have an oracle.
 std::vector<std::string> ops();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <limits>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -29,5 +30,11 @@ bool has_screen(const std::string& op);
 /// length of 1 for a pointwise op. The op must have a screen.
 void screen(const Problem& rows, std::vector<Estimate<double>>& estimates);
 void screen(const Problem& rows, std::vector<Estimate<long double>>& estimates);
+
+/// The noise of each of those results.
+void expect_noise(const Problem& rows, std::span<const Estimate<double>> estimates,
+                  std::vector<Noise>& noises);
+void expect_noise(const Problem& rows, std::span<const Estimate<long double>> estimates,
+                  std::vector<Noise>& noises);
 
 }  // namespace lastbit::oracle

@@ -18,7 +18,7 @@ from lastbit import _core
 from lastbit._kernels.calls import OPTION_KINDS
 from lastbit._kernels.libraries import MOST_DIMS
 from lastbit._names import SIGNATURES
-from lastbit._subjects.client import Allowance
+from lastbit._subjects.client import Allowance, Noise
 from lastbit_results import store
 from lastbit_results.formats import Document, Format
 from lastbit_results.formatting import printable
@@ -81,6 +81,7 @@ class _Version1(TypedDict):
 class _File(TypedDict):
     subject: str
     ulps: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None
+    noise: NotRequired[Annotated[float, Field(gt=0, allow_inf_nan=False)]]
     kind: str
     call: Call
 
@@ -164,16 +165,17 @@ def digest(content: object) -> str:
 class SavedCase:
     subject: str
     allowance: Allowance
-    """Only a number is saved. Anything else stands for the subject's default."""
+    """Only ULP and noise are saved. Anything else stands for the subject's default."""
     kind: str
     call: _core.TestCase
 
     @cached_property
     def content(self) -> Document:
-        ulps = None if isinstance(self.allowance, str) else self.allowance
+        ulps = None if isinstance(self.allowance, str | Noise) else self.allowance
+        noise = {"noise": self.allowance.times} if isinstance(self.allowance, Noise) else {}
         call = encode(self.call)
         call = _as_named_op(call) if self.call.name in SIGNATURES else call
-        return {"subject": self.subject, "ulps": ulps, "kind": self.kind, "call": call}
+        return {"subject": self.subject, "ulps": ulps, **noise, "kind": self.kind, "call": call}
 
     @cached_property
     def file_name(self) -> str:
@@ -200,4 +202,5 @@ def load(path: Path, document: Document | None = None) -> SavedCase:
         raise store.damaged(path, f"is damaged at call: {printable(str(error))}") from None
     if any(len(each["shape"]) > MOST_DIMS for each in case["call"]["inputs"]):
         raise store.damaged(path, f"has an input of more than {MOST_DIMS} dims")
-    return SavedCase(case["subject"], case["ulps"], case["kind"], call)
+    allowance = Noise(case["noise"]) if "noise" in case else case["ulps"]
+    return SavedCase(case["subject"], allowance, case["kind"], call)

@@ -19,7 +19,7 @@ from lastbit._subjects.adapter import Recipe
 from lastbit._subjects.client import Allowance, host_of
 from lastbit._subjects.names import anchored
 from lastbit._system.workers import Workers
-from lastbit_results.faults import SIZED
+from lastbit_results.faults import MILDER_THAN_OVER_NOISE, SIZED
 from lastbit_results.schema import Finding, Witness
 
 _FATAL = ("crash", "time_out")
@@ -43,8 +43,8 @@ class _Failure:
 
 def _key(summary: _core.Summary, kind: str) -> str:
     """An error's best witness is the largest once cancellation is allowed for."""
-    has_size = kind in SIZED or (kind == _WORST and "tightest" in summary.witnesses)
-    return "tightest" if has_size else kind
+    is_tightest = kind == _WORST and "tightest" in summary.witnesses
+    return "tightest" if is_tightest else summary.key_to_show(kind)
 
 
 def _explanation(witness: _core.Witness, call: _core.TestCase) -> str:
@@ -125,7 +125,10 @@ def _kinds(graded: Graded, with_worst: bool) -> Iterator[tuple[str, str, int]]:
     seen = {fault for summary in cheap.values() for fault in summary.faults}
     for family, summary in graded.families.items():
         for fault, count in summary.faults.items():
-            if fault not in ("undecided", *_FATAL) and (family in cheap or fault not in seen):
+            is_outshone = fault in MILDER_THAN_OVER_NOISE and "over_noise" in summary.faults
+            if fault in ("undecided", *_FATAL) or is_outshone:
+                continue
+            if family in cheap or fault not in seen:
                 yield family, fault, count
     # What is replayed is saved already, and must not hide the worst of the new inputs.
     fresh = {f: s for f, s in cheap.items() if with_worst and f != "replay"}

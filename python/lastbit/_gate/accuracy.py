@@ -12,7 +12,7 @@ from lastbit._names import Profile
 from lastbit._subjects import offers
 from lastbit._subjects.client import DEFAULT_TIMEOUT
 from lastbit._system.workers import Workers
-from lastbit_results import formatting
+from lastbit_results import faults, formatting
 from lastbit_results.schema import AccuracyResult, Figures
 
 # A percentile is the upper edge of its histogram bin, and so up to this many times too high.
@@ -41,6 +41,9 @@ class Comparison:
 
 def _losses(before: Figures, after: Figures, tolerance: float) -> Iterator[str]:
     for fault, count in after["faults"].items():
+        # What was over its noise turns into these as it gets better.
+        if fault in faults.MILDER_THAN_OVER_NOISE and "over_noise" in before["faults"]:
+            continue
         if fault != "undecided" and count > (earlier := before["faults"].get(fault, 0)):
             yield f"{count:,} {formatting.words(fault)}, from {earlier:,}"
     statistics = (

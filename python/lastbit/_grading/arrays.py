@@ -45,6 +45,9 @@ class Grade:
     max_ulp: float
     mean_ulp: float
     p99_ulp: float
+    max_over_noise: float
+    """The largest error over its expected noise. 0 under a budget in ULP, as is the next."""
+    rms_over_noise: float
     correctly_rounded: float
     """The share of the measured outputs."""
     measured: int
@@ -163,7 +166,7 @@ def grade(
     """Grades `output` as the result of `op(*arguments, **keywords)`, under PyTorch's names.
 
     `ulps` sets a budget, `budget` names a budget file, and `contract=True` uses the budget that
-    lastbit's own kernels meet. With none, an error fails only if it is gross.
+    lastbit's own kernels meet. With none, it is judged by the noise of the op's usual formula.
     """
     limits = {"ulps": ulps, "contract": contract or None, "budget": budget}
     found, _, explanation = summarise(op, output, arguments, keywords, limits)
@@ -175,6 +178,8 @@ def grade(
         max_ulp=summary["max_ulp"],
         mean_ulp=summary["mean_ulp"],
         p99_ulp=summary["p99_ulp"],
+        max_over_noise=summary["max_over_noise"],
+        rms_over_noise=summary["rms_over_noise"],
         correctly_rounded=summary["correctly_rounded"] / max(summary["measured"], 1),
         measured=summary["measured"],
         worst=witnesses.get("worst"),

@@ -1,11 +1,9 @@
 """What each subject is held to, and budget files. docs/budgets.md describes them."""
 
-import math
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, Context
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeVar
 
@@ -13,11 +11,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from lastbit import _core
 from lastbit._names import SIGNATURES, Profile, case_count, choose, dtype_name, family_names
-from lastbit._subjects.client import Allowance
+from lastbit._subjects.client import Allowance, Noise
 from lastbit._subjects.names import is_own, known_subject
 from lastbit_results import faults, files
 from lastbit_results.formats import BUDGETS
-from lastbit_results.schema import AccuracyResult
 
 MOST_BYTES = 1 << 24
 
@@ -60,12 +57,19 @@ class _Entry(_Table):
 
 
 class BudgetEntry(_Entry):
-    ulps: Annotated[float, Field(ge=0, allow_inf_nan=False)]
+    ulps: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+    noise: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+
+    @model_validator(mode="after")
+    def _has_one_limit(self) -> "BudgetEntry":
+        if (self.ulps is None) == (self.noise is None):
+            raise ValueError("give either ulps or noise")
+        return self
 
 
 class KnownFailure(_Entry):
-    fault: Annotated[str, AfterValidator(lambda fault: choose("fault", fault, _excusable()))]
-    count: Annotated[int, Field(ge=1)] | None = None
+    fault: Annotated[str, AfterValidator(lambda fault: choose("fault", fault, excusable()))]
+    count: Annotated[int, Field(ge=0)] | None = None
     reason: str = ""
 
 
@@ -77,8 +81,9 @@ class BudgetFile(_Table):
     known_failure: list[KnownFailure] = []
 
 
-def _excusable() -> list[str]:
-    return [fault for fault in _core.faults() if fault not in ("undecided", "gross_error")]
+def excusable() -> list[str]:
+    never = ("undecided", *faults.ONLY_WITHOUT_A_BUDGET)
+    return [fault for fault in _core.faults() if fault not in never]
 
 
 def read(path: Path) -> BudgetFile:
@@ -133,14 +138,14 @@ class Policy:
     """Subjects that keep their default, whatever the user's budgets say."""
 
     def __post_init__(self) -> None:
-        if not isinstance(self.ulps, str | None):
+        if not isinstance(self.ulps, str | Noise | None):
             _core.require_ulps(self.ulps)
 
     def allowance(self, where: Where) -> Allowance:
         if where.subject in self.exempt:
             return Policy().allowance(where)
         if self.file and (entry := _closest(self.file.budget, where)):
-            return entry.ulps
+            return entry.ulps if entry.noise is None else Noise(entry.noise)
         if self.ulps is not None:
             return self.ulps
         if is_own(where.subject or ""):
@@ -172,42 +177,6 @@ class Policy:
             if self._is_known(where, fault, count):
                 merged.excuse(fault)
         return merged
-
-
-def _rounded_up(ulps: float) -> float:
-    """To three digits, and past the width of the oracle's enclosures."""
-    padded = math.nextafter(ulps + 2**-19, math.inf) * (1 + 2**-40)
-    return max(float(Context(3, ROUND_CEILING).create_decimal(padded)), 0.5)
-
-
-def _keys(results: Sequence[AccuracyResult]) -> Iterator[tuple[AccuracyResult, dict[str, Any]]]:
-    # With one subject its name is left out, so that the file still holds if it moves.
-    is_alone = len({result["subject"] for result in results}) == 1
-    for result in results:
-        keys = {"subject": result["subject"], "op": result["op"], "dtype": result["dtype"]}
-        yield result, {**keys, "subject": None} if is_alone else keys
-
-
-def budgets_met_by(results: Sequence[AccuracyResult]) -> list[BudgetEntry]:
-    """One for each family, and one for any other: those of later releases, sweeps and searches."""
-    entries = []
-    for result, keys in _keys(results):
-        entries.append(BudgetEntry(**keys, ulps=_rounded_up(result["total"]["ulps_needed"])))
-        for family, figures in result["families"].items():
-            entries.append(
-                BudgetEntry(**keys, family=family, ulps=_rounded_up(figures["ulps_needed"]))
-            )
-    return entries
-
-
-def failures_of(results: Sequence[AccuracyResult]) -> list[KnownFailure]:
-    return [
-        KnownFailure(**keys, family=family, fault=fault, count=count)
-        for result, keys in _keys(results)
-        for family, figures in result["families"].items()
-        for fault, count in figures["faults"].items()
-        if fault in _excusable() and fault != "over_budget"
-    ]
 
 
 def write(file: BudgetFile, path: Path) -> None:

@@ -18,7 +18,7 @@ import time
 from collections import Counter
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -32,8 +32,15 @@ ELEMENTS_PER_TIMEOUT = 100_000
 SHARED_BYTES = 1 << 28
 """Address space only: pages are taken as they are touched."""
 
-Allowance = float | Literal["contract"] | None
-"""A budget in ULP, lastbit's own, or none."""
+
+class Noise(NamedTuple):
+    """A budget of so many times each output's expected noise."""
+
+    times: float
+
+
+Allowance = float | Noise | Literal["contract"] | None
+"""A budget in ULP or in noise, lastbit's own, or none."""
 
 _LOADING_SECONDS = 120.0
 _TIME_OUTS_IN_A_ROW = 3

@@ -2,8 +2,6 @@
 
 import os
 import tempfile
-from collections.abc import Callable
-from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -11,9 +9,8 @@ from typing import Annotated
 
 import typer
 
-from lastbit._checks import findings, results, scheduler
-from lastbit._checks.shards import Shard, checks_of
-from lastbit._grading import budgets
+from lastbit._checks import findings, recording, results, scheduler
+from lastbit._checks.shards import checks_of
 from lastbit._names import Profile, op_names
 from lastbit._subjects import offers
 from lastbit._subjects.client import DEFAULT_TIMEOUT
@@ -33,27 +30,6 @@ def _require_new(path: Path, has_budget: bool) -> None:
         tempfile.TemporaryFile(dir=path.parent).close()
 
 
-def _record(
-    plan: Callable[[budgets.Policy], list[Shard]],
-    policy: budgets.Policy,
-    path: Path,
-    pool: workers.Workers,
-) -> tuple[list[results.Graded], budgets.Policy]:
-    """Whether an output is a fault can depend on the budget, so the faults take a second pass."""
-    shards = plan(policy)
-    first = results.collect(shards, scheduler.run(shards, policy, pool), policy)
-    met = budgets.budgets_met_by([each.result for each in first])
-    file = budgets.BudgetFile(recorded_with=policy.inputs, budget=met)
-    policy = replace(policy, file=file)
-    shards = plan(policy)
-    found = scheduler.run(shards, policy, pool, "Recording")
-    failures = budgets.failures_of([each.result for each in results.collect(shards, found, policy)])
-    file = file.model_copy(update={"known_failure": failures})
-    budgets.write(file, path)
-    policy = replace(policy, file=file)
-    return results.collect(shards, found, policy), policy
-
-
 def check(
     ops: options.Ops,
     subject: Annotated[
@@ -65,7 +41,7 @@ def check(
     budget: options.Budget = None,
     record_budget: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Write a budget file that this run just meets."),
+        typer.Option(metavar="FILE", help="Write a budget file, measured on several seeds."),
     ] = None,
     out: options.RunFolder = None,
     case_folder: options.CaseFolder = None,
@@ -83,13 +59,13 @@ def check(
     with workers.local(jobs, progress_bar) as pool:
         offered = offers.find(op_names(ops), dtype or (), subject or ["lastbit"], timeout, pool)
         offered.require_some()
-        plan = partial(checks_of, offered.subjects, family or (), profile, seed, timeout)
-        shards = plan(policy)
+        plan = partial(checks_of, offered.subjects, family or (), profile, timeout=timeout)
+        shards = plan(seed=seed, policy=policy)
         if out:
             store.prepare(out)
         folder = outputs.case_folder(case_folder or (out and out / "cases"))
         if record_budget:
-            graded, policy = _record(plan, policy, record_budget, pool)
+            graded, policy = recording.record(plan, seed, policy, record_budget, pool)
         else:
             graded = results.collect(shards, scheduler.run(shards, policy, pool), policy)
         graded += map(results.refused, offered.unmet)

@@ -46,7 +46,7 @@ def _print_finding(group: Group, folder: Path | None) -> None:
     kind = finding["kind"]
     has_budget = result["total"]["budget"] is not None
     fails = kind != "worst" and _core.is_failure(kind, has_budget)
-    remark = "" if fails or kind == "worst" else ", which fails only under a budget"
+    remark = "" if kind == "worst" else _core.remark_on(kind, has_budget)
     title = "the worst case" if kind == "worst" else formatting.words(kind)
     out.print(
         f"\n{result['op']} {result['dtype']} {result['subject']}: {title}{remark}",

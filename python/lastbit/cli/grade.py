@@ -117,7 +117,9 @@ def grade(
     shape: Annotated[str | None, typer.Option(help="Of a text or raw input, as 4,1024.")] = None,
     byte_order: Annotated[ByteOrder, typer.Option(help="Of raw files.")] = ByteOrder.LITTLE,
     order: Annotated[Order, typer.Option(case_sensitive=False, help="Of raw files.")] = Order.C,
-    ulps: Annotated[float | None, typer.Option(help="The budget in ULP. [default: none]")] = None,
+    ulps: Annotated[
+        float | None, typer.Option(help="The budget in ULP. [default: by noise]")
+    ] = None,
     budget: options.Budget = None,
     json: options.Json = False,
 ) -> None:

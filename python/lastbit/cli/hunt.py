@@ -73,6 +73,8 @@ def _finish(
         )
     if total["budget"]:
         out.print(f"Most of the budget used: {formatting.budget_share(total['max_budget_share'])}.")
+    elif worst:
+        out.print(f"Largest error over its noise: {formatting.number(total['max_over_noise'])}.")
     out.print("Verdict:", tables.verdict(total["verdict"]))
     raise typer.Exit(status)
 

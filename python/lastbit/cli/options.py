@@ -36,7 +36,7 @@ Subject = Annotated[str, typer.Option(help="`lastbit list` shows the kinds.")]
 Ulps = Annotated[
     float | None,
     typer.Option(
-        help="The budget in ULP. [default: the contract for lastbit's kernels, else none]"
+        help="The budget in ULP. [default: the contract for lastbit's kernels, else by noise]"
     ),
 ]
 Budget = Annotated[Path | None, typer.Option(metavar="FILE", help="A budget file.")]

@@ -28,7 +28,10 @@ def verdict(word: Verdict) -> Text:
 
 def print_summaries(rows: Sequence[tuple[str, str, str, Summary]]) -> None:
     """Each row is an op, a dtype, a subject and their summary."""
-    numeric = ("outputs", "max ULP", "p99", "rounded", "budget")
+    totals = [row[-1] for row in rows]
+    lacks_budget = [total["budget"] is None and total["calls"] > 0 for total in totals]
+    limit = "noise" if all(lacks_budget) else "budget"
+    numeric = ("outputs", "max ULP", "p99", "rounded", limit)
     table = _table("op", "dtype", "subject", *numeric, "verdict", numeric=numeric)
     for *names, total in rows:
         table.add_row(
@@ -43,12 +46,15 @@ def print_summaries(rows: Sequence[tuple[str, str, str, Summary]]) -> None:
             verdict(total["verdict"]),
         )
     out.print(table)
-    out.print("rounded: the share that is correctly rounded. budget: the most of it that was used.")
-    totals = [row[-1] for row in rows]
+    used = "" if all(lacks_budget) else " budget: the most of it that was used."
+    out.print(f"rounded: the share that is correctly rounded.{used}")
+    if any(lacks_budget):
+        out.print(
+            "With no budget, an error may be 16\N{MULTIPLICATION SIGN} the noise of the op's usual "
+            "formula: see docs/contract.md."
+        )
     if any(figures.cancels(total) for total in totals):
         out.print("A large max ULP can pass where the exact result cancels: see docs/contract.md.")
-    if any(total["budget"] is None and total["calls"] for total in totals):
-        out.print("With no budget, an error fails only if it is gross: give --ulps or --budget.")
     if screened := sum(total["screened"] for total in totals):
         out.print(f"{screened:,} outputs were screened in float64. MPFR graded those shown.")
 

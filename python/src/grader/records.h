@@ -28,16 +28,18 @@ struct Fields;
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
-LASTBIT_FIELDS(Budget, ulps, scale_factor, allows_conventions);
+LASTBIT_FIELDS(Budget, ulps, scale_factor, allows_conventions, noise);
 LASTBIT_FIELDS(Witness, family, case_index, call, output, index, part, inputs, dtypes, row_length,
-               row_start, got, rounded, exact, ulps, budget_share, message);
+               row_start, got, rounded, exact, ulps, budget_share, message, noise, over_noise,
+               rms_over_noise);
 LASTBIT_FIELDS(Example, label, input, expected, got, fault);
 LASTBIT_FIELDS(Chart, title, x_label, y_label, columns, rows, extent, labels, ulps, remarks,
                expected, got);
 LASTBIT_FIELDS(Summary, budget, calls, lost_calls, outputs, screened, measured, correctly_rounded,
                nonzero, told_from_zero, ulp_sum, max_ulp, max_budget_share, max_distance,
                max_relative, ulps_needed, needed_sum, needed_histogram, faults, known, conventions,
-               histogram, by_input, witnesses, examples, charts, omissions);
+               histogram, by_input, witnesses, examples, charts, omissions, max_over_noise,
+               noise_squares, noisy);
 LASTBIT_FIELDS(ComparisonCounts, farther, level, not_compared);
 LASTBIT_FIELDS(Gap, size, witnesses);
 LASTBIT_FIELDS(Comparison, total, by_input, widest, first_failure);

@@ -19,6 +19,7 @@ Record summary_record(const Summary& summary) {
   record["p99_ulp"] = summary.quantile_ulp(0.99);
   record["mean_needed"] = summary.needed_sum / std::max(static_cast<double>(summary.measured), 1.0);
   record["p99_needed"] = summary.quantile_needed(0.99);
+  record["rms_over_noise"] = summary.rms_over_noise();
   return record;
 }
 
@@ -44,6 +45,7 @@ void bind_results(nb::module_& module) {
       .def_ro("outputs", &Summary::outputs)
       .def_ro("max_budget_share", &Summary::max_budget_share)
       .def_ro("ulps_needed", &Summary::ulps_needed)
+      .def_ro("max_over_noise", &Summary::max_over_noise)
       .def_ro("faults", &Summary::faults)
       .def_ro("conventions", &Summary::conventions)
       .def_prop_ro(
@@ -51,6 +53,7 @@ void bind_results(nb::module_& module) {
       .def_prop_ro("passed",
                    [](const Summary& self) { return verdict(self) == accuracy::Verdict::passed; })
       .def("takes_witness", &Summary::takes_witness, "key"_a, "later"_a)
+      .def("key_to_show", &Summary::key_to_show)
       .def("merge", &Summary::merge)
       .def("excuse", &Summary::excuse)
       .def("attribute_to", &Summary::attribute_to)
@@ -60,6 +63,7 @@ void bind_results(nb::module_& module) {
   module.def("total_of", accuracy::total_of);
   module.def("faults", accuracy::fault_names);
   module.def("is_failure", accuracy::is_failure);
+  module.def("remark_on", accuracy::remark_on);
   module.def("conventions", accuracy::conventions);
 }
 
