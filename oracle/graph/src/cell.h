@@ -14,8 +14,8 @@ inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
 /// The relative error of one float64 operation, in any rounding mode.
 inline constexpr double kEpsilon = 0x1p-52;
-/// That allowed to a function of the C library: 64 ULP, where glibc documents at most 5 for these.
-inline constexpr double kLibraryError = 0x1p-46;
+/// That allowed to a function of the C library: 16 ULP, where glibc documents at most 5 for these.
+inline constexpr double kLibraryError = 0x1p-48;
 /// Covers every underflow. Its square is still normal, which keeps the arithmetic on radii fast.
 inline constexpr double kTiny = 0x1p-500;
 /// Covers the roundings in the few operations that compute a radius.

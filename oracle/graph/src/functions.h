@@ -34,6 +34,7 @@ struct Smooth {
   static constexpr bool kRoundsArgument = false;
   /// An argument at which the value is exact, or NaN.
   static constexpr double kExactAt = 0;
+  static constexpr double kError = kLibraryError;
   static double direction(double /*x*/) { return 1; }
   static double spread(const Cell& x, double y) {
     return Function::steepest(x.mid, y, x.radius) * x.radius;
@@ -54,7 +55,7 @@ struct Smooth {
     }
     const bool is_limit = std::isinf(x.mid);
     if (x.radius != 0 || x.mid != Function::kExactAt) {
-      result.radius = kLibraryError * std::fabs(y) + (is_limit ? 0 : kTiny);
+      result.radius = Function::kError * std::fabs(y) + (is_limit ? 0 : kTiny);
     }
     if (x.radius != 0) result.radius += Function::spread(x, y) * kUpward;
     double variance = x.variance;
@@ -102,6 +103,7 @@ struct Log1p : Smooth<Log1p> {
 };
 
 struct Sqrt : Smooth<Sqrt> {
+  static constexpr double kError = kEpsilon;
   static auto of(const auto& x) { return sqrt(x); }
   static double steepest(double x, double /*y*/, double w) {
     return sqrt(reciprocal_above(x, w)) / 2;
@@ -111,6 +113,7 @@ struct Sqrt : Smooth<Sqrt> {
 /// sqrt(max(x, 0)), for a sum of squares. Its error stays bounded at 0, where its slope does not:
 /// moving x by w moves it by at most w / sqrt(x), and at most sqrt(w).
 struct Root : Smooth<Root> {
+  static constexpr double kError = kEpsilon;
   static double of(double x) { return sqrt(std::max(x, 0.0)); }
   static Interval of(const Interval& x) { return sqrt(max(x, 0)); }
   static double spread(const Cell& x, double y) { return x.radius / std::max(y, sqrt(x.radius)); }

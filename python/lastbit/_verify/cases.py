@@ -200,7 +200,9 @@ def _decode_call(formula: _Formula) -> tuple[calls.Input, Expectation]:
         for each in formula["outputs"]
     ]
     arguments = tuple(_decode(each) for each in formula["arguments"])
-    calls.named_tensors(arguments, formula["names"])
+    known = calls.named_tensors(arguments, formula["names"])
+    if any(name not in known and not name.startswith("parameter ") for name in formula["leaves"]):
+        raise ValueError("it has the gradient of something that is not an input")
     given = calls.Input(printable(formula["words"]), arguments, is_ordinary=formula["is_ordinary"])
     return given, Expectation(outputs, program, _decode(formula["gradients"]), formula["leaves"])
 

@@ -71,17 +71,29 @@ def _offset(factor: int, draw: Draw) -> Tensor:
     return draw.stored(offset + draw.values * max(abs(offset) * draw.limits.eps / draw.size / 4, 1))
 
 
-def _with_large(position: int, draw: Draw) -> Tensor:
-    """The last is the same in all rows, and in all inputs of one size, like an outlier feature."""
+def _large(draw: Draw) -> float:
+    """The same for inputs of about one size, so that it cancels between them."""
+    return 1.1 * 2.0 ** round(math.log2(draw.size) + (10 if draw.is_narrow else 14))
+
+
+def _with_large_first(factor: int, draw: Draw) -> Tensor:
     rows = draw.values if draw.values.ndim else draw.values[None]
-    factor = 1.1 if position else 1 + rows[..., position].abs() / draw.size / 4
-    rows[..., position] = factor * 2.0 ** round(math.log2(draw.size) + 10)
+    rows[..., 0] = factor * (draw.size + rows[..., 0].abs() / 4)
+    return draw.stored(draw.values)
+
+
+def _with_large_last(draw: Draw) -> Tensor:
+    (draw.values if draw.values.ndim else draw.values[None])[..., -1] = _large(draw)
     return draw.stored(draw.values)
 
 
 def _equal(draw: Draw) -> Tensor:
     level = draw.size * (0.5 + float(torch.rand((), generator=draw.random)) / 2)
     return draw.stored(torch.full_like(draw.values, level))
+
+
+def _nearly_equal(draw: Draw) -> Tensor:
+    return draw.stored(_large(draw) * (1 + draw.limits.eps * draw.chosen(0.02).double()))
 
 
 def _with_zeros(draw: Draw) -> Tensor:
@@ -136,7 +148,7 @@ _KINDS = (
     _scaling(3),
     POSITIVE,
     Kind("offset by 4096 times its size", partial(_offset, 4096)),
-    Kind("with a large last element in each row", partial(_with_large, -1)),
+    Kind("with a large last element in each row", _with_large_last),
     Kind("with a stride of 2", _with_gaps),
     *map(_scaling, (-3, 7, -10, 10, -20, 20)),
     Kind("scaled to the bottom of its dtype's range", _at_bottom),
@@ -144,8 +156,10 @@ _KINDS = (
     Kind("positive, at the top of its dtype's range", partial(_at_top, True)),
     Kind("offset by 8 times its size", partial(_offset, 8)),
     Kind("offset by -128 times its size", partial(_offset, -128)),
-    Kind("with a large first element in each row", partial(_with_large, 0)),
+    Kind("with a large first element in each row", partial(_with_large_first, 1024)),
+    Kind("with the first element of each row 8 times the size", partial(_with_large_first, 8)),
     Kind("with all elements equal", _equal),
+    Kind("large, and equal but for the last bit of a few elements", _nearly_equal),
     Kind("with zeros, and a row of them", _with_zeros),
     Kind("all zero", lambda draw: draw.stored(torch.zeros_like(draw.values))),
     Kind("with scattered masks of -inf", partial(_masked, False), has_masks=True),

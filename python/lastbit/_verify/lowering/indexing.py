@@ -54,10 +54,16 @@ def _index_select(x: Symbol, dim: int, index: Symbol) -> Symbol:
 
 
 def _linear_index(shape: Sequence[int], indices: Sequence[Symbol | None]) -> Symbol | None:
-    """The row-major position of each element of x[indices], unless one of them is a mask."""
-    given = {dim: index for dim, index in enumerate(indices) if index is not None}
-    if any(index.dtype in (torch.bool, torch.uint8) for index in given.values()):
-        return None
+    """The row-major position of each element of x[indices], unless a mask there is computed."""
+    listed: list[Symbol | None] = []
+    for index in indices:
+        if index is None or index.dtype not in (torch.bool, torch.uint8):
+            listed.append(index)
+        elif index.values is None:
+            return None
+        else:
+            listed += map(data, index.values.reshape(index.shape).nonzero())
+    given = {dim: index for dim, index in enumerate(listed) if index is not None}
     strides = [math.prod(shape[dim + 1 :]) for dim in range(len(shape))]
     picked = sum(
         (
