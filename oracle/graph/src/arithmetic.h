@@ -20,6 +20,25 @@ inline bool has_known_sign(const Cell& x) { return !within_noise(x, exactly(0));
 
 inline bool is_infinite(const Interval& x) { return is_at_most(kInfinity, abs(x)); }
 
+struct Unchanged {
+  static Interval interval(const Interval& x) { return x; }
+};
+
+/// Rounds to the step's format, which does nothing to a stored number that the format has.
+struct Cast : Unchanged {
+  static Cell ball(const Rounder& round, const Cell& x) {
+    return is_exact(x) && round.holds(x.mid) ? x : round(x);
+  }
+};
+
+/// Sums and products of whole numbers this small are exact in float32, as quantisation needs.
+inline bool are_small_integers(const Cell& a, const Cell& b) {
+  const auto is_one = [](const Cell& x) {
+    return is_exact(x) && std::fabs(x.mid) < 2048 && x.mid == static_cast<int>(x.mid);
+  };
+  return is_one(a) && is_one(b);
+}
+
 struct Neg {
   static Interval interval(const Interval& x) { return -x; }
   static Cell ball(const Rounder& /*round*/, const Cell& x) {
@@ -33,6 +52,7 @@ struct Add {
     const double mid = a.mid + b.mid;
     if (!std::isfinite(mid)) [[unlikely]]
       return beyond_finite(mid, a, b, true);
+    if (are_small_integers(a, b)) return Cast::ball(round, {mid, 0, 0, 0, a.flags | b.flags});
     const double radius = (a.radius + b.radius + kEpsilon * std::fabs(mid)) * kUpward;
     return round({mid, radius, a.variance + b.variance, a.shared + b.shared, a.flags | b.flags});
   }
@@ -57,6 +77,7 @@ struct Mul {
     if (!std::isfinite(mid)) [[unlikely]] {
       return beyond_finite(mid, a, b, has_known_sign(a) && has_known_sign(b));
     }
+    if (are_small_integers(a, b)) return Cast::ball(round, {mid, 0, 0, 0, a.flags | b.flags});
     const double radius = std::fabs(a.mid) * b.radius + (std::fabs(b.mid) + b.radius) * a.radius +
                           kEpsilon * std::fabs(mid) + kTiny;
     const double variance =
@@ -128,17 +149,6 @@ struct LogAddExp {
                             squared(round.unit() * excess * (2 + gap));
     const auto shared = static_cast<float>(high_share * high.shared + low_share * low.shared);
     return round({mid, radius * kUpward, variance, shared, flags});
-  }
-};
-
-struct Unchanged {
-  static Interval interval(const Interval& x) { return x; }
-};
-
-/// Rounds to the step's format, which does nothing to a stored number that the format has.
-struct Cast : Unchanged {
-  static Cell ball(const Rounder& round, const Cell& x) {
-    return is_exact(x) && round.holds(x.mid) ? x : round(x);
   }
 };
 

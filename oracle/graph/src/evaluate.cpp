@@ -25,6 +25,12 @@ Tensor dense(const Tensor& x, const Workers& workers) {
   return copied(x, (x.is_exact() ? Tensor::of_doubles : Tensor::of_cells)(x.shape()), workers);
 }
 
+// A cell that comes back from a call is stored in parts and loaded whole, which stalls.
+template <class Primitive, class... Block>
+[[gnu::flatten]] void apply(Rounder round, std::span<Cell> out, Block... blocks) {
+  for (std::size_t i = 0; i < out.size(); ++i) out[i] = Primitive::ball(round, blocks[i]...);
+}
+
 template <class Primitive, std::size_t... kOperand>
 Tensor pointwise(const Step& step, const std::vector<Tensor>& in, const Workers& workers,
                  std::index_sequence<kOperand...>) {
@@ -36,10 +42,8 @@ Tensor pointwise(const Step& step, const std::vector<Tensor>& in, const Workers&
     std::array<std::vector<Cell>, sizeof...(kOperand)> scratch;
     for (; first < end; first += kBlock) {
       const std::size_t count = std::min(kBlock, end - first);
-      const std::array blocks{in[kOperand].read(first, count, scratch[kOperand])...};
-      for (std::size_t i = 0; i < count; ++i) {
-        out[first + i] = Primitive::ball(round, blocks[kOperand][i]...);
-      }
+      apply<Primitive>(round, {out + first, count},
+                       in[kOperand].read(first, count, scratch[kOperand])...);
     }
   });
   return result;

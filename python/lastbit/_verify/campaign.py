@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from lastbit._graph import OutOfTime
 from lastbit._verify import sizes, trials
 from lastbit._verify.calls import Input, tensors_of
+from lastbit._verify.judging import MpfrTime
 from lastbit._verify.kernel import Kernel, describe_error
 from lastbit._verify.precision import Precision
 from lastbit._verify.reference import Reference, Rejected
@@ -18,6 +19,7 @@ from lastbit._verify.variations import ESSENTIAL, POSITIVE, Variations
 # As shares of `seconds`.
 _FOR_ONE_SIZE = 1 / 150
 _FOR_MPFR = 1 / 1500
+_FOR_AN_MPFR_SAMPLE = 1 / 16
 _FOR_MPFR_ON_THE_EXAMPLE = 1 / 60
 
 
@@ -39,7 +41,9 @@ class Campaign:
         if time.monotonic() > self.end:
             raise OutOfTime
         expected = self.reference.trace(given)(self.precision)
-        return trials.run(self.kernel, given, expected, self.end, share * self.seconds)
+        is_essential = len(self.tally.rows) <= ESSENTIAL
+        mpfr = MpfrTime(share * self.seconds, is_essential * _FOR_AN_MPFR_SAMPLE * self.seconds)
+        return trials.run(self.kernel, given, expected, self.end, mpfr)
 
     def _attempt(self, given: Input) -> trials.Trial | None:
         try:

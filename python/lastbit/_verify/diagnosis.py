@@ -7,7 +7,7 @@ import numpy as np
 from lastbit._graph import NOISE_LIMIT, OutOfTime
 from lastbit._verify import precision, trials
 from lastbit._verify.campaign import Campaign
-from lastbit._verify.judging import Figures, Judged
+from lastbit._verify.judging import Figures, Judged, MpfrTime
 from lastbit._verify.symbols import TooLarge
 
 # From the widest. Each has what the sentence calls it.
@@ -48,7 +48,9 @@ def narrower_precision(campaign: Campaign, failure: trials.Trial) -> str | None:
     def fits(named: precision.Named) -> bool:
         sizes: list[float] = []
         for (given, got), trace in zip(samples, traces, strict=True):
-            trial = trials.judge(given, trace(precision.parse(named)), got, campaign.end, 0)
+            trial = trials.judge(
+                given, trace(precision.parse(named)), got, campaign.end, MpfrTime()
+            )
             again = next(each for each in trial.outputs if each.name == worst.name)
             may_stall = "sums" in str(named) and not given.is_ordinary
             is_rounding = may_stall or not _is_lopsided(again.figures)

@@ -18,6 +18,16 @@ Mask = NDArray[np.bool_]
 _SAMPLE = 20_000
 """The most outputs that are sorted to count the distinct ones."""
 _STANDS_FOR_INFINITY = 1e4
+_LEAST_SAMPLE = 32
+
+
+@dataclass(frozen=True)
+class MpfrTime:
+    """In seconds, for the outputs that the balls leave open."""
+
+    for_all: float = 0
+    for_a_sample: float = 0
+    """More, if that gave too few to tell anything."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +65,13 @@ class Judged:
     """Whether zero is the exact result of all that was judged."""
 
     @property
+    def is_telling(self) -> bool:
+        """Whether enough of it was judged, and closely enough, for a pass to mean something."""
+        judged, counts = self.counts["judged"], self.counts
+        is_sampled = counts["open"] == 0 or judged >= _LEAST_SAMPLE / 2
+        return self.rejects_zeros and is_sampled and judged + counts["open"] >= counts["edge"]
+
+    @property
     def worst_index(self) -> int:
         return int(np.nan_to_num(self.ratios, nan=-1).argmax())
 
@@ -66,6 +83,10 @@ def _distinct(values: Reals) -> int:
 
 def _rms(ratios: Reals) -> float:
     return float(np.sqrt(np.mean(np.square(np.minimum(ratios, 1e150)))))
+
+
+def _exceed(ratios: Reals) -> bool:
+    return len(ratios) > 0 and (ratios.max() > NOISE_LIMIT or _rms(ratios) > rms_limit(len(ratios)))
 
 
 def _bias(got: Reals, exact: Reals, noise: Reals, dtype: torch.dtype) -> tuple[float, float]:
@@ -91,28 +112,28 @@ def _figures(got: Reals, exact: Reals, noise: Reals, ratios: Reals, dtype: torch
     return Figures(worst, _rms(ratios), rms_limit(_distinct(exact)), *bias)
 
 
-def _judge_integers(name: str, got: Tensor, exact: Exact) -> Judged:
-    limits = (
-        (0, 1)
-        if got.dtype == torch.bool
-        else (torch.iinfo(got.dtype).min, torch.iinfo(got.dtype).max)
-    )
-    fits = (exact.value >= limits[0]) & (exact.value <= limits[1]) & (exact.flags & OVERFLOWS == 0)
-    judged = fits & (exact.variance == 0) & (exact.radius == 0)
-    is_wrong = judged & (got.double().numpy().ravel() != exact.value)
+def _judge_integers(name: str, output: Tensor, exact: Exact) -> Judged:
+    """One that could go either way is not counted as judged, but must still lie within reach."""
+    limits = torch.iinfo(torch.uint8 if output.dtype == torch.bool else output.dtype)
+    value, noise = exact.value, np.sqrt(exact.variance)
+    fits = (value >= limits.min) & (value <= limits.max) & (exact.flags & OVERFLOWS == 0)
+    judged = fits & (noise == 0) & (exact.radius == 0)
+    errors = np.abs(output.double().numpy().ravel() - value)
+    is_wrong = fits & (errors > exact.radius + NOISE_LIMIT * noise)
     ratios = np.where(is_wrong, math.inf, np.where(judged, 0, math.nan))
-    masks = {"judged": judged, "overflow": ~fits, "edge": fits & ~judged}
+    counts = _counted({"judged": judged | is_wrong, "overflow": ~fits, "edge": fits & ~judged})
     figures = Figures(math.inf, math.inf) if is_wrong.any() else Figures()
-    is_any, noise = bool(exact.value[judged].any()), np.zeros(len(ratios))
-    is_zero = bool(judged.any()) and not is_any
-    return Judged(name, got, exact.value, noise, ratios, figures, _counted(masks), is_any, is_zero)
+    is_zero = bool(judged.any() and not value.any())
+    return Judged(
+        name, output, value, noise, ratios, figures, counts, bool(value[judged].any()), is_zero
+    )
 
 
 def _counted(masks: dict[str, Mask]) -> Counter[str]:
     return Counter({key: int(np.count_nonzero(mask)) for key, mask in masks.items()})
 
 
-def _certify(exact: Exact, got: Reals, noise: Reals, wanted: Mask, seconds: float) -> None:
+def _certify(exact: Exact, got: Reals, noise: Reals, wanted: Mask, time: MpfrTime) -> None:
     """Sends MPFR what the balls leave open, the worst first, or else a sample to check them."""
     if not len(candidates := np.flatnonzero(wanted)):
         return
@@ -122,14 +143,14 @@ def _certify(exact: Exact, got: Reals, noise: Reals, wanted: Mask, seconds: floa
     is_open = (exact.radius > noise / 2) & (exact.flags & ON_EDGE == 0)
     if len(still_open := np.flatnonzero(wanted & is_open)):
         order = np.concatenate([worst, still_open[[0, -1]], random.permutation(still_open)])
-        exact.narrow(order, noise / 2, seconds)
+        exact.narrow(order, noise / 2, time.for_all)
+        exact.narrow(order[:_LEAST_SAMPLE], noise / 2, time.for_a_sample)
     else:
         exact.audit(np.concatenate([worst, random.choice(candidates, 3)]))
 
 
 @np.errstate(all="ignore")
-def judge(name: str, output: Tensor, exact: Exact, is_ordinary: bool, seconds: float) -> Judged:
-    """MPFR has `seconds` for the outputs that the balls leave open."""
+def judge(name: str, output: Tensor, exact: Exact, is_ordinary: bool, time: MpfrTime) -> Judged:
     if not output.is_floating_point():
         return _judge_integers(name, output, exact)
     got, value, form = output.double().numpy().ravel(), exact.value, format_of(output.dtype)
@@ -137,13 +158,14 @@ def judge(name: str, output: Tensor, exact: Exact, is_ordinary: bool, seconds: f
     is_finite, is_on_edge = np.isfinite(value), exact.flags & ON_EDGE != 0
     overflows = (exact.flags & OVERFLOWS != 0) | (is_finite & (np.abs(value) > form.largest))
     wanted = is_finite & ~overflows & np.isfinite(noise)
-    _certify(exact, got, noise, wanted, seconds)
+    _certify(exact, got, noise, wanted, time)
 
     # An infinity is as far off as the largest number is.
     bounded = np.where(np.isinf(got) & (got * value > 0), np.sign(got) * form.largest, got)
     ratios = np.maximum(np.abs(bounded - value - exact.rest) - exact.radius, 0) / noise
     ratios[~np.isfinite(bounded)] = math.inf
-    is_flushed = wanted & (got == 0) & (np.abs(value) < torch.finfo(output.dtype).tiny)
+    is_subnormal = np.abs(value) < torch.finfo(output.dtype).tiny
+    is_flushed = wanted & (got == 0) & is_subnormal
     is_flushed &= np.abs(value) - exact.radius > torch.finfo(output.dtype).tiny * 2 * form.unit
     ratios[is_flushed & (ratios > 1)] = 0
     judged = wanted & ((exact.radius <= noise / 2) | (ratios > NOISE_LIMIT))
@@ -168,16 +190,8 @@ def judge(name: str, output: Tensor, exact: Exact, is_ordinary: bool, seconds: f
         "flushed": is_flushed & (noise < torch.finfo(output.dtype).tiny * 2),
         "lost": is_lost,
     }
-    sizes = (np.maximum(np.abs(value) - exact.radius, 0) / noise)[judged]
-    is_zero = len(sizes) > 0 and not sizes.any()
-    rejects_zeros = (
-        len(sizes) > 0
-        and not is_zero
-        and (
-            sizes.max() > NOISE_LIMIT
-            or _rms(sizes[sizes > 0]) > rms_limit(int(np.count_nonzero(sizes)))
-        )
-    )
-    return Judged(
-        name, output, value, noise, ratios, figures, _counted(masks), bool(rejects_zeros), is_zero
-    )
+    sizes = np.maximum(np.abs(value) - exact.radius, 0) / noise
+    is_zero = bool(judged.any() and not sizes.any())
+    rejects_zeros = _exceed(sizes[judged & (sizes > 0) & ~is_subnormal])
+    counts = _counted(masks)
+    return Judged(name, output, value, noise, ratios, figures, counts, rejects_zeros, is_zero)

@@ -8,13 +8,14 @@ from typing import Any
 from lastbit._subjects.adapter import describe_error
 from lastbit._subjects.functions import load_function
 from lastbit._verify import calls, cases, trials, verdicts
+from lastbit._verify.judging import MpfrTime
 from lastbit._verify.kernel import Kernel
 from lastbit._verify.symbols import Unsupported
 from lastbit._verify.tally import Tally
 from lastbit_results.formats import Document
 from lastbit_results.formatting import printable
 
-_MPFR_SECONDS = 5
+_MPFR_TIME = MpfrTime(5, 30)
 
 
 def _kernel(subject: str, case: cases.Case) -> Kernel:
@@ -52,7 +53,7 @@ def replay(path: Path, document: Document, subject: str | None) -> dict[str, Any
     kernel, tally, refusal = _kernel(subject, case), Tally(is_replay=True), None
     try:
         for given, expected in case.calls:
-            tally.add(trials.run(kernel, given, expected, math.inf, _MPFR_SECONDS))
+            tally.add(trials.run(kernel, given, expected, math.inf, _MPFR_TIME))
     except Unsupported as error:
         refusal = error
     name = verdicts.name_of(kernel.function)

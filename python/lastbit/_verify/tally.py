@@ -15,6 +15,7 @@ BINS = 2.0 ** np.arange(-8, 12.5, 0.5)
 """The edges of the histogram of error over noise. The outer bins take all that lies beyond."""
 
 _SAMPLES = 5
+_LEAST_TELLING = 3
 _INACCURATE = ("worst", "rms", "bias")
 
 
@@ -54,7 +55,7 @@ class Tally:
     """Sentences on what was not tried."""
     _last: Trial | None = None
     _names: dict[str, None] = field(default_factory=dict)
-    _telling: set[str] = field(default_factory=set)
+    _telling: Counter[str] = field(default_factory=Counter)
     _zero: set[str] = field(default_factory=set)
 
     def _find_cache(self, trial: Trial) -> None:
@@ -87,7 +88,7 @@ class Tally:
                 (2 * np.log2(ratios / BINS[0])).astype(int), minlength=len(self.histogram)
             )
             self._names |= {each.name: None} if each.got.numel() else {}
-            self._telling |= {each.name} if each.rejects_zeros else set()
+            self._telling[each.name] += each.is_telling
             self._zero |= {each.name} if each.is_zero and trial.given.is_ordinary else set()
         if not self.has_failed and (trial.kind or not self.shown or trial.ratio > self.shown.ratio):
             self.shown, self.has_failed = trial, bool(trial.kind)
@@ -97,13 +98,14 @@ class Tally:
 
     @property
     def always_zero(self) -> list[str]:
-        return [name for name in self._names if name in self._zero - self._telling]
+        return [name for name in self._names if name in self._zero and not self._telling[name]]
 
     @property
     def unproven(self) -> list[str]:
-        """The outputs for which zeros would have passed, other than those that are zero."""
+        """The outputs that too few inputs told anything about, other than those that are zero."""
         if self.is_replay and self.counts["judged"]:
             return []
-        if not self._telling:
+        if not self._telling.total():
             return list(self._names) or ["output"]
-        return [name for name in self._names if name not in self._telling | self._zero]
+        least, zero = min(_LEAST_TELLING, len(self.rows)), self.always_zero
+        return [name for name in self._names if self._telling[name] < least and name not in zero]

@@ -41,18 +41,21 @@ class Trial:
 
 
 def judge(
-    given: Input, expected: Expectation, got: list[Tensor], end: float, share: float
+    given: Input, expected: Expectation, got: list[Tensor], end: float, mpfr: judging.MpfrTime
 ) -> Trial:
-    """It must be over by `end`, and MPFR has `share` seconds. Raises TooLarge or OutOfTime."""
+    """It must be over by `end`. Raises TooLarge or OutOfTime."""
     values = exact.evaluate(expected.program, end - time.monotonic())
+    each = judging.MpfrTime(mpfr.for_all / max(len(got), 1), mpfr.for_a_sample / max(len(got), 1))
     outputs = [
-        judging.judge(output.name, y, value, given.is_ordinary, share / len(got))
+        judging.judge(output.name, y, value, given.is_ordinary, each)
         for output, y, value in zip(expected.outputs, got, values, strict=True)
     ]
     return Trial(given, expected, outputs)
 
 
-def run(kernel: Kernel, given: Input, expected: Expectation, end: float, share: float) -> Trial:
+def run(
+    kernel: Kernel, given: Input, expected: Expectation, end: float, mpfr: judging.MpfrTime
+) -> Trial:
     exact.require_memory(expected.program.peak_bytes)
     start = time.monotonic()
     try:
@@ -60,6 +63,6 @@ def run(kernel: Kernel, given: Input, expected: Expectation, end: float, share: 
     except Fault as fault:
         return Trial(given, expected, fault=fault)
     seconds = time.monotonic() - start
-    trial = judge(given, expected, got, end, share)
+    trial = judge(given, expected, got, end, mpfr)
     trial.kernel_seconds = seconds
     return trial

@@ -81,7 +81,7 @@ def conclude(
     if refusal:
         return "undecided", f"the reference has no exact result: {refusal}", []
     if tally.unproven:
-        reason = f"zeros would have passed as the {tally.unproven[0]} of {name} on every input"
+        reason = f"zeros would have passed for most of the {tally.unproven[0]} of {name}"
         return "undecided", reason, explaining.caveats(tally)
     return "passed", f"{name} {explaining.summary(tally)}", explaining.caveats(tally)
 

@@ -80,7 +80,9 @@ FORMULAS = [
     lambda x: (x.cummin(0), x.kthvalue(2, 1), x.median(), x.min(0), (x > 0).all(1), (x > 1).any()),
     lambda x: tuple(x.norm(p, 1) for p in (1, 3, math.inf, -math.inf)),
     lambda x: (x.var(0, correction=0), x.std(), x.prod(1), x.nansum(0), x.trace(), x.diff()),
-    lambda x: tuple(x.scatter_reduce(0, INDEX, x[:2, :3] * 2, r) for r in ("sum", "mean", "amax", "amin")),
+    lambda x: tuple(
+        x.scatter_reduce(0, INDEX, x[:2, :3] * 2, r) for r in ("sum", "mean", "amax", "amin")
+    ),
     lambda x: x.index_put((INDEX,), x[0], accumulate=True),
     lambda x: x[None, :, None].expand(2, 4, 3, 6)[INDEX % 2, :, INDEX % 3],
     lambda x: (x[torch.tensor([True, False, True, True])], x.repeat_interleave(2, 0), x.tile(2)),

@@ -201,7 +201,7 @@ def swallows_the_refusal(x):
         (lambda x: x * math.nan, ["zeros would have passed"]),
         (
             lambda x: (x + 1, (x.abs() + 1) * 1e30 * 1e30 * 1e30),
-            ["zeros would have passed as the output 1"],
+            ["zeros would have passed for most of the output 1"],
         ),
     ],
 )
@@ -227,6 +227,23 @@ def test_what_is_not_judged_is_counted():
     last_of_ties = verify(lambda x: 39 - x.flip(1).argmax(1), lambda x: x.argmax(1), one())
     assert_says(last_of_ties, "passed", "could send either way")
     assert_says(verify(lambda x: x.argmin(1), lambda x: x.argmax(1), one()), "failed")
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+def test_quantisation_is_judged_away_from_its_edges(dtype):
+    def quantised(x, rounding=torch.round):
+        scale = x.abs().amax(-1, keepdim=True) / 7
+        return (rounding(x / scale) + 8).clamp(0, 15).to(torch.uint8), scale
+
+    assert_says(verify(quantised, quantised, one(dtype)), "passed")
+    assert_says(verify(lambda x: quantised(x, torch.trunc), quantised, one(dtype)), "failed")
+
+
+def test_an_output_that_is_nearly_always_on_an_edge_is_undecided():
+    def reference(x):
+        return (x * 1.1 / 1.1 == x) | (torch.arange(40) == 0), x * 2
+
+    assert_says(verify(reference, reference, one()), "undecided", "output 0", "either way")
 
 
 def test_a_lost_nan_a_flush_and_an_extreme_input_are_remarks():

@@ -69,7 +69,7 @@ def sign(x: Symbol) -> Symbol:
 
 @lowers("trunc")
 def trunc(x: Symbol) -> Symbol:
-    return step("floor", abs(x)) * sign(x)
+    return where(x < 0, -step("floor", -x), step("floor", x))
 
 
 def _is_extreme(x: Value) -> bool:

@@ -31,6 +31,23 @@ def _adding(multiply: str) -> Rule:
     return rule
 
 
+@lowers("_scaled_mm")
+def _scaled_mm(
+    a: Symbol,
+    b: Symbol,
+    scale_a: Symbol,
+    scale_b: Symbol,
+    bias: Symbol | None = None,
+    result_scale: Symbol | None = None,
+    *_: object,
+) -> object:
+    """With a scale for each tensor, or for each row and column."""
+    if result_scale is not None or scale_a.size not in (1, a.shape[0]):
+        return NotImplemented
+    product = _mm(a, b) * scale_a * scale_b
+    return product if bias is None else product + bias
+
+
 def _differences(a: Symbol, b: Symbol) -> Symbol:
     rows = a.reshape(*a.shape[:-1], 1, a.shape[-1])
     return rows - b.reshape(*b.shape[:-2], 1, *b.shape[-2:])
