@@ -55,7 +55,7 @@ def budget_share(share: float) -> str:
 def budget_used(summary: Summary) -> str:
     """With no budget, the largest error over its noise."""
     if not summary["budget"] and summary["measured"] and "max_over_noise" in summary:
-        return times(summary["max_over_noise"])
+        return f"{times(summary['max_over_noise'])} noise"
     is_used = summary["budget"] and summary["outputs"]
     return budget_share(summary["max_budget_share"]) if is_used else MISSING
 

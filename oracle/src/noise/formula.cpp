@@ -13,18 +13,23 @@ std::map<std::string, Formula>& formulas() {
   return all;
 }
 
-// The results come with their sizes, and leave with their variances too.
-template <class Real>
-void follow(const Problem& problem, const Solution& layout, std::vector<Noisy<Real>>& results) {
+// Calls finish(index, noise) for each result. size(index) is as FormulaRow::size().
+template <class Real, class Size, class Finish>
+void follow(const Problem& problem, const Solution& layout, Size size, Finish finish) {
   const Formula& formula = formulas().at(problem.op);
-  FormulaRow<Real> row(problem, layout, results);
-  for (std::size_t index = 0; index < layout.rows.count(); ++index) {
-    row.select(index);
+  FormulaRow<Real> row(problem, layout);
+  for (std::size_t number = 0; number < layout.rows.count(); ++number) {
+    const std::span<Noisy<Real>> results = row.select(number);
+    const auto index = [&](std::size_t i) {
+      return layout.reduces ? number : layout.rows.index(number, i);
+    };
+    for (std::size_t i = 0; i < results.size(); ++i) results[i].value = size(index(i));
     if constexpr (std::is_same_v<Real, double>) {
       formula.in_double(row);
     } else {
       formula.in_long_double(row);
     }
+    for (std::size_t i = 0; i < results.size(); ++i) finish(index(i), results[i]);
   }
 }
 
@@ -59,24 +64,22 @@ Real value_of(const Reference& reference) {
 template <class Real>
 void add_noise_in(const Problem& problem, Solution& solution) {
   const Grid<Real> grid(problem.format);
-  std::vector<Noisy<Real>> results(solution.real.size());
-  if (has_steps(problem.op) || !solution.imag.empty()) {
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      const Real real = value_of<Real>(solution.real[i]);
-      results[i].value = clipped(
-          solution.imag.empty() ? real : std::hypot(real, value_of<Real>(solution.imag[i])), grid);
-    }
-  }
-  if (has_steps(problem.op)) {
-    follow(problem, solution, results);
-  } else {
-    // A complex function is accurate as a whole, and not in each part.
-    for (Noisy<Real>& result : results) result.variance = squared(grid.roundoff * result.value);
-  }
-  for (std::vector<Reference>* part : {&solution.real, &solution.imag}) {
-    for (std::size_t i = 0; i < part->size(); ++i) {
-      (*part)[i].noise = noise_of(value_of<Real>((*part)[i]), results[i], grid);
-    }
+  const bool is_complex = !solution.imag.empty();
+  const auto size = [&](std::size_t i) {
+    const Real real = value_of<Real>(solution.real[i]);
+    return clipped(is_complex ? std::hypot(real, value_of<Real>(solution.imag[i])) : real, grid);
+  };
+  const auto finish = [&](std::size_t i, const Noisy<Real>& before) {
+    const auto set = [&](Reference& part) {
+      part.noise = noise_of(value_of<Real>(part), before, grid);
+    };
+    set(solution.real[i]);
+    if (is_complex) set(solution.imag[i]);
+  };
+  if (has_steps(problem.op)) return follow<Real>(problem, solution, size, finish);
+  // A complex function is accurate as a whole, and not in each part.
+  for (std::size_t i = 0; i < solution.real.size(); ++i) {
+    finish(i, {0, is_complex ? squared(grid.roundoff * size(i)) : 0});
   }
 }
 
@@ -91,14 +94,11 @@ void expect_noise_in(const Problem& rows, std::span<const Estimate<Real>> estima
     }
     return;
   }
-  std::vector<Noisy<Real>> results(estimates.size());
-  for (std::size_t i = 0; i < noises.size(); ++i) {
-    results[i].value = clipped(estimates[i].value, grid);
-  }
-  follow(rows, lay_out(rows), results);
-  for (std::size_t i = 0; i < noises.size(); ++i) {
-    noises[i] = noise_of(estimates[i].value, results[i], grid);
-  }
+  follow<Real>(
+      rows, lay_out(rows), [&](std::size_t i) { return clipped(estimates[i].value, grid); },
+      [&](std::size_t i, const Noisy<Real>& before) {
+        noises[i] = noise_of(estimates[i].value, before, grid);
+      });
 }
 
 }  // namespace

@@ -16,10 +16,15 @@ namespace lastbit::oracle::usual {
 template <class Real>
 class FormulaRow {
  public:
-  FormulaRow(const Problem& problem, const Solution& layout, std::span<Noisy<Real>> results)
-      : problem_(problem), layout_(layout), steps_(problem.format), results_(results) {}
+  FormulaRow(const Problem& problem, const Solution& layout)
+      : problem_(problem), layout_(layout), steps_(problem.format) {}
 
-  void select(std::size_t row) { row_ = row; }
+  /// Returns the row's results. Their values must be set to their sizes before a formula runs.
+  std::span<Noisy<Real>> select(std::size_t row) {
+    row_ = row;
+    results_.assign(reduces() ? 1 : length(), {});
+    return results_;
+  }
 
   [[nodiscard]] const Problem& problem() const { return problem_; }
   [[nodiscard]] const Steps<Real>& steps() const { return steps_; }
@@ -42,23 +47,19 @@ class FormulaRow {
     return {real(position, input), imag(position, input)};
   }
 
-  /// The exact result's modulus, or 0 if it is not finite or was not wanted.
-  [[nodiscard]] Real size(std::size_t position) const { return result(position).value; }
+  /// The exact result's modulus, up to the format's largest. 0 if it is NaN or was not wanted.
+  [[nodiscard]] Real size(std::size_t position) const { return results_[position].value; }
 
   /// The value is ignored. Both parts of a complex result get the variance.
   void put(std::size_t position, const Noisy<Real>& noise) {
-    result(position) = {size(position), noise.variance, noise.overflows};
+    results_[position] = {size(position), noise.variance, noise.overflows};
   }
 
  private:
-  [[nodiscard]] Noisy<Real>& result(std::size_t position) const {
-    return results_[layout_.reduces ? row_ : layout_.rows.index(row_, position)];
-  }
-
   const Problem& problem_;
   const Solution& layout_;
   Steps<Real> steps_;
-  std::span<Noisy<Real>> results_;
+  std::vector<Noisy<Real>> results_;
   std::size_t row_ = 0;
 };
 

@@ -81,6 +81,26 @@ void product(FormulaRow<Real>& row) {
   put_relative(row, 0, relative_product(row.steps(), operands(row, 0)));
 }
 
+// What Welford's sum of squares gains from the drift of its running mean, which on a ramp moves by
+// equal steps.
+template <class Real>
+Real welford_drift(const FormulaRow<Real>& row) {
+  Real mean = 0;
+  Real mean_lost = 0;
+  Real lost = 0;
+  Real drift = 0;
+  for (std::size_t i = 0; i < row.length() && std::isfinite(row.real(i)); ++i) {
+    const Real gap = row.real(i) - mean;
+    const Real step = gap / Real(i + 1);
+    lost += 2 * gap * mean_lost;
+    drift = std::max(drift, std::fabs(lost));
+    const Real spacing = row.steps().working().spacing_at(std::fabs(mean) + std::fabs(step));
+    mean_lost += lost_to(step, spacing) - mean_lost / Real(i + 1);
+    mean += step;
+  }
+  return drift;
+}
+
 // The mean of (x - mean)^2. The mean's error is taken to reach each difference by itself, as in
 // Welford's method. In two passes it is shared, and leaves only its square.
 template <class Real>
@@ -95,7 +115,7 @@ Noisy<Real> variance(const FormulaRow<Real>& row) {
   }
   const auto count = static_cast<Real>(row.length());
   Noisy<Real> total = squares.sum();
-  total.variance += squared(2 * count * centre.variance);
+  total.variance += squared(2 * count * centre.variance) + squared(welford_drift(row) / 2);
   const Real correction = row.problem().template get<double>("correction").value_or(1);
   // Over no count, squares that underflow give NaN in place of an infinity.
   if (count <= correction) {

@@ -74,7 +74,8 @@ class Steps {
   [[nodiscard]] Number rounded(Real value, Real variance = 0, bool overflows = false) const {
     if (!std::isfinite(value)) return {value, 0, overflows};
     const Real headroom = working_.largest - std::fabs(value);
-    const bool may_overflow = headroom < 0 || (headroom < std::fabs(value) && squared(headroom) < 16 * variance);
+    const bool may_overflow =
+        headroom < 0 || (headroom < std::fabs(value) && squared(headroom) < 16 * variance);
     return {value, variance + rounding(value), overflows || may_overflow};
   }
 

@@ -66,7 +66,7 @@ class Total {
     // Alternating signs cancel in one accumulator, but not in the lanes of a vector.
     Real& lane = lanes_[position_++ % 2];
     if (!addends_.add(term)) return;
-    terms_.push_back(term.value);
+    terms_.push_back({term.value, term.variance});
     lane += term.value;
     peak_ = std::max(peak_, std::fabs(lanes_[0]) + std::fabs(lanes_[1]));
   }
@@ -74,20 +74,35 @@ class Total {
   [[nodiscard]] Noisy<Real> sum() const {
     // A long sum spends seven eighths of its steps in its last three binades.
     const Real spacing = addends_.grid().spacing_at(peak_);
-    std::array<Real, 3> lost{};
-    Real drift = 0;
-    for (const Real term : terms_) {
-      for (std::size_t binade = 0; binade < lost.size(); ++binade) {
-        lost[binade] += lost_to(term, spacing / Real(1 << binade));
-        drift = std::max(drift, std::fabs(lost[binade]));
-      }
-    }
+    const Real drift = std::max({drift_at(spacing), drift_at(spacing / 2), drift_at(spacing / 4)});
     return addends_.sum(std::fabs(addends_.value()), drift);
   }
 
  private:
+  struct Term {
+    Real value;
+    Real variance;
+  };
+
+  // A term that is within its own small error of a tie may be rounded either way. Such terms count
+  // as leaning one way, by half as much as they could.
+  [[nodiscard]] Real drift_at(Real spacing) const {
+    Real lost = 0;
+    Real most_lost = 0;
+    Real ties = 0;
+    for (const auto& [value, variance] : terms_) {
+      const Real own = lost_to(value, spacing);
+      const bool is_tie =
+          squared(spacing / 2 - std::fabs(own)) < 4 * variance && variance < squared(spacing / 64);
+      ties += is_tie ? 1 : 0;
+      lost += is_tie ? 0 : own;
+      most_lost = std::max(most_lost, std::fabs(lost));
+    }
+    return most_lost + ties * spacing / 4;
+  }
+
   Addends<Real> addends_;
-  std::vector<Real> terms_;
+  std::vector<Term> terms_;
   std::array<Real, 2> lanes_{};
   std::size_t position_ = 0;
   Real peak_ = 0;

@@ -42,7 +42,7 @@ def print_summaries(rows: Sequence[tuple[str, str, str, Summary]]) -> None:
                 for figure in (total["max_ulp"], total["p99_ulp"])
             ),
             formatting.correctly_rounded(total),
-            formatting.budget_used(total),
+            formatting.budget_used(total).removesuffix(f" {limit}"),
             verdict(total["verdict"]),
         )
     out.print(table)
