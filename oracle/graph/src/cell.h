@@ -62,7 +62,8 @@ class Rounder {
 
   /// Whether rounding would leave the number as it is.
   [[nodiscard]] bool holds(double x) const {
-    if (x == 0 || rounding_.unit == 0 || !std::isfinite(x)) return true;
+    if (x == 0 || !std::isfinite(x)) return true;
+    if (rounding_.unit == 0) return std::fabs(x) <= rounding_.largest;
     const double spacing = std::max(std::ldexp(2 * rounding_.unit, std::ilogb(x)), rounding_.least);
     return std::fabs(x) <= rounding_.largest && x / spacing == std::rint(x / spacing);
   }

@@ -3,11 +3,14 @@
 from contextlib import suppress
 
 import numpy as np
+import torch
 
 from lastbit._graph import NOISE_LIMIT, OutOfTime
 from lastbit._verify import precision, trials
+from lastbit._verify.calls import tensors_of
 from lastbit._verify.campaign import Campaign
 from lastbit._verify.judging import Figures, Judged, MpfrTime
+from lastbit._verify.kernel import Kernel, matched_parameters
 from lastbit._verify.symbols import TooLarge
 
 # From the widest. Each has what the sentence calls it.
@@ -64,13 +67,28 @@ def narrower_precision(campaign: Campaign, failure: trials.Trial) -> str | None:
             sizes += [again.figures.rms] if again.rejects_zeros else []
         return float(np.median(sizes)) >= _LEAST_RMS
 
+    # float16 would often cover the errors of a kernel in bfloat16, which has no cause to use it.
+    dtypes = {x.dtype for x in tensors_of(failure.given.arguments)}
+    is_bfloat16 = torch.bfloat16 in dtypes and torch.float16 not in dtypes
     with suppress(OutOfTime, TooLarge):
         for words, named in _NARROWER:
-            if fits(named):
+            if not (is_bfloat16 and {"float16", "TF32"} & set(words.split())) and fits(named):
                 return (
                     f"this is what {words} would give; if that is meant, pass precision={named!r}"
                 )
     return None
+
+
+def is_shared_by_the_reference(campaign: Campaign, failure: trials.Trial) -> bool:
+    """Whether PyTorch's own run of the reference fails too, so that matching it is no proof."""
+    function = campaign.reference.function
+    if failure.fault or function is campaign.kernel.function:
+        return False
+    own = Kernel(function, campaign.kernel.names, matched_parameters(function, function))
+    with suppress(OutOfTime, TooLarge):
+        again = trials.run(own, failure.given, failure.expected, campaign.end, MpfrTime())
+        return bool(again.kind) and not again.fault
+    return False
 
 
 def _units(ndim: int, dim: int) -> str:

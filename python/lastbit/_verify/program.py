@@ -138,6 +138,8 @@ class _Writer:
         is_real = x.dtype.is_floating_point
         if x.op == "factor":
             return self._factor(x, operands[0])
+        if x.op == "bounded":
+            return self._append(Step("cast", operands, x.shape, (0, 0, x.weight)), None)
         if x.op == "cast":
             return self._rounded(operands[0], self._format(x)) if is_real else operands[0]
         fields: dict[str, Any] = {"strides": x.strides, "offset": x.offset, "values": x.values}

@@ -34,6 +34,7 @@ class Symbol:
     shape: Shape
     dtype: torch.dtype
     weight: float = 1
+    """The step's own error in roundings, or the bound of a `bounded` step."""
     strides: Shape = ()
     offset: int = 0
     values: NDArray[np.float64] | None = None

@@ -110,6 +110,8 @@ def _follow_up(campaign: Campaign, options: Options, facts: explaining.Facts) ->
     small = shrink(campaign, failure, options.sizes)
     if narrower := diagnosis.narrower_precision(campaign, failure):
         facts.append(("precision", narrower))
+    if diagnosis.is_shared_by_the_reference(campaign, failure):
+        facts.append(("reference", "as PyTorch runs it, it is too far off on this input as well"))
     if small is not failure:
         facts.append(("shrunk to", explaining.shapes(small.given.arguments, campaign.kernel.names)))
     if options.out is None:

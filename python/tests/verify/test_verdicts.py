@@ -239,6 +239,36 @@ def test_quantisation_is_judged_away_from_its_edges(dtype):
     assert_says(verify(lambda x: quantised(x, torch.trunc), quantised, one(dtype)), "failed")
 
 
+@pytest.mark.parametrize("dtype", [torch.int8, torch.uint8])
+def test_an_integer_that_wraps_around_is_not_judged_but_the_ends_of_its_range_are(dtype):
+    low, high = torch.iinfo(dtype).min, torch.iinfo(dtype).max
+
+    def wrapping(x):
+        return (x * 60).round().to(dtype).float()
+
+    def saturating(x, low=low):
+        return (x * 60).round().clamp(low, high).to(dtype).float()
+
+    assert_says(verify(wrapping, wrapping, one()), "passed", "may overflow")
+    assert_says(verify(saturating, saturating, one()), "passed")
+    assert_says(verify(lambda x: saturating(x, low + 1), saturating, one()), "failed")
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_pytorchs_cross_entropy_passes_in_16_bits(dtype):
+    assert_verified(F.log_softmax, F.log_softmax, (*one(dtype), -1))
+    assert_verified(F.cross_entropy, F.cross_entropy, (*one(dtype), torch.arange(6)))
+
+
+def test_a_failure_says_if_pytorchs_run_of_the_reference_shares_it():
+    def reference(x):
+        return torch.zeros(3, dtype=x.dtype).index_put_((torch.arange(3000) % 3,), x, True)
+
+    found = verify(lambda x: reference(x), reference, (torch.randn(3000).bfloat16(),))
+    assert_says(found, "failed", "as PyTorch runs it", "sums in bfloat16")
+    assert "PyTorch" not in verify(torch.sin, torch.cos, one()).explanation
+
+
 def test_an_output_that_is_nearly_always_on_an_edge_is_undecided():
     def reference(x):
         return (x * 1.1 / 1.1 == x) | (torch.arange(40) == 0), x * 2

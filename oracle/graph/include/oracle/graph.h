@@ -17,7 +17,7 @@ namespace lastbit::oracle::graph {
 
 /// How an honest implementation rounds.
 struct Rounding {
-  /// The unit roundoff, a power of two.
+  /// The unit roundoff, a power of two. It and `least` are 0 for integers, which only overflow.
   double unit;
   /// The error of a result that underflows, a power of two.
   double least;

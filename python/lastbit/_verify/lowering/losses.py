@@ -77,7 +77,9 @@ def _nll(
     losses = losses if weight is None else losses * weights
     if reduction == _NONE:
         return losses, total(weights)
-    return total(losses) / total(weights) if reduction == _MEAN else total(losses), total(weights)
+    # PyTorch stores the sum in the dtype of x before it divides.
+    loss = total(losses).to(x.dtype)
+    return loss / total(weights) if reduction == _MEAN else loss, total(weights)
 
 
 @lowers("nll_loss_backward nll_loss2d_backward")

@@ -102,11 +102,22 @@ def _either_nan(a: Value, b: Value) -> Symbol:
     return maximum(*found) if len(found) == 2 else found[0]
 
 
+def _within(x: Symbol, limits: torch.iinfo) -> Symbol:
+    """The integer x, marked as an overflow where it may wrap around."""
+    centred = x * 2 - (limits.min + limits.max)
+    marked = Symbol("bounded", (centred,), x.shape, x.dtype, limits.max - limits.min)
+    return x + step("mul", marked, 0)
+
+
 def cast(x: Symbol, dtype: torch.dtype) -> Symbol:
     if dtype == torch.bool:
         return as_bool(x).to(dtype)
     drops_fraction = x.dtype.is_floating_point and not dtype.is_floating_point
-    return (trunc(x) if drops_fraction else x).to(dtype)
+    whole = trunc(x) if drops_fraction else x
+    is_narrow = not dtype.is_floating_point and dtype.itemsize <= 2
+    if is_narrow and x.varies and x.dtype not in (dtype, torch.bool):
+        whole = _within(whole.to(torch.int64), torch.iinfo(dtype))
+    return whole.to(dtype)
 
 
 @lowers("div true_divide")

@@ -96,8 +96,9 @@ def _safe_softmax(x: Symbol, dim: int, dtype: torch.dtype | None = None) -> Symb
 
 @lowers("_log_softmax")
 def _log_softmax(x: Symbol, dim: int, _half_to_float: bool = False) -> Symbol:
+    """PyTorch keeps the sum and its logarithm in the dtype of x."""
     shifted, _ = _shifted(x, dim)
-    return shifted - log(total(exp(shifted), dim))
+    return shifted - log(total(exp(shifted), dim).to(x.dtype)).to(x.dtype)
 
 
 @lowers("logsumexp")
