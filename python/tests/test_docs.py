@@ -37,7 +37,8 @@ EXAMPLES = [pytest.param(code, id=page.name) for page in PAGES for code in block
 
 
 @pytest.mark.parametrize("code", EXAMPLES)
-def test_examples_hold_their_own_assertions(code):
+def test_examples_hold_their_own_assertions(code, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     assert "assert " in code
     exec(code, {})
 

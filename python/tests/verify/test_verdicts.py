@@ -262,7 +262,7 @@ def test_pytorchs_cross_entropy_passes_in_16_bits(dtype):
 
 def test_a_failure_says_if_pytorchs_run_of_the_reference_shares_it():
     def reference(x):
-        return torch.zeros(3, dtype=x.dtype).index_put_((torch.arange(3000) % 3,), x, True)
+        return torch.zeros(99, dtype=x.dtype).index_put_((torch.arange(3000) % 99,), x, True)
 
     found = verify(lambda x: reference(x), reference, (torch.randn(3000).bfloat16(),))
     assert_says(found, "failed", "as PyTorch runs it", "sums in bfloat16")
