@@ -132,6 +132,10 @@ struct Staircase {
     result.flags |= kOnEdge;
     return round(result);
   }
+
+ private:
+  Staircase() = default;
+  friend Function;
 };
 
 struct Floor : Staircase<Floor> {

@@ -67,6 +67,10 @@ struct Smooth {
     }
     return round(result);
   }
+
+ private:
+  Smooth() = default;
+  friend Function;
 };
 
 struct Exp : Smooth<Exp> {

@@ -260,6 +260,20 @@ def test_pytorchs_cross_entropy_passes_in_16_bits(dtype):
     assert_verified(F.cross_entropy, F.cross_entropy, (*one(dtype), torch.arange(6)))
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_a_bias_may_be_added_to_the_stored_product(dtype):
+    inputs = torch.randn(20).to(dtype), *factors(dtype)
+    assert_verified(lambda bias, a, b: a @ b + bias, torch.addmm, inputs)
+
+
+def test_an_overflow_near_the_top_of_float32_fails_only_on_inputs_like_the_example():
+    def early(x):
+        return (x + 2).exp() / math.exp(2)
+
+    assert_says(verify(early, torch.exp, (torch.randn(40, 400),)), "passed", "may overflow")
+    assert_says(verify(early, torch.exp, (torch.tensor([88.0]),)), "failed", "got inf")
+
+
 def test_a_failure_says_if_pytorchs_run_of_the_reference_shares_it():
     def reference(x):
         return torch.zeros(99, dtype=x.dtype).index_put_((torch.arange(3000) % 99,), x, True)

@@ -2,6 +2,8 @@
 
 import math
 
+import torch
+
 from lastbit._verify.lowering.pointwise import equal, power, sign
 from lastbit._verify.lowering.reductions import norm
 from lastbit._verify.lowering.rules import RULES, Rule, lowers
@@ -18,15 +20,18 @@ def _mv(a: Symbol, x: Symbol) -> Symbol:
     return _mm(a, x.reshape(x.size, 1)).reshape(a.shape[0])
 
 
-def biased(product: Symbol, bias: Symbol, terms: int) -> Symbol:
-    """An accumulator may start from the bias, and then every addition rounds at its size."""
-    return step("perturb", product + bias, bias, weight=math.sqrt(terms) / 2)
+def biased(product: Symbol, bias: Symbol, terms: int, dtype: torch.dtype) -> Symbol:
+    """An accumulator may start from the bias, and then every addition rounds at its size.
+
+    Or the product is stored in the dtype first, as in PyTorch's convolutions on a GPU.
+    """
+    return step("perturb", product.to(dtype) + bias, bias, weight=math.sqrt(terms) / 2)
 
 
 def _adding(multiply: str) -> Rule:
     def rule(bias: Symbol, a: Symbol, b: Symbol, beta: float = 1, alpha: float = 1) -> Symbol:
         product: Symbol = RULES[multiply](a, b) * alpha
-        return product if beta == 0 else biased(product, bias * beta, a.shape[-1])
+        return product if beta == 0 else biased(product, bias * beta, a.shape[-1], a.dtype)
 
     return rule
 

@@ -118,7 +118,9 @@ def _convolution(
     y = convolution.apply(x, sizes, is_transposed)
     if bias is None:
         return y
-    return biased(y, bias.reshape(bias.size, *[1] * len(sizes)), weight.size // bias.size)
+    return biased(
+        y, bias.reshape(bias.size, *[1] * len(sizes)), weight.size // bias.size, weight.dtype
+    )
 
 
 @lowers("convolution_backward")
