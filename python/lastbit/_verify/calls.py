@@ -61,8 +61,9 @@ def copy_of(x: Tensor) -> Tensor:
 
 
 def have_same_bits(a: Tensor, b: Tensor) -> bool:
-    bits = [x.detach().contiguous().reshape(-1).view(torch.uint8) for x in (a, b)]
-    return a.shape == b.shape and torch.equal(*bits)
+    # One element counts as contiguous with any stride, but cannot then be viewed as bytes.
+    flat = [x.detach().resolve_conj().contiguous().as_strided([x.numel()], [1]) for x in (a, b)]
+    return a.shape == b.shape and torch.equal(*(x.view(torch.uint8) for x in flat))
 
 
 def module_of(function: object) -> torch.nn.Module | None:

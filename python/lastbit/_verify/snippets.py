@@ -79,7 +79,7 @@ def _call(failure: Trial, kernel: Kernel, source: Source) -> list[str]:
     lines.append(f"results = dict(zip({outputs}, tensors(kernel(*inputs)), strict=True))")
     if any(changed(name) == each.name for name in names for each in expected.outputs):
         lines.append("results |= {name + ' after the call': x for name, x in given.items()}")
-    if expected.gradients is not None and failure.kind not in ("shape", "dtype"):
+    if expected.gradients and failure.kind not in ("shape", "dtype"):
         terms = (f"(results[{n!r}] * {_tensor(g)}).sum()" for n, g in expected.gradients.items())
         lines.append(f"loss = {' + '.join(terms)}")
         lines.append(

@@ -274,6 +274,13 @@ def test_an_overflow_near_the_top_of_float32_fails_only_on_inputs_like_the_examp
     assert_says(verify(early, torch.exp, (torch.tensor([88.0]),)), "failed", "got inf")
 
 
+def test_a_wrong_output_of_one_element_may_have_any_stride():
+    def kernel(x):
+        return x.sum().clamp(min=-1e3, max=1e3).as_strided([1], [7])
+
+    assert_says(verify(kernel, lambda x: x.sum()[None], one()), "failed")
+
+
 def test_a_failure_says_if_pytorchs_run_of_the_reference_shares_it():
     def reference(x):
         return torch.zeros(99, dtype=x.dtype).index_put_((torch.arange(3000) % 99,), x, True)
