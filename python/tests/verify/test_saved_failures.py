@@ -91,6 +91,14 @@ def test_a_case_and_its_snippet_fail_until_the_kernel_is_fixed(kernels, execute,
     snippet["reproduce"](runpy.run_path("fixed.py")[name])
 
 
+def test_the_snippet_of_a_kernel_with_no_gradient_runs():
+    found = verify(torch.argmin, torch.argmax, (torch.randn(6, 10), 1), backward=True)
+    reproduce = runpy.run_path(str(found.snippet))["reproduce"]
+    reproduce(torch.argmax)
+    with pytest.raises(AssertionError):
+        reproduce(torch.argmin)
+
+
 def test_a_module_is_saved_with_its_parameters(kernels, execute):
     class Plain(kernels.Layer):
         def forward(self, x):
