@@ -5,16 +5,19 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lastbit._core import Unavailable
-from lastbit_results.formats import Document
-from lastbit_results.schema import Verdict
+
+if TYPE_CHECKING:
+    # These load pydantic, which `import lastbit` must not need.
+    from lastbit_results.formats import Document
+    from lastbit_results.schema import Verdict
 
 
 @dataclass(frozen=True)
 class Verification:
-    verdict: Verdict
+    verdict: "Verdict"
     """"passed", "failed" or "undecided"."""
     explanation: str
     case: Path | None = None
@@ -46,7 +49,7 @@ def _require_torch() -> None:
         raise Unavailable("verify needs PyTorch; install it with: pip install torch")
 
 
-def replay_formula(path: Path, document: Document, subject: str | None) -> Verification:
+def replay_formula(path: Path, document: "Document", subject: str | None) -> Verification:
     _require_torch()
     from lastbit._verify import replaying
 
