@@ -1,4 +1,5 @@
 #include <numeric>
+#include <tuple>
 
 #include "folds.h"
 #include "steps.h"
@@ -74,8 +75,8 @@ void scatter_add(const Rounder& round, Row values, Row indices, std::span<Cell> 
 void sort(Row row, bool gives_positions, std::span<Cell> out) {
   std::vector<std::size_t> order(row.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t i) {
-    return std::isnan(row[i].mid) ? std::pair(1, 0.0) : std::pair(0, row[i].mid);
+  std::ranges::sort(order, {}, [&](std::size_t i) {
+    return std::isnan(row[i].mid) ? std::tuple(1, 0.0, i) : std::tuple(0, row[i].mid, i);
   });
   Cell widest = exactly(0);
   for (const Cell& x : row) {

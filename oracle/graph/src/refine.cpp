@@ -168,7 +168,7 @@ class Refiner {
     }
     std::vector<std::size_t> order(row.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](std::size_t i) { return row[i].approximate(); });
+    std::ranges::sort(order, {}, [&](std::size_t i) { return std::pair(row[i].approximate(), i); });
     const auto is_unsure = [&](std::size_t i, std::size_t j) {
       return !is_at_most(row[i], row[j]);
     };
