@@ -106,8 +106,10 @@ _TORCH = Library(
     },
     helpers={"prod": _TORCH_PROD},
     into_out={
-        "soft_margin_loss": "torch.ops.aten.soft_margin_loss.out("
-        "input, target, ('none', 'mean', 'sum').index({reduction}), out=out)",
+        # With a reduction, PyTorch would first resize `out` to hold every term.
+        "soft_margin_loss": "(torch.ops.aten.soft_margin_loss.out(input, target, 0, out=out) "
+        "if {reduction} == 'none' else "
+        "torch.nn.functional.soft_margin_loss(input, target, reduction={reduction}))",
         "soft_margin_loss_backward": "torch.ops.aten.soft_margin_loss_backward.grad_input("
         "grad_output, input, target, ('none', 'mean', 'sum').index({reduction}), grad_input=out)",
         **{op: f"torch._{op}(input, {{dim}}, False, out=out)" for op in ("softmax", "log_softmax")},
