@@ -18,7 +18,6 @@ Mask = NDArray[np.bool_]
 _SAMPLE = 20_000
 """The most outputs that are sorted to count the distinct ones."""
 _STANDS_FOR_INFINITY = 1e4
-_NEAR_THE_TOP = 2**-10
 _LEAST_SAMPLE = 32
 
 
@@ -158,9 +157,6 @@ def judge(name: str, output: Tensor, exact: Exact, is_ordinary: bool, time: Mpfr
     noise = np.sqrt(np.maximum(exact.variance, np.square(form.unit * value) + form.least**2))
     is_finite, is_on_edge = np.isfinite(value), exact.flags & ON_EDGE != 0
     overflows = (exact.flags & OVERFLOWS != 0) | (is_finite & (np.abs(value) > form.largest))
-    if not is_ordinary and form.largest >= SINGLE.largest / 2:
-        # No use comes this near to the end of a wide range, where the order of steps decides.
-        overflows |= is_finite & ~np.isfinite(got) & (np.abs(value) > form.largest * _NEAR_THE_TOP)
     wanted = is_finite & ~overflows & np.isfinite(noise)
     _certify(exact, got, noise, wanted, time)
 

@@ -266,12 +266,21 @@ def test_a_bias_may_be_added_to_the_stored_product(dtype):
     assert_verified(lambda bias, a, b: a @ b + bias, torch.addmm, inputs)
 
 
-def test_an_overflow_near_the_top_of_float32_fails_only_on_inputs_like_the_example():
+def test_an_overflow_that_the_reference_does_not_share_fails():
     def early(x):
         return (x + 2).exp() / math.exp(2)
 
-    assert_says(verify(early, torch.exp, (torch.randn(40, 400),)), "passed", "may overflow")
+    assert_says(verify(early, torch.exp, (torch.randn(40, 400),)), "failed", "got inf")
     assert_says(verify(early, torch.exp, (torch.tensor([88.0]),)), "failed", "got inf")
+
+
+def test_a_scaled_product_of_float8_is_judged_with_its_scales():
+    def scaled(a, b, scale):
+        return torch._scaled_mm(a, b.T, scale, scale, out_dtype=torch.bfloat16)
+
+    inputs = *torch.randn(2, 16, 64).to(torch.float8_e4m3fn), torch.tensor(1.5)
+    assert_says(verify(scaled, scaled, inputs), "passed")
+    assert_says(verify(lambda a, b, scale: scaled(a, b, scale.sqrt()), scaled, inputs), "failed")
 
 
 def test_a_wrong_output_of_one_element_may_have_any_stride():
