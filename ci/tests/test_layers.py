@@ -17,6 +17,7 @@ PYTHON = """
     lastbit._grading lastbit._timing
     lastbit._checks
     lastbit._verify
+    lastbit._declared lastbit._audit
     lastbit.testing lastbit._runs lastbit._gate
     lastbit.cli
     lastbit.__init__ lastbit.__main__

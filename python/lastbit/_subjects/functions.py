@@ -1,17 +1,12 @@
 """A user's Python function as a subject."""
 
-import importlib
-import importlib.util
 import inspect
-import operator
-import sys
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
-from types import ModuleType
 from typing import Any, cast
 
-from lastbit._names import SIGNATURES, choose
+from lastbit._names import SIGNATURES
 from lastbit._subjects.adapter import (
     Array,
     ArrayKind,
@@ -26,25 +21,10 @@ from lastbit._subjects.adapter import (
     plain_call,
     sources_of,
 )
-from lastbit._subjects.declaration import ATTRIBUTE, Declaration
+from lastbit._subjects.declaration import declaration_of
+from lastbit._subjects.loading import load_function
 
 _NUMPY_SPELLINGS = {"dim": "axis", "keepdim": "keepdims", "correction": "ddof"}
-
-
-@cache
-def _import(source: str) -> ModuleType:
-    if not source.endswith(".py"):
-        sys.path.insert(0, str(Path.cwd()))
-        return importlib.import_module(source)
-    path = Path(source).absolute()
-    # Under a name of its own, since a file may well be called softmax.py or random.py.
-    spec = importlib.util.spec_from_file_location("lastbit_subject", path)
-    if not (path.is_file() and spec and spec.loader):
-        raise ValueError(f"there is no file {source}")
-    sys.path.append(str(path.parent))
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
 
 
 def _signature(function: Callable[..., Any]) -> inspect.Signature | None:
@@ -68,19 +48,6 @@ def _kind_asked_for(source: str, signature: inspect.Signature | None) -> ArrayKi
     return "numpy"
 
 
-def load_function(source: str, name: str) -> Callable[..., Any]:
-    """From a file or a module."""
-    module = _import(source)
-    first = name.partition(".")[0]
-    if not hasattr(module, first):
-        public = [each for each, value in vars(module).items() if callable(value)]
-        choose("function", first, [each for each in public if not each.startswith("_")][:50])
-    function: Callable[..., Any] = operator.attrgetter(name)(module)
-    if not callable(function):
-        raise ValueError(f"{name} is a {type(function).__name__}, not a function")
-    return function
-
-
 class FunctionAdapter(PythonAdapter):
     takes_programs = True
 
@@ -88,7 +55,7 @@ class FunctionAdapter(PythonAdapter):
         self._function = load_function(source, name)
         self._source, self._name = source, name
         self._signature = _signature(self._function)
-        self._declared: Declaration = getattr(self._function, ATTRIBUTE, Declaration())
+        self._declared = declaration_of(self._function)
         kind = self._declared.arrays or _kind_asked_for(source, self._signature)
         super().__init__(cast(ArrayKind, kind))
         self._parameters = dict(self._signature.parameters) if self._signature else {}

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from lastbit._subjects.adapter import describe_error
-from lastbit._subjects.functions import load_function
+from lastbit._subjects.loading import load_function
 from lastbit._verify import calls, cases, trials, verdicts
 from lastbit._verify.judging import MpfrTime
 from lastbit._verify.kernel import Kernel
