@@ -13,8 +13,12 @@ KERNELS = [signature.name for signature in _core.signatures()]
 """The ops for which lastbit has a kernel of its own."""
 
 INTEGRAL_DTYPES = ("bool", "uint8", "int8", "int16", "int32", "int64")
+FLOAT8_DTYPES = ("float8_e4m3fn", "float8_e5m2")
+"""They are graded only where they are named, and lastbit's own kernels lack them."""
 
 _DTYPE_SPELLINGS = {
+    "float8_e4m3fn": ("e4m3", "e4m3fn", "fp8_e4m3", "fp8_e4m3fn", "f8_e4m3", "fp8e4nv"),
+    "float8_e5m2": ("e5m2", "fp8_e5m2", "f8_e5m2", "fp8e5"),
     "float16": ("half", "fp16", "f16"),
     "bfloat16": ("bf16",),
     "float32": ("float", "single", "fp32", "f32"),
@@ -79,7 +83,8 @@ def _spelling(dtype: object) -> str:
 def dtype_name(dtype: object, others: Collection[str] = ()) -> str:
     """A floating-point dtype, or one of the others, from its name or any library's object."""
     name = re.sub(r"^(torch|numpy|np|jax\.numpy|jnp|ml_dtypes)\.", "", _spelling(dtype).lower())
-    return choose("dtype", _DTYPE_ALIASES.get(name, name), [*_core.dtypes(), *others])
+    choices = [*_core.dtypes(), *FLOAT8_DTYPES, *others]
+    return choose("dtype", _DTYPE_ALIASES.get(name, name), choices)
 
 
 def dtypes_of(op: str, spellings: Iterable[str] = ()) -> list[str]:
