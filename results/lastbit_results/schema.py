@@ -148,6 +148,7 @@ class AccuracyResult(TypedDict):
     common: NotRequired[Summary]
     families: dict[str, Figures]
     findings: list[Finding]
+    limits: NotRequired[str]
 
 
 class NotOffered(TypedDict):
