@@ -40,10 +40,11 @@ class Figures:
     bias: float = 0
     """The mean distance from the correctly rounded result, negative if it is toward zero."""
     bias_limit: float = math.inf
+    limit: float = NOISE_LIMIT
 
     @property
     def fault(self) -> str | None:
-        if self.worst > NOISE_LIMIT:
+        if self.worst > self.limit:
             return "worst"
         if self.rms > self.rms_limit:
             return "rms"
@@ -85,8 +86,15 @@ def _rms(ratios: Reals) -> float:
     return float(np.sqrt(np.mean(np.square(np.minimum(ratios, 1e150)))))
 
 
-def _exceed(ratios: Reals) -> bool:
-    return len(ratios) > 0 and (ratios.max() > NOISE_LIMIT or _rms(ratios) > rms_limit(len(ratios)))
+def _widening(limit: float) -> float:
+    """A budget above the usual limit raises those of the root mean square and the bias alike."""
+    return max(limit / NOISE_LIMIT, 1)
+
+
+def _exceed(ratios: Reals, limit: float) -> bool:
+    return len(ratios) > 0 and (
+        ratios.max() > limit or _rms(ratios) > rms_limit(len(ratios)) * _widening(limit)
+    )
 
 
 def _bias(got: Reals, exact: Reals, noise: Reals, dtype: torch.dtype) -> tuple[float, float]:
@@ -104,12 +112,15 @@ def _bias(got: Reals, exact: Reals, noise: Reals, dtype: torch.dtype) -> tuple[f
     return bias, 0.3 + 4 * float(np.mean(earlier)) + 2 / math.sqrt(_distinct(got))
 
 
-def _figures(got: Reals, exact: Reals, noise: Reals, ratios: Reals, dtype: torch.dtype) -> Figures:
+def _figures(
+    got: Reals, exact: Reals, noise: Reals, ratios: Reals, dtype: torch.dtype, limit: float
+) -> Figures:
     if not len(ratios):
         return Figures()
     worst = float(ratios.max())
-    bias = _bias(got, exact, noise, dtype) if worst < math.inf else (0, math.inf)
-    return Figures(worst, _rms(ratios), rms_limit(_distinct(exact)), *bias)
+    bias, most_bias = _bias(got, exact, noise, dtype) if worst < math.inf else (0, math.inf)
+    most_rms, factor = rms_limit(_distinct(exact)), _widening(limit)
+    return Figures(worst, _rms(ratios), most_rms * factor, bias, most_bias * factor, limit)
 
 
 def _judge_integers(name: str, output: Tensor, exact: Exact) -> Judged:
@@ -150,7 +161,14 @@ def _certify(exact: Exact, got: Reals, noise: Reals, wanted: Mask, time: MpfrTim
 
 
 @np.errstate(all="ignore")
-def judge(name: str, output: Tensor, exact: Exact, is_ordinary: bool, time: MpfrTime) -> Judged:
+def judge(
+    name: str,
+    output: Tensor,
+    exact: Exact,
+    is_ordinary: bool,
+    time: MpfrTime,
+    limit: float = NOISE_LIMIT,
+) -> Judged:
     if not output.is_floating_point():
         return _judge_integers(name, output, exact)
     got, value, form = output.double().numpy().ravel(), exact.value, format_of(output.dtype)
@@ -168,11 +186,11 @@ def judge(name: str, output: Tensor, exact: Exact, is_ordinary: bool, time: Mpfr
     is_flushed = wanted & (got == 0) & is_subnormal
     is_flushed &= np.abs(value) - exact.radius > torch.finfo(output.dtype).tiny * 2 * form.unit
     ratios[is_flushed & (ratios > 1)] = 0
-    judged = wanted & ((exact.radius <= noise / 2) | (ratios > NOISE_LIMIT))
+    judged = wanted & ((exact.radius <= noise / 2) | (ratios > limit))
     # Outputs that are rightly zero would only dilute the others.
     telling = judged & ((got != 0) | (ratios >= 1))
     kept = slice(None) if telling.all() else telling
-    figures = _figures(bounded[kept], value[kept], noise[kept], ratios[kept], output.dtype)
+    figures = _figures(bounded[kept], value[kept], noise[kept], ratios[kept], output.dtype, limit)
     ratios[~judged] = math.nan
 
     is_lost = ~is_finite & ~overflows & (got != value) & ~(np.isnan(value) & np.isnan(got))
@@ -192,6 +210,6 @@ def judge(name: str, output: Tensor, exact: Exact, is_ordinary: bool, time: Mpfr
     }
     sizes = np.maximum(np.abs(value) - exact.radius, 0) / noise
     is_zero = bool(judged.any() and not sizes.any())
-    rejects_zeros = _exceed(sizes[judged & (sizes > 0) & ~is_subnormal])
+    rejects_zeros = _exceed(sizes[judged & (sizes > 0) & ~is_subnormal], limit)
     counts = _counted(masks)
     return Judged(name, output, value, noise, ratios, figures, counts, rejects_zeros, is_zero)
