@@ -60,7 +60,7 @@ class Product {
   double rest_;
 };
 
-/// The attribute `initial`, which must be a value of the format.
+/// The attribute `initial`, which must be a value of the inputs' format.
 inline std::optional<double> initial_of(const Row& row) {
   return row.problem().get<double>("initial");
 }

@@ -16,6 +16,10 @@ INTEGRAL_DTYPES = ("bool", "uint8", "int8", "int16", "int32", "int64")
 FLOAT8_DTYPES = ("float8_e4m3fn", "float8_e5m2")
 """They are graded only where they are named, and lastbit's own kernels lack them."""
 
+_TO = "_to_"
+"""Joins the dtypes of an op's inputs and output where they differ, as in "float16_to_float32".
+Such a pair stands wherever a check has a dtype: in results, budgets and the names of files."""
+
 _DTYPE_SPELLINGS = {
     "float8_e4m3fn": ("e4m3", "e4m3fn", "fp8_e4m3", "fp8_e4m3fn", "f8_e4m3", "fp8e4nv"),
     "float8_e5m2": ("e5m2", "fp8_e5m2", "f8_e5m2", "fp8e5"),
@@ -80,18 +84,47 @@ def _spelling(dtype: object) -> str:
     return str(getattr(dtype, "name", dtype))
 
 
-def dtype_name(dtype: object, others: Collection[str] = ()) -> str:
+def single_dtype(dtype: object, others: Collection[str] = ()) -> str:
     """A floating-point dtype, or one of the others, from its name or any library's object."""
     name = re.sub(r"^(torch|numpy|np|jax\.numpy|jnp|ml_dtypes)\.", "", _spelling(dtype).lower())
     choices = [*_core.dtypes(), *FLOAT8_DTYPES, *others]
     return choose("dtype", _DTYPE_ALIASES.get(name, name), choices)
 
 
+def split_dtypes(dtype: str) -> tuple[str, str]:
+    """That of the inputs, and that of the output."""
+    first, _, second = dtype.partition(_TO)
+    return first, second or first
+
+
+def with_output(dtype: str, out_dtype: object) -> str:
+    """The pair of this dtype and the output's, unless that is None or the same."""
+    if out_dtype is None:
+        return dtype
+    (first, second), output = split_dtypes(dtype), single_dtype(out_dtype)
+    if second not in (first, output):
+        raise ValueError(f"{dtype} has its output in {second}, so it cannot be in {output}")
+    if first.startswith("complex") != output.startswith("complex"):
+        raise ValueError(
+            f"an input in {first} cannot give an output in {output}; both must be real, or both "
+            "complex"
+        )
+    return first if first == output else f"{first}{_TO}{output}"
+
+
+def dtype_name(dtype: object) -> str:
+    """As single_dtype(), but it may also be a pair, such as "fp16_to_fp32"."""
+    if isinstance(dtype, str) and _TO in dtype:
+        first, _, second = dtype.partition(_TO)
+        return with_output(single_dtype(first), second)
+    return single_dtype(dtype)
+
+
 def dtypes_of(op: str, spellings: Iterable[str] = ()) -> list[str]:
-    """Those of the named dtypes that the op accepts, or all that it does if none is named."""
+    """Those of the named dtypes that the op accepts, or its usual ones if none is named."""
     accepted = [dtype for dtype in _core.dtypes() if SIGNATURES[op].accepts(dtype)]
     wanted = unique(map(dtype_name, spellings))
-    chosen = [dtype for dtype in wanted if dtype in accepted]
+    chosen = [dtype for dtype in wanted if SIGNATURES[op].accepts(dtype)]
     if wanted and not chosen:
         raise ValueError(f"{op} takes no {' or '.join(wanted)}; choose from {', '.join(accepted)}")
     return chosen if wanted else accepted

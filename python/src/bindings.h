@@ -12,6 +12,7 @@
 #include <nanobind/stl/vector.h>
 #include <nanobind/typing.h>
 
+#include "calls/dtypes.h"
 #include "lastbit/tensor.h"
 
 /// In Python a dtype is its name.
@@ -28,6 +29,23 @@ struct nanobind::detail::type_caster<lastbit::DType> {
 
   static handle from_cpp(lastbit::DType dtype, rv_policy /*policy*/, cleanup_list* /*cleanup*/) {
     return cast(lastbit::name(dtype)).release();
+  }
+};
+
+/// So are those of an op's inputs and output, as "float16" or "float16_to_float32".
+template <>
+struct nanobind::detail::type_caster<lastbit::accuracy::DTypes> {
+  NB_TYPE_CASTER(lastbit::accuracy::DTypes, const_name("str"))
+
+  bool from_python(handle source, std::uint8_t /*flags*/, cleanup_list* /*cleanup*/) noexcept try {
+    value = lastbit::accuracy::parse_dtypes(cast<std::string_view>(source));
+    return true;
+  } catch (...) {
+    return false;
+  }
+
+  static handle from_cpp(Value dtypes, rv_policy /*policy*/, cleanup_list* /*cleanup*/) {
+    return cast(label(dtypes)).release();
   }
 };
 
@@ -52,6 +70,7 @@ void bind_direct_calls(nb::module_& module);
 void bind_results(nb::module_& module);
 void bind_test_cases(nb::module_& module);
 void bind_subjects(nb::module_& module);
+void bind_grading_of_arrays(nb::module_& module);
 void bind_checks(nb::module_& module);
 void bind_timing(nb::module_& module);
 

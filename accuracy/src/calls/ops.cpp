@@ -29,6 +29,11 @@ OutputType check_matmul(const Signature& op, const Call& call) {
 
 const Registry<OracleOnlyOp> kMatmul({{"matmul", {"input", "other"}, {}}, check_matmul});
 
+OutputType checked_type(const Call& call) {
+  if (const OracleOnlyOp* op = oracle_only(call.op)) return op->check(*op, call);
+  return {output_shape(call), output_dtype(call)};
+}
+
 }  // namespace
 
 OutputType check_pointwise(const Signature& op, const Call& call) {
@@ -42,8 +47,20 @@ const Signature& arguments(std::string_view op) {
 }
 
 OutputType output_type(const Call& call) {
-  if (const OracleOnlyOp* op = oracle_only(call.op)) return op->check(*op, call);
-  return {output_shape(call), output_dtype(call)};
+  const auto has_float8 = [](const Tensor& input) { return is_float8(input.dtype()); };
+  if (std::ranges::none_of(call.inputs, has_float8)) return checked_type(call);
+  // The checks read no floating-point values, so a float32 view can stand in for each such input.
+  Call widened = call;
+  for (Tensor& input : widened.inputs) {
+    if (!has_float8(input)) continue;
+    input = Tensor::view(input.data(), DType::float32, input.shape(), Shape(input.rank()))
+                .located_on(input.device());
+  }
+  const OutputType wide = checked_type(widened);
+  const Signature& op = arguments(call.op);
+  const DType own = call.inputs[op.primary()].dtype();
+  const bool is_promoted = op.inputs.back() == "other" && call.inputs.back().dtype() != own;
+  return is_float8(own) && !is_promoted ? OutputType{wide.shape, own} : wide;
 }
 
 bool is_function(std::string_view op) {

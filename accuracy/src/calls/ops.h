@@ -24,7 +24,7 @@ OutputType check_pointwise(const Signature& op, const Call& call);
 /// As signature(), for any op.
 const Signature& arguments(std::string_view op);
 
-/// Throws as the op would, if the call is bad.
+/// Throws as the op would, if the call is bad. Unlike the kernels, it takes float8.
 OutputType output_type(const Call& call);
 
 /// Whether the op is a function of one number, once any `beta` is left at 1.

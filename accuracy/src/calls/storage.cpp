@@ -16,7 +16,7 @@ namespace {
 constexpr std::int64_t kGuardElements = 64;
 
 // Eight bytes of it. Each real number there is a NaN with a payload that no arithmetic makes, and
-// each integer is out of any range of indices.
+// each integer is out of any range of indices. Float8 has no NaN to spare, and takes a common one.
 std::uint64_t poison(DType dtype) {
   const std::int64_t size = item_size(part_dtype(dtype));
   if (size == 8) return 0x7ffd'ead0'beef'a5a5;
@@ -135,7 +135,7 @@ std::vector<bool> Storage::unwritten() const {
   const std::uint64_t pattern = poison(dtype_);
   std::vector<bool> flags;
   for_each_part([&, size = item_size(part_dtype(dtype_))](std::int64_t offset) {
-    flags.push_back(bytes_[offset] == std::byte(pattern) &&
+    flags.push_back(!is_float8(dtype_) && bytes_[offset] == std::byte(pattern) &&
                     std::memcmp(&bytes_[offset], &pattern, size) == 0);
   });
   return flags;

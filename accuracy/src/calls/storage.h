@@ -41,7 +41,8 @@ class Storage {
   /// All the memory as one dense tensor, poison included.
   [[nodiscard]] Tensor memory();
 
-  /// For each real number of the tensor in row-major order, whether it is still poison.
+  /// For each real number of the tensor in row-major order, whether it is still poison. In float8
+  /// that cannot be told from a NaN that was written, so none is.
   [[nodiscard]] std::vector<bool> unwritten() const;
 
   /// Whether all the poison outside the elements is still there.

@@ -42,20 +42,20 @@ std::size_t TestCase::position_of(std::string_view name) const {
   return &choose("input", name, inputs, std::mem_fn(&Input::name)) - inputs.data();
 }
 
-TestCase named_op(const std::string& op, DType dtype, std::vector<oracle::Array> arrays,
+TestCase named_op(const std::string& op, DTypes dtypes, std::vector<oracle::Array> arrays,
                   const Attributes& attributes, std::optional<Input> boundaries) {
   const Signature& own = arguments(op);
   std::vector<Input> inputs;
   inputs.reserve(arrays.size() + 1);
   for (oracle::Array& array : arrays) {
-    inputs.push_back({own.inputs.at(inputs.size()), dtype, std::move(array)});
+    inputs.push_back({own.inputs.at(inputs.size()), dtypes.input, std::move(array)});
   }
   if (boundaries) inputs.push_back(std::move(*boundaries));
   Attributes taken = attributes_of(own);
   for (const auto& [name, value] : attributes) {
     if (own.takes(name)) taken[name] = value;
   }
-  return of_inputs(op, std::move(inputs), std::move(taken));
+  return with_output(of_inputs(op, std::move(inputs), std::move(taken)), dtypes);
 }
 
 TestCase named_op(const Call& call, Values wanted) {
@@ -75,14 +75,24 @@ TestCase named_op(const Call& call, Values wanted) {
   return of_inputs(call.op, std::move(inputs), attributes_of(op, call.options));
 }
 
-TestCase blank_case(const std::string& op, DType dtype, const Shape& domain,
+TestCase blank_case(const std::string& op, DTypes dtypes, const Shape& domain,
                     const Attributes& attributes, std::optional<Input> boundaries) {
   const std::vector arrays(arguments(op).inputs.size(),
-                           oracle::Array{domain, {}, {}, is_complex(dtype)});
-  TestCase test = named_op(op, dtype, arrays, attributes, std::move(boundaries));
+                           oracle::Array{domain, {}, {}, is_complex(dtypes.input)});
+  TestCase test = named_op(op, dtypes, arrays, attributes, std::move(boundaries));
   const std::optional<Shape> gradient = lay_out(test, test.program.nodes[0]).gradient_shape;
   if (gradient) test.inputs[0].values.shape = *gradient;
   return test;
+}
+
+TestCase with_output(TestCase test, DTypes dtypes) {
+  if (dtypes.differ()) test.output_dtype = dtypes.output;
+  return test;
+}
+
+DTypes dtypes_of(const TestCase& test) {
+  if (test.output_dtype) return {test.inputs.at(0).dtype, *test.output_dtype};
+  return output_types(test)[0].dtype;
 }
 
 Input boundaries_input(const oracle::Segments& segments, DType dtype) {
@@ -110,6 +120,7 @@ std::vector<OutputType> output_types(const TestCase& test) {
   for (const Node& node : test.program.nodes) {
     types.push_back(output_type(
         call_of(node, [&](const std::string& name) { return stand_in(test.input(name)); })));
+    if (test.output_dtype) types.back().dtype = *test.output_dtype;
   }
   return types;
 }
@@ -119,7 +130,9 @@ oracle::Problem problem_of(const TestCase& test, const Node& node, DType output)
   problem.format = format_of(output);
   problem.only = test.sample;
   if (const auto initial = problem.get<double>("initial")) {
-    problem.attributes["initial"] = round_to(*initial, problem.format);
+    const Signature& op = arguments(node.op);
+    const DType data = test.input(node.arguments.at(op.inputs[op.primary()])).dtype;
+    problem.attributes["initial"] = round_to(*initial, format_of(data));
   }
   return problem;
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "calls/attributes.h"
+#include "calls/dtypes.h"
 #include "calls/ops.h"
 #include "calls/storage.h"
 #include "oracle/oracle.h"
@@ -49,6 +50,8 @@ struct TestCase {
   /// If any are given, the sorted row-major indices of the only results of a named op to compare
   /// with the oracle. It is not saved, so a replay grades them all.
   std::vector<std::size_t> sample{};
+  /// For a named op whose output is to have another dtype than the op gives it.
+  std::optional<DType> output_dtype{};
 
   /// The position of the input with this name. Throws std::invalid_argument.
   [[nodiscard]] std::size_t position_of(std::string_view name) const;
@@ -59,7 +62,7 @@ struct TestCase {
 
 /// A call of a named op on dense arrays. Attributes that the op does not take are dropped, and
 /// those that are not given have their defaults.
-TestCase named_op(const std::string& op, DType dtype, std::vector<oracle::Array> arrays,
+TestCase named_op(const std::string& op, DTypes dtypes, std::vector<oracle::Array> arrays,
                   const Attributes& attributes, std::optional<Input> boundaries = {});
 
 enum class Values : std::uint8_t { all, integers_only };
@@ -68,8 +71,14 @@ enum class Values : std::uint8_t { all, integers_only };
 TestCase named_op(const Call& call, Values wanted = Values::all);
 
 /// A named op whose floating-point inputs have shapes that fit this domain, and no values yet.
-TestCase blank_case(const std::string& op, DType dtype, const Shape& domain,
+TestCase blank_case(const std::string& op, DTypes dtypes, const Shape& domain,
                     const Attributes& attributes, std::optional<Input> boundaries = {});
+
+/// The named op, with its output in the second of these dtypes.
+TestCase with_output(TestCase test, DTypes dtypes);
+
+/// Those of a named op. For any other program, its first output's is given as both.
+DTypes dtypes_of(const TestCase& test);
 
 /// The lengths or the offsets of a segment op, in int32 or int64.
 Input boundaries_input(const oracle::Segments& segments, DType dtype = DType::int64);

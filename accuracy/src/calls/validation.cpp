@@ -77,6 +77,7 @@ void check_names(const TestCase& test) {
   for (const Node& node : program.nodes) add(node.output);
   require(!program.nodes.empty() && names.size() <= kMostArrays,
           "a program needs an output, and may have up to 64 inputs and outputs");
+  require(program.is_named_op() || !test.output_dtype, "only a named op can have an output_dtype");
   if (!program.is_named_op()) return;
   const std::vector<std::string>& wanted = arguments(program.name).inputs;
   const Node& node = program.nodes[0];
@@ -95,6 +96,7 @@ void validate(const TestCase& test) try {
   check_names(test);
   for (const Input& input : test.inputs) check_input(input);
   const std::vector<OutputType> outputs = output_types(test);
+  require(!test.output_dtype || dtypes_of(test).differ(), "its output_dtype is that of its inputs");
   require(test.output_layouts.size() == outputs.size(), "there is not one layout for each output");
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     check_layout(outputs[i].shape, test.output_layouts[i]);

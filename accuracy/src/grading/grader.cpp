@@ -153,8 +153,9 @@ Example Grader::example(const std::string& label, const Tensor& output,
   oracle::Array expected{solution_.shape, {}, {}, is_complex(dtype_)};
   for (const auto& part : solution_.real) expected.real.push_back(correctly_rounded(part, format));
   for (const auto& part : solution_.imag) expected.imag.push_back(correctly_rounded(part, format));
+  const Format given = format_of(common_.dtypes.at(input_names_[0]));
   const std::string inputs =
-      join(problem_.inputs, ", ", [&](const auto& input) { return decimal_list(input, format); });
+      join(problem_.inputs, ", ", [&](const auto& input) { return decimal_list(input, given); });
   const auto& remarks = summary.faults.empty() ? summary.conventions : summary.faults;
   return {label, inputs, decimal_list(expected, format), decimal_list(read_array(output), format),
           remarks.empty() ? "" : remarks.begin()->first};

@@ -14,7 +14,7 @@ constexpr std::array<std::string_view, 19> kFaultNames = {
     "exception",    "crash",       "undecided",         "gross_error",     "time_out",
     "changed_mode", "over_noise",  "rms_over_noise",    "shared_overflow"};
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kConventions = {{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kConventions = {{
     {"infinite_logit", "a row with +inf gives NaN throughout"},
     {"phases_at_infinity",
      "real parts of +inf with differing phases follow C's complex arithmetic, and stay so"},
@@ -22,6 +22,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kConventi
     {"unwrapped_phase", "phases lie within [-pi, pi]"},
     {"zero_gradient", "a gradient of 0 adds nothing, even where its weights are NaN"},
     {"infinite_gradient", "a complex gradient that is not finite gives NaN in both parts"},
+    {"saturation", "a float8 result that overflows is an infinity, or NaN in e4m3"},
 }};
 
 }  // namespace

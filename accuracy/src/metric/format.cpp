@@ -25,10 +25,13 @@ std::int64_t rank_of(double x, const Format& format) {
          static_cast<std::int64_t>(std::fabs(x) / ulp(x, format));
 }
 
-double from_half_code(std::uint16_t code, const Format& format) {
-  const std::int64_t rank = code & 0x7fff;
+// The codes of the 8- and 16-bit formats.
+int sign_bit(const Format& format) { return format.is_float8() ? 0x80 : 0x8000; }
+
+double from_code(int code, const Format& format) {
+  const std::int64_t rank = code & (sign_bit(format) - 1);
   const std::int64_t infinity = rank_of(INFINITY, format);
-  if (rank > infinity) return NAN;
+  if (rank > infinity || (rank == infinity && !format.has_infinities)) return NAN;
   const int fraction_bits = format.precision - 1;
   const std::int64_t binades_below = std::max<std::int64_t>((rank >> fraction_bits) - 1, 0);
   const auto significand = static_cast<double>(rank - (binades_below << fraction_bits));
@@ -37,9 +40,9 @@ double from_half_code(std::uint16_t code, const Format& format) {
   return code == rank ? magnitude : -magnitude;
 }
 
-std::uint16_t to_half_code(double x, const Format& format) {
-  if (std::isnan(x)) return 0x7fff;
-  return static_cast<std::uint16_t>(rank_of(x, format) | (std::signbit(x) ? 0x8000 : 0));
+std::int64_t to_code(double x, const Format& format) {
+  if (std::isnan(x)) return sign_bit(format) - 1;
+  return rank_of(x, format) | (std::signbit(x) ? sign_bit(format) : 0);
 }
 
 template <class T>
@@ -61,18 +64,28 @@ double read_integer(const std::byte* at, DType dtype) {
   return dtype == DType::int8 ? read<std::int8_t>(at) : read<std::uint8_t>(at);
 }
 
-std::vector<float> half_values(const Format& format) {
-  std::vector<float> values(1 << 16);
-  for (std::size_t code = 0; code < values.size(); ++code) {
-    values[code] = static_cast<float>(from_half_code(static_cast<std::uint16_t>(code), format));
+template <DType kDType, class Code>
+void read_codes(const std::byte* first, std::span<double> values) {
+  static const std::vector<float> kTable = [] {
+    std::vector<float> table(std::size_t{1} << 8 * sizeof(Code));
+    for (int code = 0; code < std::ssize(table); ++code) {
+      table[code] = static_cast<float>(from_code(code, format_of(kDType)));
+    }
+    return table;
+  }();
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = kTable[read<Code>(first + i * sizeof(Code))];
   }
-  return values;
 }
 
 }  // namespace
 
 Format format_of(DType dtype) {
   switch (part_dtype(dtype)) {
+    case DType::float8_e4m3fn:
+      return oracle::kFloat8E4M3;
+    case DType::float8_e5m2:
+      return oracle::kFloat8E5M2;
     case DType::float16:
       return oracle::kFloat16;
     case DType::bfloat16:
@@ -85,7 +98,8 @@ Format format_of(DType dtype) {
 }
 
 double largest(const Format& format) {
-  return std::ldexp(2 - std::ldexp(1, 1 - format.precision), format.max_exponent);
+  const double gap = std::ldexp(format.has_infinities ? 1 : 2, 1 - format.precision);
+  return std::ldexp(2 - gap, format.max_exponent);
 }
 
 double least_normal(const Format& format) { return std::ldexp(1, format.min_exponent); }
@@ -96,11 +110,17 @@ double ulp(double x, const Format& format) {
   return std::ldexp(1, binade(x, format) - format.precision + 1);
 }
 
-double round_to(double x, const Format& format) {
+double round_or_overflow(double x, const Format& format) {
   if (!std::isfinite(x)) return x;
   const double spacing = ulp(x, format);
   const double rounded = std::nearbyint(x / spacing) * spacing;
   return std::fabs(rounded) > largest(format) ? std::copysign(INFINITY, x) : rounded;
+}
+
+double round_to(double x, const Format& format) {
+  const double rounded = round_or_overflow(x, format);
+  return format.has_infinities || !std::isinf(rounded) ? rounded
+                                                       : std::copysign(largest(format), x);
 }
 
 double distance(double a, double b, const Format& format) {
@@ -122,16 +142,17 @@ double read_element(const std::byte* at, DType dtype) {
   if (dtype == DType::float64) return read<double>(at);
   if (dtype == DType::float32) return read<float>(at);
   if (is_integral(dtype)) return read_integer(at, dtype);
-  return from_half_code(read<std::uint16_t>(at), format_of(dtype));
+  const int code = is_float8(dtype) ? read<std::uint8_t>(at) : read<std::uint16_t>(at);
+  return from_code(code, format_of(dtype));
 }
 
 void write_element(double value, std::byte* at, DType dtype) {
   if (dtype == DType::float64) return write(value, at);
   if (dtype == DType::float32) return write(static_cast<float>(value), at);
-  if (!is_integral(dtype)) return write(to_half_code(value, format_of(dtype)), at);
+  const std::int64_t code =
+      is_integral(dtype) ? static_cast<std::int64_t>(value) : to_code(value, format_of(dtype));
   // The low bytes come first.
-  const auto whole = static_cast<std::int64_t>(value);
-  std::memcpy(at, &whole, item_size(dtype));
+  std::memcpy(at, &code, item_size(dtype));
 }
 
 void read_elements(const std::byte* first, DType dtype, std::span<double> values) {
@@ -139,12 +160,14 @@ void read_elements(const std::byte* first, DType dtype, std::span<double> values
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = read<double>(first + 8 * i);
   } else if (dtype == DType::float32) {
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = read<float>(first + 4 * i);
+  } else if (dtype == DType::float16) {
+    read_codes<DType::float16, std::uint16_t>(first, values);
+  } else if (dtype == DType::bfloat16) {
+    read_codes<DType::bfloat16, std::uint16_t>(first, values);
+  } else if (dtype == DType::float8_e4m3fn) {
+    read_codes<DType::float8_e4m3fn, std::uint8_t>(first, values);
   } else {
-    static const std::vector<float> kHalves = half_values(oracle::kFloat16);
-    static const std::vector<float> kBrainHalves = half_values(oracle::kBFloat16);
-    const std::vector<float>& table = dtype == DType::float16 ? kHalves : kBrainHalves;
-    for (std::size_t i = 0; i < values.size(); ++i)
-      values[i] = table[read<std::uint16_t>(first + 2 * i)];
+    read_codes<DType::float8_e5m2, std::uint8_t>(first, values);
   }
 }
 
@@ -192,7 +215,8 @@ std::string decimal(double x, const Format& format) {
   if (!std::isfinite(x)) return hex(x);
   std::array<char, 40> text{};
   double shortest = x;
-  for (int digits = 1; digits < 17; ++digits) {
+  // In float8 the fewest digits mislead, as 450 does for 448, and the exact value is short.
+  for (int digits = 1; digits < 17 && !format.is_float8(); ++digits) {
     const char* end =
         std::to_chars(text.begin(), text.end(), x, std::chars_format::general, digits).ptr;
     double parsed = 0;

@@ -24,7 +24,10 @@ double least_subnormal(const Format& format);
 /// The spacing of the format's values at the finite x.
 double ulp(double x, const Format& format);
 
-/// To nearest, ties to even.
+/// To nearest, ties to even. What overflows gives an infinity, even if the format has none.
+double round_or_overflow(double x, const Format& format);
+
+/// The same, but always a value of the format: one without infinities gives its largest.
 double round_to(double x, const Format& format);
 
 /// How many values of the format apart two of them are, counting the zeros as one.

@@ -14,12 +14,41 @@ namespace {
 
 using Kind = oracle::Reference::Kind;
 
-// |got - r| / ulp(r), with an infinity counts for 2^(max_exponent + 1).
+// As correctly_rounded(), but an overflow is an infinity in every format.
+double expected_of(const oracle::Reference& reference, const Format& format) {
+  switch (reference.kind) {
+    case Kind::finite:
+      return round_or_overflow(std::ldexp(reference.nearest, reference.ulp_exponent), format);
+    case Kind::plus_infinity:
+      return INFINITY;
+    case Kind::minus_infinity:
+      return -INFINITY;
+    default:
+      return NAN;
+  }
+}
+
+// A format without infinities overflows to NaN, which is then graded as the infinity on r's side.
+double with_overflow(double got, const oracle::Reference& reference, const Format& format) {
+  if (format.has_infinities || !std::isnan(got) || reference.kind == Kind::nan) return got;
+  return std::copysign(INFINITY, expected_of(reference, format));
+}
+
+// What an infinity counts for, in ULP of r: the value that would follow the format's largest. In
+// float8 a budget's few ULP are much of a binade, so for a result within range it counts for more.
+double overflow_in_ulps(const oracle::Reference& reference, const Format& format) {
+  const double beyond = std::ldexp(1, format.max_exponent + 1 - reference.ulp_exponent);
+  if (!format.is_float8()) return beyond;
+  const double top = largest(format);
+  const auto in_ulps = [&](double x) { return std::ldexp(x, -reference.ulp_exponent); };
+  const bool is_in_range = std::fabs(reference.nearest + reference.offset) <= in_ulps(top);
+  return is_in_range ? 2 * beyond : in_ulps(top + ulp(top, format));
+}
+
+// |got - r| / ulp(r).
 double ulps_apart(double got, const oracle::Reference& reference, const Format& format) {
-  const double units =
-      std::isinf(got)
-          ? std::ldexp(std::copysign(1, got), format.max_exponent + 1 - reference.ulp_exponent)
-          : std::ldexp(got, -reference.ulp_exponent);
+  const double units = std::isinf(got) ? std::copysign(overflow_in_ulps(reference, format), got)
+                                       : std::ldexp(got, -reference.ulp_exponent);
   return std::min(std::fabs(units - reference.nearest - reference.offset), kLargestError);
 }
 
@@ -64,14 +93,16 @@ double allowed_beside(const Budget& budget, double noise, const oracle::Referenc
 
 Grade grade_finite(double got, const oracle::Reference& reference, const Rules& rules) {
   const Format& format = rules.format;
-  const double expected = correctly_rounded(reference, format);
+  const double expected = expected_of(reference, format);
   if (std::isinf(got) && got == expected) return {};
   const bool is_angle = rules.is_phase && std::isfinite(got);
   const double error = ulps_off(got, reference, rules);
 
   const Budget budget = tolerance(rules.budget);
   const double noise = budget.noise == 0 ? 0 : noise_beside(error, got, reference);
-  const bool must_be_exact = reference.is_choice && !budget.allows_conventions;
+  // An input that is chosen need not be a value of a narrower output's format.
+  const bool must_be_exact =
+      reference.is_choice && reference.offset == 0 && !budget.allows_conventions;
   const double allowed = must_be_exact ? 0 : allowed_beside(budget, noise, reference);
   const bool beyond = error - reference.radius > allowed;
   const double unit = allowed_ulps(unit_budget(format), reference);
@@ -112,7 +143,7 @@ Grade grade_finite(double got, const oracle::Reference& reference, const Rules& 
 
 Grade grade_by_our_conventions(double got, const oracle::Reference& reference, const Rules& rules) {
   if (reference.kind == Kind::undecided) return {Fault::undecided};
-  const double expected = correctly_rounded(reference, rules.format);
+  const double expected = expected_of(reference, rules.format);
   if (reference.kind != Kind::finite) {
     if (got == expected || (std::isnan(got) && std::isnan(expected))) return {};
     return {Fault::wrong_class};
@@ -127,6 +158,12 @@ Grade grade_by_our_conventions(double got, const oracle::Reference& reference, c
         !is_excused && error_of_zero - reference.radius > allowed_ulps(limit, reference);
   }
   return result;
+}
+
+// GPUs clamp what overflows float8, where ml_dtypes and JAX do not.
+bool is_saturated(double got, const oracle::Reference& reference, const Format& format) {
+  if (!format.is_float8() || std::fabs(got) != largest(format)) return false;
+  return expected_of(reference, format) == std::copysign(INFINITY, got);
 }
 
 bool is_off(Fault fault) {
@@ -172,6 +209,10 @@ double allowed_ulps(const Budget& budget, const oracle::Reference& reference) {
 }
 
 Grade grade(double got, const oracle::Reference& reference, const Rules& rules) {
+  if (is_saturated(got, reference, rules.format) && tolerance(rules.budget).allows_conventions) {
+    return {.convention = Convention::saturation};
+  }
+  got = with_overflow(got, reference, rules.format);
   const Grade result = grade_by_our_conventions(got, reference, rules);
   if (!result.fault || result.fault == Fault::undecided) return result;
   if (rules.budget && !rules.budget->allows_conventions) return result;
@@ -187,6 +228,7 @@ Grade grade(double got, const oracle::Reference& reference, const Rules& rules) 
 
 std::optional<double> error_for_ranking(double got, const oracle::Reference& reference,
                                         const Rules& rules) {
+  got = with_overflow(got, reference, rules.format);
   const Grade result = grade(got, reference, rules);
   if (result.fault == Fault::undecided || result.convention != Convention::none) return {};
   const bool is_finite = std::isfinite(got) && reference.kind == Kind::finite;
@@ -196,16 +238,8 @@ std::optional<double> error_for_ranking(double got, const oracle::Reference& ref
 }
 
 double correctly_rounded(const oracle::Reference& reference, const Format& format) {
-  switch (reference.kind) {
-    case Kind::finite:
-      return round_to(std::ldexp(reference.nearest, reference.ulp_exponent), format);
-    case Kind::plus_infinity:
-      return INFINITY;
-    case Kind::minus_infinity:
-      return -INFINITY;
-    default:
-      return NAN;
-  }
+  const double expected = expected_of(reference, format);
+  return std::isinf(expected) && !format.has_infinities ? NAN : expected;
 }
 
 long double nearly_exact(const oracle::Reference& reference) {

@@ -155,7 +155,8 @@ Grade grade(double got, const oracle::Reference& reference, const Rules& rules);
 std::optional<double> error_for_ranking(double got, const oracle::Reference& reference,
                                         const Rules& rules);
 
-/// The exact result rounded to the format. NaN if it is undecided.
+/// The exact result rounded to the format. NaN if it is undecided, or overflows a format that has
+/// no infinities.
 double correctly_rounded(const oracle::Reference& reference, const Format& format);
 
 /// The exact result, rounded to 2^-10 ULP.

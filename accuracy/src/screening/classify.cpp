@@ -48,8 +48,9 @@ void classify_chunk(const double* __restrict outputs,
                              (is_beyond | (error + exact.radius <= allowed)) &
                              (is_gross | (error + exact.radius <= limits.gross * unit));
     const bool both_nan = (got != got) & (value != value);
-    const bool both_overflow =
-        has_one_sign & (std::fabs(got) > limits.largest) & (std::fabs(value) > limits.overflow);
+    const bool got_overflow = (has_one_sign & (std::fabs(got) > limits.largest)) |
+                              (!limits.format.has_infinities & (got != got));
+    const bool both_overflow = got_overflow & (std::fabs(value) > limits.overflow);
     const bool is_right_class =
         (radius <= std::numeric_limits<double>::max()) & (both_nan | both_overflow);
 

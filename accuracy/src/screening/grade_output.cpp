@@ -45,6 +45,7 @@ class Reader {
     packed_.resize(indices.size() * size);
     if (size == 4) pack<4>(indices);
     if (size == 2) pack<2>(indices);
+    if (size == 1) pack<1>(indices);
     if (size == 8) pack<8>(indices);
     read_elements(packed_.data(), tensor_.dtype(), values);
   }
@@ -108,7 +109,7 @@ void screen_rows(const Call& call, const Tensor& output, const oracle::Solution&
   }
 }
 
-Summary grade_screened(const Call& call, const TestCase& blank, const Tensor& output,
+Summary grade_screened(const Call& call, const TestCase& blank, const Tensor& output, DTypes dtypes,
                        const std::optional<Budget>& budget) {
   const Node& node = blank.program.nodes[0];
   const oracle::Solution layout = lay_out(blank, node);
@@ -117,7 +118,7 @@ Summary grade_screened(const Call& call, const TestCase& blank, const Tensor& ou
   std::vector<Screening> parts;
   parts.reserve(tasks);
   for (std::size_t task = 0; task < tasks; ++task) {
-    parts.emplace_back(call.op, output.dtype(), node.attributes, budget, task);
+    parts.emplace_back(call.op, dtypes, node.attributes, budget, task);
   }
   cpu::parallel_for(std::int64_t(tasks), cpu::kTaskElements, [&](std::int64_t task) {
     screen_rows(call, output, layout, rows * task / tasks, rows * (task + 1) / tasks, parts[task]);
@@ -138,9 +139,12 @@ Summary grade_screened(const Call& call, const TestCase& blank, const Tensor& ou
 
 }  // namespace
 
-Summary grade_output(const Call& call, const Tensor& output, const std::optional<Budget>& budget) {
+Summary grade_output(const Call& call, const Tensor& output, const std::optional<Budget>& budget,
+                     std::optional<DType> output_dtype) {
   const StandardFloatMode mode;
-  const auto [shape, dtype] = output_type(call);
+  const auto [shape, usual] = output_type(call);
+  const DType dtype = output_dtype.value_or(usual);
+  const DTypes dtypes(usual, dtype);
   const TestCase blank = named_op(call, Values::integers_only);
   Summary summary = Summary::of_call(budget);
   const auto refuse = [&](Fault fault, std::string_view what, std::string_view got,
@@ -158,8 +162,9 @@ Summary grade_output(const Call& call, const Tensor& output, const std::optional
   if (!summary.faults.empty()) return summary;
 
   const bool is_large = oracle::element_count(domain_of(blank)) > kMostUnscreened;
-  summary = is_large && can_screen(call.op, dtype) ? grade_screened(call, blank, output, budget)
-                                                   : Grader(named_op(call)).grade(output, budget);
+  summary = is_large && can_screen(call.op, dtypes)
+                ? grade_screened(call, blank, output, dtypes, budget)
+                : Grader(with_output(named_op(call), dtypes)).grade(output, budget);
   summary.judge_as_a_whole();
   return summary;
 }

@@ -53,9 +53,11 @@ Grade grade_by_estimate(double got, const Estimate& estimate, const oracle::Nois
 bool agrees(const Estimate& estimate, const oracle::Reference& reference, const Format& format) {
   if (!estimate.is_known() || reference.kind == Kind::undecided) return true;
   if (reference.kind != Kind::finite || !std::isfinite(estimate.value)) {
-    const double expected = correctly_rounded(reference, format);
-    return std::isnan(expected) ? std::isnan(estimate.value)
-                                : round_to(estimate.value, format) == expected;
+    const auto exact = static_cast<double>(nearly_exact(reference));
+    if (std::isnan(exact)) return std::isnan(estimate.value);
+    const double nearest = std::ldexp(reference.nearest, reference.ulp_exponent);
+    return round_or_overflow(estimate.value, format) ==
+           round_or_overflow(reference.kind == Kind::finite ? nearest : exact, format);
   }
   const double miss =
       std::ldexp(estimate.value, -reference.ulp_exponent) - reference.nearest - reference.offset;
@@ -96,13 +98,14 @@ void audit(Summary& summary, const RowBlock& row, const std::vector<std::size_t>
 
 }  // namespace
 
-bool can_screen(const std::string& op, DType dtype) {
-  return !is_complex(dtype) && dtype != DType::float64 && oracle::has_screen(op);
+bool can_screen(const std::string& op, DTypes dtypes) {
+  const auto is_narrow = [](DType dtype) { return !is_complex(dtype) && dtype != DType::float64; };
+  return is_narrow(dtypes.input) && is_narrow(dtypes.output) && oracle::has_screen(op);
 }
 
-RowBlock RowBlock::of(const std::string& op, DType dtype, const Attributes& attributes) {
+RowBlock RowBlock::of(const std::string& op, DType output, const Attributes& attributes) {
   const std::vector<oracle::Array> inputs(arguments(op).inputs.size());
-  RowBlock block{{op, inputs, format_of(dtype), attributes}};
+  RowBlock block{{op, inputs, format_of(output), attributes}};
   block.problem.attributes["dim"] = Shape{-1};
   block.problem.attributes["keepdim"] = false;
   return block;
@@ -207,10 +210,10 @@ class Screening::BlockPass {
   std::map<std::string, std::size_t> notable_;
 };
 
-Screening::Screening(const std::string& op, DType dtype, const Attributes& attributes,
+Screening::Screening(const std::string& op, DTypes dtypes, const Attributes& attributes,
                      const std::optional<Budget>& budget, std::uint64_t stream)
-    : dtype_(dtype),
-      has_signed_zeros_(has_signed_zeros(RowBlock::of(op, dtype, attributes))),
+    : dtypes_(dtypes),
+      has_signed_zeros_(has_signed_zeros(RowBlock::of(op, dtypes.output, attributes))),
       random_(stream, "audit"),
       rows_until_audit_(random_.below(kRowsPerAudit)) {
   summary_.budget = budget;
@@ -247,7 +250,7 @@ Summary Screening::finish() const {
     const oracle::Problem& problem = row.problem;
     const std::vector<std::size_t> only = with_audit_sample(wanted[row.first_row], row.got.size());
     if (!graders.contains(row.first_row)) {
-      TestCase test = named_op(problem.op, dtype_, problem.inputs, problem.attributes);
+      TestCase test = named_op(problem.op, dtypes_, problem.inputs, problem.attributes);
       test.sample = only;
       const Grader& grader = graders.try_emplace(row.first_row, test).first->second;
       std::vector<Estimate> estimates;

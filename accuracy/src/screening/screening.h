@@ -15,7 +15,7 @@
 
 namespace lastbit::accuracy {
 
-bool can_screen(const std::string& op, DType dtype);
+bool can_screen(const std::string& op, DTypes dtypes);
 
 /// For a loss, those that give a result for each element.
 inline const Attributes kUnreduced = {{"reduction", "none"}};
@@ -31,7 +31,7 @@ struct RowBlock {
 
   /// With room for the inputs, which are not yet set. The rows run along the last dim, whatever the
   /// attributes say.
-  static RowBlock of(const std::string& op, DType dtype, const Attributes& attributes);
+  static RowBlock of(const std::string& op, DType output, const Attributes& attributes);
   void resize(std::int64_t rows, std::int64_t length, bool reduces);
 
   [[nodiscard]] std::size_t rows() const { return problem.inputs[0].shape[0]; }
@@ -42,7 +42,7 @@ struct RowBlock {
 class Screening {
  public:
   /// `stream` selects the audited rows.
-  Screening(const std::string& op, DType dtype, const Attributes& attributes,
+  Screening(const std::string& op, DTypes dtypes, const Attributes& attributes,
             const std::optional<Budget>& budget, std::uint64_t stream);
 
   /// The block has rows, and they have outputs.
@@ -63,7 +63,7 @@ class Screening {
 
   class BlockPass;
 
-  DType dtype_;
+  DTypes dtypes_;
   bool has_signed_zeros_;
   Summary summary_;
   std::map<std::string, Candidate> candidates_;

@@ -1,5 +1,6 @@
 #include "screening/sweep.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -15,13 +16,13 @@ namespace {
 // A block is screened in pieces that stay in the cache.
 constexpr std::int64_t kPiece = 1 << 13;
 
-std::int64_t blocks_per_pass(DType dtype) {
-  return (std::int64_t{1} << (8 * item_size(dtype))) / kSweepBlock;
-}
+std::int64_t code_count(DType dtype) { return std::int64_t{1} << (8 * item_size(dtype)); }
+
+std::int64_t blocks_per_pass(DType dtype) { return code_count(dtype) / sweep_block_size(dtype); }
 
 template <class Code>
-void write_codes(std::int64_t first, std::byte* to) {
-  for (std::int64_t i = 0; i < kSweepBlock; ++i) {
+void write_codes(std::int64_t first, std::int64_t count, std::byte* to) {
+  for (std::int64_t i = 0; i < count; ++i) {
     const auto code = static_cast<Code>(first + i);
     std::memcpy(to + i * sizeof code, &code, sizeof code);
   }
@@ -46,45 +47,52 @@ bool has_unwritten(const std::byte* input, const std::byte* output, const std::b
 
 class Blocks {
  public:
-  Blocks(const std::string& op, DType dtype)
-      : dtype_(dtype),
-        blank_(blank_case(op, dtype, {kSweepBlock}, kUnreduced)),
+  Blocks(const std::string& op, DTypes dtypes)
+      : dtypes_(dtypes),
+        size_(sweep_block_size(dtypes)),
+        blank_(blank_case(op, dtypes, {size_}, kUnreduced)),
         call_(blank_),
-        piece_(RowBlock::of(op, dtype, kUnreduced)) {
-    piece_.resize(kPiece, 1, false);
+        piece_(RowBlock::of(op, dtypes.output, kUnreduced)) {
+    piece_.resize(std::min(kPiece, size_), 1, false);
   }
 
   void select(std::int64_t block) {
-    first_ = block * kSweepBlock;
-    (is_wide() ? write_codes<std::uint32_t> : write_codes<std::uint16_t>)(first_,
-                                                                          call_.input(0).data());
-    const std::int64_t pass = block / blocks_per_pass(dtype_);
+    first_ = block * size_;
+    const std::int64_t bytes = item_size(dtypes_.input);
+    const auto write = bytes == 4   ? write_codes<std::uint32_t>
+                       : bytes == 2 ? write_codes<std::uint16_t>
+                                    : write_codes<std::uint8_t>;
+    write(first_, size_, call_.input(0).data());
+    const std::int64_t pass = block / blocks_per_pass(dtypes_.input);
     if (piece_.problem.inputs.size() == 1 || pass == pass_) return;
     pass_ = pass;
     const double partner = suite(blank_.program.name).sweep_partners.at(pass);
-    piece_.problem.inputs[1].real.assign(kPiece, partner);
-    write_elements(std::vector(kSweepBlock, partner), call_.input(1).data(), dtype_);
+    piece_.problem.inputs[1].real.assign(piece_.rows(), partner);
+    write_elements(std::vector(size_, partner), call_.input(1).data(), dtypes_.input);
   }
 
   std::vector<CallFault> run(const Runner& runner) {
     std::vector<CallFault> faults = call_.run(runner);
-    const auto check = is_wide() ? has_unwritten<std::uint32_t> : has_unwritten<std::uint16_t>;
-    if (has_outputs(faults) && check(call_.input(0).data(), call_.output(0).tensor().data(),
-                                     call_.blank(0).tensor().data())) {
+    if (has_outputs(faults) && leaves_poison()) {
       faults.push_back({Fault::unwritten, "some outputs were not written"});
     }
     return faults;
   }
 
   void add_to(Screening& screening) {
+    const auto [from, to] = dtypes_;
     const std::byte* input = call_.input(0).data();
     const std::byte* output = call_.output(0).tensor().data();
-    for (std::int64_t start = 0; start < kSweepBlock; start += kPiece) {
+    for (std::int64_t start = 0; start < size_; start += kPiece) {
       piece_.first_row = first_ + start;
-      read_elements(input + start * item_size(dtype_), dtype_, piece_.problem.inputs[0].real);
-      read_elements(output + start * item_size(dtype_), dtype_, piece_.got);
+      read_elements(input + start * item_size(from), from, piece_.problem.inputs[0].real);
+      read_elements(output + start * item_size(to), to, piece_.got);
       screening.add(piece_);
     }
+  }
+
+  [[nodiscard]] Summary graded_by_mpfr(const std::optional<Budget>& budget) {
+    return Grader(test_case()).grade(call_.output(0).tensor(), budget);
   }
 
   [[nodiscard]] TestCase test_case() {
@@ -96,9 +104,25 @@ class Blocks {
   }
 
  private:
-  [[nodiscard]] bool is_wide() const { return dtype_ == DType::float32; }
+  bool leaves_poison() {
+    if (is_float8(dtypes_.output)) return false;
+    const std::byte* input = call_.input(0).data();
+    if (!dtypes_.differ()) {
+      const auto check = dtypes_.input == DType::float32 ? has_unwritten<std::uint32_t>
+                                                         : has_unwritten<std::uint16_t>;
+      return check(input, call_.output(0).tensor().data(), call_.blank(0).tensor().data());
+    }
+    // A conversion moves a NaN's payload, so here any NaN may give the poison.
+    const std::vector<bool> unwritten = call_.output(0).unwritten();
+    for (std::int64_t i = 0; i < size_; ++i) {
+      const std::byte* element = input + i * item_size(dtypes_.input);
+      if (unwritten[i] && !std::isnan(read_element(element, dtypes_.input))) return true;
+    }
+    return false;
+  }
 
-  DType dtype_;
+  DTypes dtypes_;
+  std::int64_t size_;
   TestCase blank_;
   CallMemory call_;
   RowBlock piece_;
@@ -106,31 +130,64 @@ class Blocks {
   std::int64_t pass_ = -1;
 };
 
+// The screen's witnesses count their rows through the whole sweep.
+Summary finished(const Screening& screening, const std::string& op, DTypes dtypes) {
+  const std::int64_t size = sweep_block_size(dtypes);
+  Summary summary = screening.finish();
+  for (auto& [key, witness] : summary.witnesses) {
+    witness.family = "sweep";
+    witness.case_index = witness.index[0] / size;
+    witness.index = {witness.index[0] % size};
+    witness.call = describe_call(blank_case(op, dtypes, {size}, kUnreduced));
+  }
+  return summary;
+}
+
 }  // namespace
 
-std::int64_t sweep_blocks(const std::string& op, DType dtype) {
+std::int64_t sweep_block_size(DTypes dtypes) {
+  return is_float8(dtypes.input) ? code_count(dtypes.input) : kSweepBlock;
+}
+
+std::int64_t sweep_blocks(const std::string& op, DTypes dtypes) {
   const std::size_t partners = suite(op).sweep_partners.size();
   if (!is_function(op) && partners == 0) {
     throw std::invalid_argument(
         text(op, " is not pointwise in one number, so it cannot be swept; try `lastbit search`"));
   }
-  if (!can_screen(op, dtype)) {
-    throw std::invalid_argument(text(name(dtype), " has too many values to sweep; choose float16, ",
-                                     "bfloat16 or float32, or try `lastbit search`"));
+  if (item_size(dtypes.input) > 4) {
+    throw std::invalid_argument(text(name(dtypes.input),
+                                     " has too many values to sweep; choose float16, ",
+                                     "bfloat16, float32 or a float8, or try `lastbit search`"));
   }
-  return blocks_per_pass(dtype) * static_cast<std::int64_t>(std::max<std::size_t>(partners, 1));
+  if (dtypes.input == DType::float32 && !can_screen(op, dtypes)) {
+    throw std::invalid_argument(text("2^32 results in ", name(dtypes.output),
+                                     " are too many to grade; try `lastbit search`"));
+  }
+  return blocks_per_pass(dtypes.input) *
+         static_cast<std::int64_t>(std::max<std::size_t>(partners, 1));
 }
 
-Summary sweep(const std::string& op, DType dtype, std::int64_t first, std::int64_t end,
+Summary sweep(const std::string& op, DTypes dtypes, std::int64_t first, std::int64_t end,
               const SubjectUnderTest& subject) {
-  Blocks blocks(op, dtype);
-  Screening screening(op, dtype, kUnreduced, subject.budget(dtype), first);
+  Blocks blocks(op, dtypes);
+  const std::optional<Budget> budget = subject.budget(dtypes.output);
+  const bool is_screened = !is_float8(dtypes.input) && can_screen(op, dtypes);
+  Screening screening(op, dtypes, kUnreduced, budget, first);
+  Summary unscreened;
   Summary calls;
   for (std::int64_t block = first; block < end && !calls.lost_its_process(); ++block) {
     blocks.select(block);
     const std::vector<CallFault> faults = blocks.run(subject.runner);
     ++calls.calls;
-    if (has_outputs(faults)) blocks.add_to(screening);
+    if (has_outputs(faults) && is_screened) {
+      blocks.add_to(screening);
+    } else if (has_outputs(faults)) {
+      Summary part = blocks.graded_by_mpfr(budget);
+      part.calls = 0;
+      part.attribute_to("sweep", block);
+      unscreened.merge(part);
+    }
     if (faults.empty()) continue;
     Summary failed;
     const Witness witness = call_witness(blocks.test_case());
@@ -141,23 +198,18 @@ Summary sweep(const std::string& op, DType dtype, std::int64_t first, std::int64
     calls.merge(failed);
   }
 
-  Summary summary = screening.finish();
-  for (auto& [key, witness] : summary.witnesses) {
-    witness.family = "sweep";
-    witness.case_index = witness.index[0] / kSweepBlock;
-    witness.index = {witness.index[0] % kSweepBlock};
-    witness.call = describe_call(blank_case(op, dtype, {kSweepBlock}, kUnreduced));
-  }
+  Summary summary = finished(screening, op, dtypes);
+  summary.merge(unscreened);
   summary.judge_as_a_whole();
   summary.merge(calls);
   return summary;
 }
 
-TestCase sweep_case(const std::string& op, DType dtype, std::int64_t block) {
-  if (const std::int64_t count = sweep_blocks(op, dtype); block < 0 || block >= count) {
+TestCase sweep_case(const std::string& op, DTypes dtypes, std::int64_t block) {
+  if (const std::int64_t count = sweep_blocks(op, dtypes); block < 0 || block >= count) {
     throw std::out_of_range(text("the sweep has no block ", block, "; use 0 to ", count - 1));
   }
-  Blocks blocks(op, dtype);
+  Blocks blocks(op, dtypes);
   blocks.select(block);
   return blocks.test_case();
 }

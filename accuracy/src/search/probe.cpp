@@ -53,19 +53,19 @@ void write_array(const oracle::Array& array, std::byte* to, DType dtype) {
 }
 
 // Makes each row of the batch a row of the op, or a segment.
-TestCase blank_case_for(const std::string& op, DType dtype, const Batch& batch) {
+TestCase blank_case_for(const std::string& op, DTypes dtypes, const Batch& batch) {
   const auto rows = static_cast<std::int64_t>(batch.rows());
   const auto length = static_cast<std::int64_t>(batch.length());
   const bool has_segments = arguments(op).takes("reduce");
   if (!has_segments && !arguments(op).takes("dim"))
-    return blank_case(op, dtype, {rows}, kUnreduced);
+    return blank_case(op, dtypes, {rows}, kUnreduced);
   const Shape shape = batch.is_transposed ? Shape{length, rows} : Shape{rows, length};
   if (!has_segments) {
-    return blank_case(op, dtype, shape, {{"dim", Shape{batch.is_transposed ? 0 : -1}}});
+    return blank_case(op, dtypes, shape, {{"dim", Shape{batch.is_transposed ? 0 : -1}}});
   }
   const std::int64_t axis = batch.is_transposed ? 0 : 1;
   return blank_case(
-      op, dtype, shape, {{"reduce", batch.reduce}, {"axis", axis}},
+      op, dtypes, shape, {{"reduce", batch.reduce}, {"axis", axis}},
       boundaries_input(batch.is_transposed ? oracle::Segments{{1}, {length}}
                                            : oracle::Segments{{rows, 1}, Shape(rows, length)}));
 }
@@ -75,9 +75,9 @@ TestCase blank_case_for(const std::string& op, DType dtype, const Batch& batch) 
 Probe::Probe(SearchRequest request, SubjectUnderTest subject)
     : request_(std::move(request)),
       subject_(std::move(subject)),
-      format_(format_of(request_.dtype)),
-      budget_(subject_.budget(request_.dtype)),
-      block_(RowBlock::of(request_.op, request_.dtype, kUnreduced)) {}
+      format_(format_of(request_.dtypes.output)),
+      budget_(subject_.budget(request_.dtypes.output)),
+      block_(RowBlock::of(request_.op, request_.dtypes.output, kUnreduced)) {}
 
 double Probe::progress() const {
   if (result_.summary.lost_its_process()) return 1;
@@ -102,9 +102,10 @@ const std::vector<double>& Probe::score(const Batch& batch) {
   }
   if (!has_outputs(faults)) return tightest_.scores;
 
-  if (is_complex(request_.dtype) || !oracle::has_screen(request_.op)) {
+  const auto [input, output] = request_.dtypes;
+  if (is_complex(input) || !oracle::has_screen(request_.op)) {
     score_by_oracle(batch);
-  } else if (request_.dtype == DType::float64) {
+  } else if (input == DType::float64 || output == DType::float64) {
     score_by_screen(batch, long_estimates_);
   } else {
     score_by_screen(batch, estimates_);
@@ -132,13 +133,13 @@ std::vector<CallFault> Probe::call(const Batch& batch) {
   const std::tuple form{batch.inputs[0].shape, batch.is_transposed, batch.reduce};
   if (!call_ || form != form_) {
     form_ = form;
-    blank_ = blank_case_for(request_.op, request_.dtype, batch);
+    blank_ = blank_case_for(request_.op, request_.dtypes, batch);
     call_ = std::make_unique<CallMemory>(blank_);
   }
   for (std::size_t i = 0; i < batch.inputs.size(); ++i) {
     const Tensor input = call_->input(i);
     write_array(as_called(batch.inputs[i], input.shape(), batch.is_transposed), input.data(),
-                request_.dtype);
+                request_.dtypes.input);
   }
   return call_->run(subject_.runner);
 }
@@ -149,7 +150,7 @@ void Probe::score_by_screen(const Batch& batch, std::vector<oracle::Estimate<Rea
   oracle::screen(block_.problem, estimates);
   const std::size_t per_row = estimates.size() / batch.rows();
   block_.got.resize(estimates.size());
-  read_elements(call_->output(0).tensor().data(), request_.dtype, block_.got);
+  read_elements(call_->output(0).tensor().data(), request_.dtypes.output, block_.got);
   if (batch.is_transposed) transpose(scratch_ = block_.got, per_row, block_.got);
 
   if (tolerance(budget_).noise > 0) oracle::expect_noise(block_.problem, estimates, noises_);
@@ -215,7 +216,7 @@ void Probe::keep(const Summary& summary, const TestCase& test) {
 
 // The subject is not called again: what it returned counts, whether or not it would repeat that.
 Summary Probe::certified(const Evidence& evidence) const {
-  Storage output(evidence.output, request_.dtype);
+  Storage output(evidence.output, request_.dtypes.output);
   return Grader(evidence.test).grade(output.tensor(), budget_);
 }
 
@@ -228,8 +229,8 @@ SearchResult Probe::finish() {
 
 SearchResult search(const SearchRequest& request, const SubjectUnderTest& subject) {
   Probe probe(request, subject);
-  Random random(request.seed, text("search/", request.op, '/', name(request.dtype)));
-  const bool by_ranges = is_function(request.op) && !is_complex(request.dtype);
+  Random random(request.seed, text("search/", request.op, '/', label(request.dtypes)));
+  const bool by_ranges = is_function(request.op) && !is_complex(request.dtypes.input);
   (by_ranges ? search_ranges : search_rows)(probe, random);
   return probe.finish();
 }

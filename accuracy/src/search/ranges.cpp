@@ -24,14 +24,15 @@ class RangeSampler {
  public:
   RangeSampler(Probe& probe, Random& random) : probe_(probe), random_(random) {}
 
-  /// Each binade of each sign, without the infinities and NaNs.
+  /// Each binade of each sign, without one that has only infinities and NaNs.
   [[nodiscard]] std::vector<Range> binades() const {
-    const DType dtype = probe_.request().dtype;
+    const DType dtype = probe_.request().dtypes.input;
     const Format format = format_of(dtype);
     const int bits = format.precision - 1;
+    const std::uint64_t top = format.max_exponent - format.min_exponent + 1;
     std::vector<Range> all;
     for (const std::uint64_t sign : {0UL, 1UL << (8 * item_size(dtype) - 1)}) {
-      for (std::uint64_t field = 0; field <= 2UL * format.max_exponent; ++field) {
+      for (std::uint64_t field = 0; field <= top; ++field) {
         all.push_back({sign | field << bits, bits});
       }
     }
@@ -63,7 +64,7 @@ class RangeSampler {
  private:
   const Batch& draw(std::span<const Range> group, std::size_t done, std::size_t samples) {
     const std::size_t each = std::min(samples, kBatch);
-    const DType dtype = probe_.request().dtype;
+    const DType dtype = probe_.request().dtypes.input;
     const std::int64_t size = item_size(dtype);
     codes_.resize(each * group.size() * size + 8);
     std::byte* at = codes_.data();

@@ -16,10 +16,12 @@ class RoughMetric {
       : largest_(largest(format)),
         least_normal_(least_normal(format)),
         spacing_(std::ldexp(1, 1 - format.precision)),
+        overflows_to_nan_(!format.has_infinities),
         budget_(budget.value_or(unit_budget(format))) {}
 
   template <class Real>
   std::optional<Fault> suspicion(double got, Real exact) const {
+    if (overflows_to_nan_ && std::isnan(got) && std::fabs(exact) > largest_) return {};
     if (std::isnan(got) || std::isnan(exact)) {
       return std::isnan(got) == std::isnan(exact) ? std::optional<Fault>() : Fault::wrong_class;
     }
@@ -54,6 +56,7 @@ class RoughMetric {
   double largest_;
   double least_normal_;
   double spacing_;
+  bool overflows_to_nan_;
   Budget budget_;
 };
 

@@ -118,7 +118,7 @@ class Evolution {
       : probe_(probe),
         random_(random),
         request_(probe.request()),
-        families_(families(request_.op, request_.dtype)) {
+        families_(families(request_.op, request_.dtypes.input)) {
     std::erase_if(families_, [](const Family* family) { return family->is_costly; });
   }
 
@@ -130,7 +130,7 @@ class Evolution {
     const std::int64_t index = random_.below(case_count(request_.op, family, Profile::quick));
     const std::uint64_t seed = random_.bits();
     const auto batch =
-        rows_of(make_test_case(request_.op, request_.dtype, family.name, seed, index));
+        rows_of(make_test_case(request_.op, request_.dtypes.input, family.name, seed, index));
     if (batch) select(*batch);
   }
 
@@ -149,7 +149,7 @@ class Evolution {
     // A kernel may treat a few columns otherwise than many, so there are always some.
     const std::size_t rows = std::max<std::size_t>(kBatchElements / length, is_transposed ? 32 : 1);
     const oracle::Array empty{
-        {std::int64_t(rows), std::int64_t(length)}, {}, {}, is_complex(request_.dtype)};
+        {std::int64_t(rows), std::int64_t(length)}, {}, {}, is_complex(request_.dtypes.input)};
     Batch batch{std::vector(arguments(request_.op).inputs.size(), empty), is_transposed, reduce};
     const std::vector<std::vector<double>*> channels = channels_of(batch);
     for (std::size_t row = 0; row < rows; ++row) {
@@ -158,7 +158,7 @@ class Evolution {
         channels[i]->insert(channels[i]->end(), parent.channels[i].begin(),
                             parent.channels[i].end());
       }
-      const Format format = format_of(request_.dtype);
+      const Format format = format_of(request_.dtypes.input);
       do {
         const std::size_t channel = random_.below(std::ssize(channels));
         const auto values = std::span(*channels[channel]).last(length);

@@ -10,7 +10,7 @@ namespace lastbit::accuracy {
 
 struct SearchRequest {
   std::string op;
-  DType dtype;
+  DTypes dtypes;
   std::uint64_t seed;
   /// The search ends at whichever of these it reaches first. With the count alone it is repeatable.
   double seconds;

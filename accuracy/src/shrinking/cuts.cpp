@@ -110,10 +110,11 @@ TestCase without(TestCase test, const TiedDims& tied, std::int64_t first, std::i
 
 TestCase row_alone(const TestCase& test, const oracle::Solution& layout, std::size_t row) {
   const Node& node = test.program.nodes[0];
-  const DType dtype = test.inputs[0].dtype;
+  const DTypes dtypes = dtypes_of(test);
   const std::size_t length = layout.rows.length(row);
   std::vector<oracle::Array> arrays;
-  for (const oracle::Array& input : oracle::spread(problem_of(test, node, dtype).inputs, layout)) {
+  for (const oracle::Array& input :
+       oracle::spread(problem_of(test, node, dtypes.output).inputs, layout)) {
     const bool is_per_row = arrays.empty() && layout.gradient_shape;
     const std::size_t count = is_per_row ? std::min<std::size_t>(length, 1) : length;
     oracle::Array kept{is_per_row ? Shape{} : Shape{std::int64_t(count)}, {}, {}, input.is_complex};
@@ -124,11 +125,11 @@ TestCase row_alone(const TestCase& test, const oracle::Solution& layout, std::si
     arrays.push_back(std::move(kept));
   }
   if (boundaries_of(test, node) == nullptr) {
-    return named_op(node.op, dtype, std::move(arrays), {{"dim", Shape{0}}});
+    return named_op(node.op, dtypes, std::move(arrays), {{"dim", Shape{0}}});
   }
   Attributes attributes = node.attributes;
   attributes.erase("axis");
-  return named_op(node.op, dtype, std::move(arrays), attributes,
+  return named_op(node.op, dtypes, std::move(arrays), attributes,
                   boundaries_input({{1}, {std::int64_t(length)}}));
 }
 

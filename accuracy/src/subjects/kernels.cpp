@@ -10,8 +10,9 @@ namespace {
 
 int kernels_offer(const char* op, DLDataType type) {
   const std::optional<DType> dtype = from_dlpack(type);
+  if (!dtype || is_float8(*dtype)) return 0;
   for (const Signature& each : signatures()) {
-    if (each.name == op) return static_cast<int>(dtype.has_value() && each.accepts(dtype.value()));
+    if (each.name == op) return static_cast<int>(each.accepts(*dtype));
   }
   return 0;
 }

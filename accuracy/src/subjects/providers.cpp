@@ -21,7 +21,7 @@ Provider variant_named(const std::string& name) {
   Subject subject = by_op.begin()->second;
   subject.run = [by_op](const Call& call, const Tensor& out) { by_op.at(call.op).run(call, out); };
   return {subject, [by_op](const std::string& op, DType dtype) {
-            return by_op.contains(op) && signature(op).accepts(dtype);
+            return by_op.contains(op) && signature(op).accepts(dtype) && !is_float8(dtype);
           }};
 }
 

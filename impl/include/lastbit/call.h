@@ -62,6 +62,7 @@ struct Signature {
   std::vector<std::string> options;
   bool accepts_complex = false;
 
+  /// Whether the op is defined on it. A call in float8 can be graded, but not run.
   [[nodiscard]] bool accepts(DType dtype) const {
     return !is_integral(dtype) && (accepts_complex || !is_complex(dtype));
   }

@@ -20,17 +20,26 @@ enum class DType : std::uint8_t {
   int16,
   int32,
   int64,
+  float8_e4m3fn,
+  float8_e5m2,
 };
 
 /// The dtypes that arithmetic takes.
 inline constexpr std::array kDTypes = {DType::float16, DType::bfloat16,  DType::float32,
                                        DType::float64, DType::complex64, DType::complex128};
 
+/// Results in these can be graded, but no kernel of lastbit's takes them.
+inline constexpr std::array kFloat8DTypes = {DType::float8_e4m3fn, DType::float8_e5m2};
+
 /// The others, which serve as indices, and for the functions of tensors.h.
 inline constexpr std::array kIntegralDTypes = {DType::boolean, DType::uint8, DType::int8,
                                                DType::int16,   DType::int32, DType::int64};
 
-constexpr bool is_integral(DType dtype) { return dtype >= DType::boolean; }
+constexpr bool is_integral(DType dtype) { return dtype >= DType::boolean && dtype <= DType::int64; }
+
+constexpr bool is_float8(DType dtype) {
+  return dtype == DType::float8_e4m3fn || dtype == DType::float8_e5m2;
+}
 
 constexpr bool is_complex(DType dtype) {
   return dtype == DType::complex64 || dtype == DType::complex128;
@@ -44,7 +53,7 @@ constexpr DType part_dtype(DType dtype) {
 
 /// Bytes per element.
 constexpr std::int64_t item_size(DType dtype) {
-  if (is_integral(dtype)) {
+  if (is_integral(dtype) || is_float8(dtype)) {
     return dtype == DType::int64 ? 8 : dtype == DType::int32 ? 4 : dtype == DType::int16 ? 2 : 1;
   }
   const DType part = part_dtype(dtype);

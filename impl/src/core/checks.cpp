@@ -38,6 +38,7 @@ void check_tensors(const Signature& op, const Call& call) {
           text(op.name, ": ", op.inputs[index], " has dtype ", name(input.dtype()), reason...));
     };
     if (is_integral(input.dtype())) refuse(", but must be floating-point");
+    if (is_float8(input.dtype())) refuse(", for which lastbit has no kernels; convert it first");
     if (!op.accepts(input.dtype())) refuse(", but must be real");
     if (op.accepts(result) && is_complex(input.dtype()) != is_complex(result)) {
       refuse(" and ", primary, " has ", name(result), ", but both must be real or both complex");

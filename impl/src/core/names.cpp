@@ -12,9 +12,9 @@ constexpr auto kNameOf = [](auto value) { return name(value); };
 }  // namespace
 
 std::string_view name(DType dtype) {
-  constexpr std::array kNames = {"float16",   "bfloat16",   "float32", "float64",
-                                 "complex64", "complex128", "bool",    "uint8",
-                                 "int8",      "int16",      "int32",   "int64"};
+  constexpr std::array kNames = {
+      "float16", "bfloat16", "float32", "float64", "complex64", "complex128",    "bool",
+      "uint8",   "int8",     "int16",   "int32",   "int64",     "float8_e4m3fn", "float8_e5m2"};
   return kNames.at(static_cast<std::size_t>(dtype));
 }
 
@@ -40,6 +40,9 @@ Reduce parse_reduce(std::string_view text) {
 
 DType parse_dtype(std::string_view text) {
   for (const DType dtype : kIntegralDTypes) {
+    if (name(dtype) == text) return dtype;
+  }
+  for (const DType dtype : kFloat8DTypes) {
     if (name(dtype) == text) return dtype;
   }
   return choose("dtype", text, kDTypes, kNameOf);

@@ -6,6 +6,7 @@
 
 #include "core/text.h"
 #include "cuda/runtime.h"
+#include "lastbit/errors.h"
 #include "math/half.h"
 
 namespace lastbit {
@@ -21,7 +22,16 @@ void write(T value, std::byte* at) {
   scalar::write_bytes(value, reinterpret_cast<T*>(at));
 }
 
+// An e5m2 code is the high byte of a float16. The fields of an e4m3 code fit float16's too, with a
+// bias that is less by 8.
+double decode_float8(std::uint64_t code, DType dtype) {
+  if (dtype == DType::float8_e5m2) return scalar::Float16::decode(code << 8);
+  if ((code & 0x7f) == 0x7f) return NAN;
+  return 256 * scalar::Float16::decode((code & 0x80) << 8 | (code & 0x7f) << 7);
+}
+
 double read_real(const std::byte* at, DType dtype) {
+  if (is_float8(dtype)) return decode_float8(read<std::uint8_t>(at), dtype);
   if (dtype == DType::float64) return read<double>(at);
   if (dtype == DType::float32) return read<float>(at);
   const auto code = read<std::uint16_t>(at);
@@ -29,6 +39,7 @@ double read_real(const std::byte* at, DType dtype) {
 }
 
 void write_real(double value, std::byte* at, DType dtype) {
+  if (is_float8(dtype)) throw TypeError(text("lastbit cannot round values to ", name(dtype)));
   if (dtype == DType::float64) return write(value, at);
   if (dtype == DType::float32) return write(static_cast<float>(value), at);
   const auto code =

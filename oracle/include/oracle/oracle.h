@@ -18,8 +18,14 @@ struct Format {
   /// Normal numbers lie in [2^min_exponent, 2^(max_exponent + 1)).
   int min_exponent;
   int max_exponent;
+  /// Without them, the top binade is in use, but for its last code, which is NaN.
+  bool has_infinities = true;
+
+  [[nodiscard]] constexpr bool is_float8() const { return precision <= 4; }
 };
 
+inline constexpr Format kFloat8E4M3{4, -6, 8, false};
+inline constexpr Format kFloat8E5M2{3, -14, 15};
 inline constexpr Format kFloat16{11, -14, 15};
 inline constexpr Format kBFloat16{8, -126, 127};
 inline constexpr Format kFloat32{24, -126, 127};
@@ -37,6 +43,7 @@ enum class Convention : std::uint8_t {
   unwrapped_phase,
   zero_gradient,
   infinite_gradient,
+  saturation,
 };
 
 /// The error to expect of an op's usual stable formula, as docs/contract.md defines it. It is a

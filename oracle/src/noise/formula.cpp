@@ -40,16 +40,21 @@ Real clipped(Real exact, const Grid<Real>& grid) {
   return std::isnan(exact) ? 0 : std::min(std::fabs(exact), grid.largest);
 }
 
+// In float8, 16 unit roundoffs are the whole result, and zeros would pass. At a sixth of a ULP the
+// limits still allow any rounding to a neighbour, and no error that is a ULP larger throughout.
 template <class Real>
 Real last_rounding(Real exact, const Grid<Real>& grid) {
+  if (grid.is_float8) return grid.spacing_at(clipped(exact, grid)) / 6;
   return std::max(grid.roundoff * clipped(exact, grid), grid.least);
 }
 
 template <class Real>
 Noise noise_of(Real exact, const Noisy<Real>& before, const Grid<Real>& grid) {
   const Real last = last_rounding(exact, grid);
-  if (!(before.variance > 0) || std::fabs(exact) > 2 * grid.largest) {
-    return {static_cast<double>(last), before.overflows};
+  if (!(before.variance > 0)) return {static_cast<double>(last), before.overflows};
+  if (std::fabs(exact) > 2 * grid.largest) {
+    // Inputs of a wider format can cancel with an error that outweighs even such a result.
+    return {static_cast<double>(last), before.overflows || before.variance > squared(exact / 8)};
   }
   const Real deviation = std::sqrt(before.variance + squared(last));
   return {static_cast<double>(std::min(deviation, grid.largest)), before.overflows};

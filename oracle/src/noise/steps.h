@@ -30,7 +30,9 @@ struct Grid {
       : roundoff(std::ldexp(Real(1), -format.precision)),
         least_normal(std::ldexp(Real(1), format.min_exponent)),
         least(2 * roundoff * least_normal),
-        largest(std::ldexp(1 - roundoff, format.max_exponent + 1)) {}
+        largest(
+            std::ldexp(1 - (format.has_infinities ? 1 : 2) * roundoff, format.max_exponent + 1)),
+        is_float8(format.is_float8()) {}
 
   [[nodiscard]] Real spacing_at(Real x) const {
     return std::ldexp(2 * roundoff, std::ilogb(std::max(std::fabs(x), least_normal)));
@@ -40,6 +42,7 @@ struct Grid {
   Real least_normal;
   Real least;
   Real largest;
+  bool is_float8;
 };
 
 /// What x loses when it is rounded to a multiple of `spacing`, which is a power of two. Their ratio
@@ -57,7 +60,7 @@ class Steps {
   using Number = Noisy<Real>;
 
   explicit Steps(const Format& result)
-      : stored_(result),
+      : stored_(result.is_float8() ? kBFloat16 : result),
         working_(result.precision > kFloat32.precision ? result : kFloat32),
         vanishing_(2 * std::log(working_.least)) {}
 
@@ -79,7 +82,8 @@ class Steps {
     return {value, variance + rounding(value), overflows || may_overflow};
   }
 
-  /// A value that is kept in the result's own format between two steps.
+  /// A value that is kept in the result's own format between two steps. Kernels keep none in
+  /// float8, but may use 16 bits for it.
   [[nodiscard]] Number stored(Number a) const {
     if (stored_.roundoff == working_.roundoff || !std::isfinite(a.value)) return a;
     const Real size = std::fabs(a.value);

@@ -2,6 +2,7 @@
 
 A call of a named op is written in version 1 of the format, which is shorter and which every release
 reads. Version 2 holds any program of named ops. Version 3 adds the formulas that `verify` saves.
+Version 4 adds float8, and a named op's output in another dtype than its inputs.
 """
 
 import hashlib
@@ -17,7 +18,7 @@ from typing_extensions import TypedDict
 from lastbit import _core
 from lastbit._kernels.calls import OPTION_KINDS
 from lastbit._kernels.libraries import MOST_DIMS
-from lastbit._names import SIGNATURES
+from lastbit._names import FLOAT8_DTYPES, SIGNATURES, split_dtypes
 from lastbit._subjects.client import Allowance, Noise
 from lastbit_results import store
 from lastbit_results.formats import Document, Format
@@ -64,6 +65,7 @@ class Call(TypedDict):
     nodes: list[_Node]
     inputs: list[_Input]
     output_layouts: list[_Layout]
+    output_dtype: NotRequired[str]
 
 
 class _NamedCall(TypedDict):
@@ -109,6 +111,8 @@ def _as_program(document: Document) -> Document:
 
 
 FORMAT = Format([_as_program, lambda document: document])
+"""As far as the formulas of `verify` need it."""
+_LATEST = Format([*FORMAT.migrations, lambda document: document])
 
 
 def _as_named_op(call: Any) -> Document:
@@ -170,11 +174,19 @@ class SavedCase:
     call: _core.TestCase
 
     @cached_property
+    def version(self) -> int:
+        """The earliest that can hold it."""
+        given, wanted = split_dtypes(self.call.dtype)
+        if given != wanted or any(x["dtype"] in FLOAT8_DTYPES for x in self.call.placements()):
+            return 4
+        return 1 if self.call.name in SIGNATURES else 2
+
+    @cached_property
     def content(self) -> Document:
         ulps = None if isinstance(self.allowance, str | Noise) else self.allowance
         noise = {"noise": self.allowance.times} if isinstance(self.allowance, Noise) else {}
         call = encode(self.call)
-        call = _as_named_op(call) if self.call.name in SIGNATURES else call
+        call = _as_named_op(call) if self.version == 1 else call
         return {"subject": self.subject, "ulps": ulps, **noise, "kind": self.kind, "call": call}
 
     @cached_property
@@ -185,17 +197,17 @@ class SavedCase:
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         if not (path := folder / self.file_name).exists():
-            store.write(path, self.content, 1 if self.call.name in SIGNATURES else 2)
+            store.write(path, self.content, self.version)
 
 
 def read(path: Path) -> Document:
     """A case of any kind, in the current version."""
-    return store.read(path, Document, FORMAT)
+    return store.read(path, Document, _LATEST)
 
 
 def load(path: Path, document: Document | None = None) -> SavedCase:
     """A case of named ops. `document` is what read() gave, if that was called."""
-    case = store.validated(path, document or read(path), _File, FORMAT)
+    case = store.validated(path, document or read(path), _File, _LATEST)
     try:
         call = decode(case["call"])
     except ValueError as error:

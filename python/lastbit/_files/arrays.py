@@ -1,5 +1,7 @@
 """Reads the arrays that other programs have saved. Nothing is ever unpickled."""
 
+import io
+import json
 import math
 import re
 import zipfile
@@ -7,14 +9,14 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 import numpy as np
 from numpy.lib import format as npy
 
 from lastbit._files import text
-from lastbit._kernels.libraries import MOST_DIMS, numpy_dtype
-from lastbit._names import choose
+from lastbit._kernels.libraries import ML_DTYPES, MOST_DIMS, numpy_dtype
+from lastbit._names import FLOAT8_DTYPES, choose
 from lastbit._system import memory
 from lastbit_results import files
 
@@ -31,12 +33,18 @@ _MAGIC = {
     rb'(?s:....)\0\0\0\0\{"': "it is in the safetensors format; name it .safetensors",
     rb"\x1f\x8b\x08[\0\x08]": "it is compressed with gzip; unpack it",
 }
+# ml_dtypes has NumPy save e5m2 under a name that NumPy then cannot load.
+_E5M2_HEADER = re.compile(rb"(?s)\x93NUMPY.{4,6}\{'descr': '(<f1)'")
 _SAFETENSORS_DTYPES = {
+    "F8_E4M3": "float8_e4m3fn",
+    "F8_E5M2": "float8_e5m2",
     "F16": "float16",
     "BF16": "bfloat16",
     "F32": "float32",
     "F64": "float64",
     "C64": "complex64",
+    "I8": "int8",
+    "U8": "uint8",
     "I16": "int16",
     "U16": "uint16",
     "I32": "int32",
@@ -51,6 +59,8 @@ class RawFormat:
     dtype: str | None = None
     byte_order: Literal["little", "big"] = "little"
     order: Literal["C", "F"] = "C"
+    is_out_dtype: bool = False
+    """Whether --out-dtype gave the dtype. An output that has another is a fault, and no mistake."""
 
 
 def _split(spec: str) -> tuple[Path, str | None]:
@@ -115,7 +125,24 @@ def _require_end(rest: bytes) -> None:
         raise ValueError("it holds more than its header says; it is damaged, so save it again")
 
 
+def _read_e5m2(stream: IO[bytes]) -> Array | None:
+    """From the start of a .npy file. If that is of another dtype, it is left at its start."""
+    with _parsing(is_shortage_damage=True):
+        found = _E5M2_HEADER.match(stream.read(32))
+        stream.seek(0)
+        if not found:
+            return None
+        content = io.BytesIO(stream.read())
+        content.getbuffer()[slice(*found.span(1))] = b"|u1"
+        codes = np.asarray(npy.read_array(content, allow_pickle=False))
+    _require_end(content.read(len(npy.MAGIC_PREFIX)))
+    return codes.view(numpy_dtype("float8_e5m2"))
+
+
 def _read_npy(path: Path) -> Array:
+    with path.open("rb") as stream:
+        if (e5m2 := _read_e5m2(stream)) is not None:
+            return e5m2
     with _parsing():
         array = npy.open_memmap(path, "r")
     with path.open("rb") as stream:
@@ -135,12 +162,22 @@ def _read_npz(path: Path, key: str | None, role: str) -> Array:
         with _parsing():
             stream = stack.enter_context(archive.open(member))
         memory.require(member.file_size, f"unpacking {member.filename} of {path}")
+        if (e5m2 := _read_e5m2(stream)) is not None:
+            return e5m2
         # Its size fits, so only a header that claims far more can run out of memory.
         with _parsing(is_shortage_damage=True):
             array = np.asarray(npy.read_array(stream, allow_pickle=False))
             rest = stream.read(len(npy.MAGIC_PREFIX))
         _require_end(rest)
         return array
+
+
+def _mapped_bytes(path: Path, name: str) -> Array:
+    """Of a tensor in a sound safetensors file. The library cannot give float8 to NumPy."""
+    with path.open("rb") as stream:
+        size = int.from_bytes(stream.read(8), "little")
+        first, end = json.loads(stream.read(size))[name]["data_offsets"]
+    return np.asarray(np.memmap(path, np.uint8, "r"))[8 + size :][first:end]
 
 
 def _read_safetensors(path: Path, key: str | None, role: str) -> Array:
@@ -154,21 +191,23 @@ def _read_safetensors(path: Path, key: str | None, role: str) -> Array:
         if stored.get_dtype() not in _SAFETENSORS_DTYPES:
             raise ValueError(
                 f"{name} has dtype {stored.get_dtype()}, which lastbit does not grade; save it as "
-                "F16, BF16, F32, F64 or C64"
+                "F8_E4M3, F8_E5M2, F16, BF16, F32, F64 or C64"
             )
         # The library finds bfloat16 only once NumPy has been taught it.
         dtype = numpy_dtype(_SAFETENSORS_DTYPES[stored.get_dtype()])
         memory.require(math.prod(stored.get_shape()) * dtype.itemsize, f"reading {name} of {path}")
         with _parsing():
+            if dtype.name in FLOAT8_DTYPES:
+                return _mapped_bytes(path, name).view(dtype).reshape(stored.get_shape())
             return np.asarray(file.get_tensor(name))
 
 
-def _require_raw(start: bytes) -> None:
+def _require_raw(start: bytes, dtype: str | None) -> None:
     """Any bytes would make values, and often ones so small that a wrong result passes."""
     for magic, problem in _MAGIC.items():
         if re.match(magic, start):
             raise ValueError(problem)
-    if text.is_text(start):
+    if text.is_text(start, only_numbers=dtype in FLOAT8_DTYPES):
         raise ValueError(
             "it looks like text; name it .txt, .csv or .tsv, or save raw values as .npy"
         )
@@ -179,16 +218,16 @@ def _read_raw(path: Path, raw: RawFormat) -> Array:
         data: Array = np.memmap(path, np.uint8, "r")
     else:
         data = np.frombuffer(files.read(path, MOST_PIPED_BYTES, "a pipe"), np.uint8)
-    _require_raw(data[:_SNIFFED_BYTES].tobytes())
+    _require_raw(data[:_SNIFFED_BYTES].tobytes(), raw.dtype)
     if raw.dtype is None:
         raise ValueError("its name is of no known format; to read it as raw, give --dtype")
-    is_bfloat16 = raw.dtype == "bfloat16"
-    stored = np.dtype("uint16" if is_bfloat16 else raw.dtype).newbyteorder(raw.byte_order)
+    named = numpy_dtype(raw.dtype)
+    stored = np.dtype(f"u{named.itemsize}") if raw.dtype in ML_DTYPES else named
     if data.size % stored.itemsize:
         raise ValueError(
             f"its {data.size:,} bytes are not a whole number of {raw.dtype} values; check --dtype"
         )
-    return np.asarray(data).view(stored)
+    return np.asarray(data).view(stored.newbyteorder(raw.byte_order))
 
 
 def _read(path: Path, key: str | None, role: str, raw: RawFormat) -> Array:
@@ -208,17 +247,25 @@ def _read(path: Path, key: str | None, role: str, raw: RawFormat) -> Array:
     return _read_safetensors(path, key, role) if suffix == ".safetensors" else _read_raw(path, raw)
 
 
-def _as_floats(array: Array, dtype: str | None) -> Array:
-    """NumPy saves bfloat16 as two anonymous bytes, and other programs as 16-bit integers."""
+def _as_floats(array: Array, raw: RawFormat, role: str) -> Array:
+    """NumPy saves bfloat16 and e4m3 as anonymous bytes, and other programs as integers."""
+    dtype, option = raw.dtype, "--out-dtype" if raw.is_out_dtype else "--dtype"
+    if array.dtype in (np.dtype("V1"), np.dtype("u1"), np.dtype("i1")):
+        if dtype not in FLOAT8_DTYPES:
+            raise ValueError(
+                f"it holds single bytes; if they are float8, give {option} e4m3 or e5m2"
+            )
+        return array.view(numpy_dtype(dtype))
     is_anonymous = array.dtype == np.dtype("V2")
     holds_codes = array.dtype.kind in "iu" and array.itemsize == 2
     if is_anonymous or (holds_codes and dtype in ("bfloat16", "float16")):
         codes = array.astype(array.dtype.newbyteorder("="), copy=False)
         return codes.view(numpy_dtype("float16" if dtype == "float16" else "bfloat16"))
     if holds_codes:
-        raise ValueError(f"it holds {array.dtype}; if that is bfloat16, give --dtype bfloat16")
-    if dtype not in (None, array.dtype.name):
-        raise ValueError(f"it holds {array.dtype.name}, but --dtype says {dtype}; leave it out")
+        raise ValueError(f"it holds {array.dtype}; if that is bfloat16, give {option} bfloat16")
+    if dtype not in (None, array.dtype.name) and not raw.is_out_dtype:
+        advice = "leave it out, or give --out-dtype" if role == "output" else "leave it out"
+        raise ValueError(f"it holds {array.dtype.name}, but --dtype says {dtype}; {advice}")
     return array
 
 
@@ -227,7 +274,7 @@ def read(spec: str, role: str, raw: RawFormat) -> Array:
     path, key = _split(spec)
     path.open("rb").close()
     try:
-        return _as_floats(_read(path, key, role, raw), raw.dtype)
+        return _as_floats(_read(path, key, role, raw), raw, role)
     except ValueError as error:
         raise ValueError(f"cannot read {path}: {error}") from None
 

@@ -130,17 +130,20 @@ def read(path: Path, dtype: str | None) -> np.ndarray[Any, Any]:
         raise ValueError("it has an integer that does not fit 64 bits")
     with np.errstate(over="ignore"):
         rounded = exact.astype(numpy_dtype(dtype))
-    for row, column in np.argwhere(np.isfinite(exact) & ~np.isfinite(rounded))[:1]:
+    # e4m3 has no infinities, and would make them NaN.
+    is_lost = (np.isfinite(exact) & ~np.isfinite(rounded)) | (np.isnan(rounded) & ~np.isnan(exact))
+    for row, column in np.argwhere(is_lost)[:1]:
         line, cells = rows[row]
         raise ValueError(f"line {line} has {cells[column]}, which overflows {dtype}; check --dtype")
     return rounded.squeeze()
 
 
-def is_text(start: bytes) -> bool:
+def is_text(start: bytes, only_numbers: bool = False) -> bool:
     """Whether a file that starts so is text, in UTF-8, UTF-16 or an encoding of single bytes.
 
     A few raw values can be printable by chance, and so can many that lie close together, but then
-    every second byte is much the same.
+    every second byte is much the same. That does not hold for values of one byte, so with
+    `only_numbers` nothing else counts as text.
     """
     start = start.removeprefix(b"\xff\xfe").removeprefix(b"\xfe\xff").removeprefix(b"\xef\xbb\xbf")
     if not (any(start[::2]) and any(start[1::2])):
@@ -151,5 +154,7 @@ def is_text(start: bytes) -> bool:
         rb"[\dnNfF][\s,;]|\d\.\d", start
     ):
         return True
+    if only_numbers:
+        return False
     is_varied = min(len(set(start[::2])), len(set(start[1::2]))) > 3
     return len(start) >= 16 and is_varied and sum(byte > 127 for byte in start) < len(start) / 8

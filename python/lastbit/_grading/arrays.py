@@ -5,6 +5,7 @@ import math
 import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from inspect import Parameter
 from os import PathLike
 from pathlib import Path
@@ -13,7 +14,7 @@ from typing import Any, Literal
 from lastbit import _core, ops
 from lastbit._kernels import arrays
 from lastbit._kernels.calls import integers, make_call
-from lastbit._names import KERNELS, SIGNATURES, choose
+from lastbit._names import KERNELS, SIGNATURES, choose, split_dtypes, with_output
 from lastbit._system import memory
 
 
@@ -94,6 +95,7 @@ def _bind(op: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict
 def _judge(
     op: str, call: _core.Call, dtype: str, output: _core.Tensor, limits: dict[str, Any]
 ) -> _core.Summary:
+    judge = partial(_core.grade, call, output, split_dtypes(dtype)[1])
     given = {name: value for name, value in limits.items() if value is not None}
     if len(given) > 1:
         named = " and ".join(f"{name}={value!r}" for name, value in given.items())
@@ -104,13 +106,13 @@ def _judge(
 
         policy = budgets.Policy(file=budgets.read(Path(given["budget"])))
         where = budgets.Where(op, dtype)
-        summary = _core.grade(call, output, policy.allowance(where))
+        summary = judge(policy.allowance(where))
         return policy.merge(where, [summary])
     if "ulps" not in given:
-        return _core.grade(call, output, "contract" if given else None)
+        return judge("contract" if given else None)
     if isinstance(given["ulps"], bool) or not isinstance(given["ulps"], numbers.Real):
         raise TypeError(f"ulps is {given['ulps']!r}, but must be a number")
-    return _core.grade(call, output, float(given["ulps"]))
+    return judge(float(given["ulps"]))
 
 
 def _least_bytes(op: str, dtype: str, call: _core.Call, shape: Sequence[int], dim: Any) -> int:
@@ -126,6 +128,7 @@ def summarise(
     arguments: tuple[Any, ...],
     keywords: dict[str, Any],
     limits: dict[str, Any],
+    out_dtype: object = None,
 ) -> tuple[_core.Summary, str, str]:
     """Returns the summary, the dtype, and all that failed in words.
 
@@ -138,7 +141,7 @@ def summarise(
     bound = _bind(op, arguments, keywords)
     inputs = [bound.pop(name) for name in SIGNATURES[op].inputs]
     call = make_call(op, inputs, **bound)
-    dtype = _core.graded_dtype(call)
+    dtype = with_output(_core.graded_dtype(call), out_dtype)
     got = arrays.borrow_input(arrays.on_host(output), "output")
     shape = arrays.borrow_input(inputs[SIGNATURES[op].primary], "input").shape
     purpose = f"grading {op} of {dtype} in shape {tuple(shape)}"
@@ -148,6 +151,8 @@ def summarise(
     except MemoryError:
         raise memory.shortage(purpose) from None
     explanation = summary.explain()
+    if "wrong_dtype" in summary.faults and out_dtype is None and "float" in got.dtype:
+        explanation += f"\nIf that is meant, pass out_dtype={got.dtype!r}."
     if not summary.passed:
         explanation += f"\n{_core.show_tensors(call, got)}"
     return summary, dtype, explanation
@@ -161,15 +166,17 @@ def grade(
     ulps: float | None = None,
     contract: bool = False,
     budget: str | PathLike[str] | None = None,
+    out_dtype: object = None,
     **keywords: Any,
 ) -> Grade:
     """Grades `output` as the result of `op(*arguments, **keywords)`, under PyTorch's names.
 
     `ulps` sets a budget, `budget` names a budget file, and `contract=True` uses the budget that
     lastbit's own kernels meet. With none, it is judged by the noise of the op's usual formula.
+    `out_dtype` says that the output is meant to have another dtype than the inputs.
     """
     limits = {"ulps": ulps, "contract": contract or None, "budget": budget}
-    found, _, explanation = summarise(op, output, arguments, keywords, limits)
+    found, _, explanation = summarise(op, output, arguments, keywords, limits, out_dtype)
     summary = found.record()
     witnesses = {key: _witness(record) for key, record in summary["witnesses"].items()}
     return Grade(

@@ -9,8 +9,8 @@ from lastbit import _core
 from lastbit._kernels import cuda_arrays
 from lastbit._kernels.libraries import (
     MOST_DIMS,
+    codes_of,
     cupy_of,
-    is_bfloat16,
     jax_of,
     numpy_dtype,
     torch_of,
@@ -28,9 +28,9 @@ def _is_plain(array: np.ndarray[Any, Any]) -> bool:
 
 
 def _borrow_numpy(array: np.ndarray[Any, Any], argument: str, is_output: bool) -> _core.Tensor:
-    if is_bfloat16(array.dtype):
-        return _core.Tensor.borrow(array.view(np.uint16), argument, is_output, True, 0)
-    return _core.Tensor.borrow(array, argument, is_output, False, 0)
+    if (codes := codes_of(array)) is not None:
+        return _core.Tensor.borrow(codes, argument, is_output, array.dtype.name, 0)
+    return _core.Tensor.borrow(array, argument, is_output, None, 0)
 
 
 def needs_gradient(array: Any) -> bool:
@@ -49,7 +49,7 @@ def _borrow(array: Any, argument: str, is_output: bool, stream: int) -> _core.Te
         return cuda_arrays.borrow(array, argument, stream)
     if torch_of(array) and not array.is_cpu:
         raise ValueError(f"{argument} is on device {array.device}, not the CPU or a CUDA GPU")
-    return _core.Tensor.borrow(array, argument, is_output, False, 0)
+    return _core.Tensor.borrow(array, argument, is_output, None, 0)
 
 
 def _require_memory(array: Any, argument: str) -> None:

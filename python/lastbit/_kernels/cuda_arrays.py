@@ -40,7 +40,7 @@ def borrow(array: Any, argument: str, stream: int) -> _core.Tensor:
     # PyTorch exports only from its current device.
     with torch.cuda.device(array.device) if torch else nullcontext():
         capsule = array.__dlpack__(stream=stream or _DLPACK_DEFAULT_STREAM)
-    return _core.Tensor.borrow(capsule, argument, False, False, stream)
+    return _core.Tensor.borrow(capsule, argument, False, None, stream)
 
 
 class _Result:

@@ -10,14 +10,14 @@ from lastbit import _core
 from lastbit._kernels.arrays import borrow_input, wrap_like
 from lastbit._kernels.calls import flag, indices, integer, integers, real, refuse_gradient
 from lastbit._kernels.cuda_arrays import current_stream
-from lastbit._names import INTEGRAL_DTYPES, dtype_name
+from lastbit._names import INTEGRAL_DTYPES, single_dtype
 
 Dims = int | Sequence[int]
 _ENDLESS = 2**63 - 1
 
 
 def _dtype(dtype: Any) -> str:
-    return dtype_name(dtype, INTEGRAL_DTYPES)
+    return single_dtype(dtype, INTEGRAL_DTYPES)
 
 
 def _scalar(argument: str, value: Any) -> complex:

@@ -17,8 +17,11 @@ from lastbit._subjects.adapter import Array, Placement, view
 from lastbit_results.schema import Witness
 
 _MOST_LINES = 300
-# The type of the numbers in an array's memory, and DLPack's code. C has no portable 16-bit floats.
+# The type of the numbers in an array's memory, and DLPack's code. C has no portable floats below 32
+# bits, and DLPack names the float8 codes only from 1.1 on.
 _TYPES = {
+    "float8_e4m3fn": ("uint8_t", "10"),
+    "float8_e5m2": ("uint8_t", "12"),
     "float16": ("uint16_t", "kDLFloat"),
     "bfloat16": ("uint16_t", "kDLBfloat"),
     "float32": ("float", "kDLFloat"),
@@ -28,7 +31,14 @@ _TYPES = {
     "int32": ("int32_t", "kDLInt"),
     "int64": ("int64_t", "kDLInt"),
 }
-_STORED = {"uint16_t": "u2", "float": "f4", "double": "f8", "int32_t": "i4", "int64_t": "i8"}
+_STORED = {
+    "uint8_t": "u1",
+    "uint16_t": "u2",
+    "float": "f4",
+    "double": "f8",
+    "int32_t": "i4",
+    "int64_t": "i8",
+}
 
 
 def _literal(value: object) -> str:
@@ -106,7 +116,7 @@ def _result(place: Placement, witness: Witness) -> str:
     )
     index = offset // np.dtype(_STORED[number]).itemsize + (witness["part"] in ("imag", "phase"))
     remark = f"{witness['got']}, but should round to {witness['rounded']}"
-    if number == "uint16_t":
+    if number.startswith("uint"):
         return f'printf("%#x\\n", output_memory[{index}]); /* the bits of {remark} */'
     return f'printf("%a\\n", (double)output_memory[{index}]); /* gives {remark} */'
 

@@ -10,8 +10,8 @@ from typing import Any, Literal
 import numpy as np
 
 from lastbit import _core
-from lastbit._kernels.libraries import is_bfloat16, numpy_dtype, torch_of
-from lastbit._names import signature_of
+from lastbit._kernels.libraries import ML_DTYPES, codes_of, numpy_dtype, torch_of
+from lastbit._names import signature_of, split_dtypes
 
 Array = np.ndarray[Any, Any]
 ArrayKind = Literal["numpy", "torch", "torch:cuda", "jax"]
@@ -111,8 +111,8 @@ def to_kind(array: Array, kind: ArrayKind) -> Any:
 
     # PyTorch has no negative strides. It keeps all others, on a GPU too.
     array = array.copy() if min(array.strides, default=0) < 0 else array
-    if is_bfloat16(array.dtype):
-        tensor = torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    if (codes := codes_of(array)) is not None:
+        tensor = torch.from_numpy(codes).view(getattr(torch, array.dtype.name))
     else:
         tensor = torch.from_numpy(array)
     if kind == "torch":
@@ -124,8 +124,9 @@ def to_kind(array: Array, kind: ArrayKind) -> Any:
 def _to_numpy(result: Any) -> Array:
     if torch := torch_of(result):
         result = result.detach().cpu().resolve_conj().resolve_neg()
-        if result.dtype == torch.bfloat16:
-            return np.asarray(result.view(torch.int16)).view(numpy_dtype("bfloat16"))
+        if (name := str(result.dtype).removeprefix("torch.")) in ML_DTYPES:
+            codes = result.view(torch.int16 if result.itemsize == 2 else torch.int8)
+            return np.asarray(codes).view(numpy_dtype(name))
     is_only_dlpack = hasattr(result, "__dlpack__") and not hasattr(result, "__array__")
     return np.from_dlpack(result) if is_only_dlpack else np.asarray(result)
 
@@ -196,7 +197,7 @@ class PythonAdapter(Adapter):
 
     def try_plain_call(self, op: str, dtype: str) -> Array:
         arrays, attributes, shape = plain_call(op, dtype)
-        out = np.empty(shape, numpy_dtype(dtype))
+        out = np.empty(shape, numpy_dtype(split_dtypes(dtype)[1]))
         return _to_numpy(self.bound(op, self.converted(arrays), attributes, out)())
 
     def serve(self, program: Program, places: list[Placement], shared: Array) -> Fault | None:
@@ -223,10 +224,10 @@ class PythonAdapter(Adapter):
 
 def plain_call(op: str, dtype: str) -> tuple[Arrays, Attributes, tuple[int, ...]]:
     """The arrays, the attributes and the result's shape of a call on four elements."""
-    signature = signature_of(op)
+    signature, given = signature_of(op), numpy_dtype(split_dtypes(dtype)[0])
     reduced = () if "keepdim" in signature.options else (4,)
     arrays = {
-        name: np.full(reduced if name == "grad_output" else (4,), 0.5, numpy_dtype(dtype))
+        name: np.full(reduced if name == "grad_output" else (4,), 0.5, given)
         for name in signature.inputs
     }
     if "lengths" in signature.options:

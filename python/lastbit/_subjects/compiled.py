@@ -7,7 +7,7 @@ from pathlib import Path
 from lastbit import _core
 from lastbit._kernels.arrays import borrow_output
 from lastbit._kernels.calls import make_call
-from lastbit._names import SIGNATURES
+from lastbit._names import SIGNATURES, split_dtypes
 from lastbit._subjects.adapter import (
     Adapter,
     Array,
@@ -20,7 +20,7 @@ from lastbit._subjects.adapter import (
     options_of,
     sources_of,
 )
-from lastbit._subjects.names import NO_SUCH_OP, is_own
+from lastbit._subjects.names import NO_SUCH_DTYPE, NO_SUCH_OP, is_own
 
 _BOOST_HEADERS = {"erfc": "erf", "lgamma": "gamma"}
 
@@ -40,12 +40,17 @@ class CompiledAdapter(Adapter):
         self.is_on_gpu = not self._provider.is_on_host
 
     def refusal(self, op: str, dtype: str) -> str | None:
-        if self._provider.offers(op, dtype):
-            return None
+        given, wanted = split_dtypes(dtype)
+        if self._provider.offers(op, given):
+            return None if given == wanted else f"it returns {given}"
         has_op = any(self._provider.offers(op, other) for other in _core.dtypes())
-        return "it lacks this dtype" if has_op else NO_SUCH_OP
+        return NO_SUCH_DTYPE if has_op else NO_SUCH_OP
 
     def serve(self, program: Program, places: list[Placement], shared: Array) -> Fault | None:
+        # Compiled code would write its input's dtype, whatever room the output has.
+        given, wanted = places[0]["dtype"], places[-1]["dtype"]
+        if program["name"] in SIGNATURES and given != wanted:
+            return "wrong_dtype", f"the output has dtype {given}, not {wanted}"
         return self._provider.serve(program, places, shared)
 
     def repeatable(

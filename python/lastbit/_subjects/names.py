@@ -10,6 +10,7 @@ ON_GPU = "lastbit:cuda"
 EMULATED = "lastbit:cuda-emulated"
 NO_SUCH_OP = "it has no such op"
 """Why a subject refuses an op in every dtype."""
+NO_SUCH_DTYPE = "it lacks this dtype"
 
 LIBRARIES = {
     "torch": "PyTorch on the CPU",
@@ -17,6 +18,7 @@ LIBRARIES = {
     "jax": "JAX on the CPU, compiled with jit",
     "numpy": "NumPy",
     "scipy": "scipy.special",
+    "onnxruntime": "ONNX Runtime on the CPU",
     "libm": "the C library",
     "boost": "Boost.Math",
 }

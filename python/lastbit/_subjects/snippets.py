@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from lastbit import _core
-from lastbit._kernels.libraries import numpy_dtype
+from lastbit._kernels.libraries import ML_DTYPES, numpy_dtype
 from lastbit._names import SIGNATURES, unique
 from lastbit._subjects import abi_snippets
 from lastbit._subjects.adapter import Placement, Recipe
@@ -42,7 +42,7 @@ def _array(values: str, shape: list[int], dtype: str, recipe: Recipe) -> str:
     if recipe.arrays.startswith("torch"):
         device = ", device='cuda'" if recipe.arrays == "torch:cuda" else ""
         return f"torch.tensor({values}, dtype=torch.{dtype}{device}){reshaped}"
-    name = "ml_dtypes.bfloat16" if dtype == "bfloat16" else f"np.{dtype}"
+    name = f"ml_dtypes.{dtype}" if dtype in ML_DTYPES else f"np.{dtype}"
     array = f"np.array({values}, {name}){reshaped}"
     return f"jax.numpy.asarray({array})" if recipe.arrays == "jax" else array
 
@@ -65,7 +65,8 @@ def _laid_out(name: str, placement: Placement, recipe: Recipe) -> Iterator[str]:
 
 def _saved_values(call: _core.TestCase, index: int, array: dict[str, Any], file: str) -> list[str]:
     """Lines that read an input from the saved case, and last an expression for its values."""
-    is_option = "values" in array and call.name in SIGNATURES
+    # Only the first version of the file keeps integer arrays among the options.
+    is_option = "values" in array and call.name in SIGNATURES and call.dtype in _core.dtypes()
     place = f"['options'][{array['name']!r}]" if is_option else f"['inputs'][{index}]"
     values = "list(map(float.fromhex, saved['real']))"
     if "imag" in array:

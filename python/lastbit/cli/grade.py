@@ -1,6 +1,8 @@
 """The subcommand `grade`."""
 
 import re
+import sys
+from dataclasses import replace
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -11,8 +13,9 @@ from lastbit import _core
 from lastbit._files import arrays as files
 from lastbit._grading.arrays import default_of, summarise
 from lastbit._kernels.calls import integer, make_call
-from lastbit._names import SIGNATURES, choose, dtype_name
+from lastbit._names import SIGNATURES, choose, single_dtype
 from lastbit.cli import options
+from lastbit.cli.dtypes import OutDtype
 from lastbit.cli.findings import finish_with_summary
 
 
@@ -112,8 +115,9 @@ def grade(
     axis: Annotated[int | None, typer.Option(help="That segments cut. [default: 0]")] = None,
     initial: Annotated[float | None, typer.Option(help="Joins every segment.")] = None,
     dtype: Annotated[
-        str | None, typer.Option(help="Of text, raw files and 16-bit integers.")
+        str | None, typer.Option(help="Of text, raw files and 8- or 16-bit integers.")
     ] = None,
+    out_dtype: OutDtype = None,
     shape: Annotated[str | None, typer.Option(help="Of a text or raw input, as 4,1024.")] = None,
     byte_order: Annotated[ByteOrder, typer.Option(help="Of raw files.")] = ByteOrder.LITTLE,
     order: Annotated[Order, typer.Option(case_sensitive=False, help="Of raw files.")] = Order.C,
@@ -124,11 +128,12 @@ def grade(
     json: options.Json = False,
 ) -> None:
     """Grade arrays that any program has saved: .npy, .npz, .safetensors, text or raw."""
-    raw = files.RawFormat(dtype and dtype_name(dtype), byte_order.value, order.value)
+    raw = files.RawFormat(dtype and single_dtype(dtype), byte_order.value, order.value)
     arrays = _read_inputs(
         choose("op", op, SIGNATURES), [*inputs, target] if target else inputs, shape, raw
     )
-    got = files.read(output, "output", raw)
+    stored = replace(raw, dtype=single_dtype(out_dtype), is_out_dtype=True) if out_dtype else raw
+    got = files.read(output, "output", stored)
     forward = op.removesuffix("_backward")
     result, result_file = (got, output) if forward == op else (arrays[0], inputs[0])
     is_reduced = result.ndim == 0 or (files.is_raw(result_file) and result.size == 1)
@@ -152,9 +157,11 @@ def grade(
         if files.lacks_shape(output):
             got = files.shaped(got, _result_shape(op, arrays, arguments), output, raw)
         limits = {"ulps": ulps, "budget": budget and str(budget)}
-        summary, graded_dtype, _ = summarise(op, got, tuple(arrays), arguments, limits)
+        summary, graded_dtype, _ = summarise(op, got, tuple(arrays), arguments, limits, out_dtype)
     except (TypeError, IndexError) as error:
         raise ValueError(str(error)) from None
     if not (summary.faults or summary.outputs):
         raise ValueError(f"{output} holds no values, so there is nothing to grade")
+    if "wrong_dtype" in summary.faults and not out_dtype and "float" in got.dtype.name:
+        print(f"lastbit: if {got.dtype} is meant, give --out-dtype {got.dtype}", file=sys.stderr)
     finish_with_summary(op, graded_dtype, summary, json)

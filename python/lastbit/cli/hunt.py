@@ -15,6 +15,7 @@ from lastbit._subjects.client import DEFAULT_TIMEOUT
 from lastbit._subjects.names import only_one
 from lastbit._system import workers
 from lastbit.cli import options, outputs, tables
+from lastbit.cli.dtypes import OutDtype, paired
 from lastbit.cli.findings import print_findings
 from lastbit.cli.terminal import out, outcome_of, print_json, progress_bar
 from lastbit_results import formats, formatting
@@ -82,7 +83,8 @@ def _finish(
 def sweep(
     op: options.Op,
     subject: options.Subject = "lastbit",
-    dtype: Annotated[str, typer.Option(help="float16, bfloat16 or float32.")] = "float32",
+    dtype: Annotated[str, typer.Option(help="float32, or a narrower one.")] = "float32",
+    out_dtype: OutDtype = None,
     ulps: options.Ulps = None,
     budget: options.Budget = None,
     case_folder: options.CaseFolder = None,
@@ -90,9 +92,9 @@ def sweep(
     jobs: options.Jobs = None,
     json: options.Json = False,
 ) -> None:
-    """Grade a pointwise op on every input of a 16- or 32-bit format."""
-    (dtype,) = dtypes_of(choose("op", op, SIGNATURES), [dtype])
-    inputs = _core.sweep_blocks(op, dtype) * _core.SWEEP_BLOCK
+    """Grade a pointwise op on every input of a format of up to 32 bits."""
+    (dtype,) = dtypes_of(choose("op", op, SIGNATURES), paired([dtype], out_dtype))
+    inputs = _core.sweep_blocks(op, dtype) * _core.sweep_block_size(dtype)
     planner = Planner(op, dtype, options.policy(ulps, budget), 0, timeout)
     with workers.local(jobs, progress_bar) as pool:
         shards = list(planner.sweeps(_offering(op, dtype, subject, timeout, pool)))
@@ -100,9 +102,9 @@ def sweep(
 
     total = result["total"]
     points, screened = total["outputs"], total["screened"]
+    by_screen = f"{screened:,} by the float64 screen, which MPFR audited, and " * (screened > 0)
     remark = (
-        f"Graded {points:,} of {inputs:,} inputs: {screened:,} by the float64 screen, which MPFR "
-        f"audited, and {points - screened:,} by MPFR.\n"
+        f"Graded {points:,} of {inputs:,} inputs: {by_screen}{points - screened:,} by MPFR.\n"
         f"Correctly rounded: {formatting.correctly_rounded(total)}, all but "
         f"{total['measured'] - total['correctly_rounded']:,}. "
         f"Mean error: {total['mean_ulp']:.4g} ULP."
@@ -115,6 +117,7 @@ def search(
     op: options.Op,
     subject: options.Subject = "lastbit",
     dtype: Annotated[str, typer.Option(help="Any one dtype.")] = "float64",
+    out_dtype: OutDtype = None,
     seconds: Annotated[
         float, typer.Option(callback=options.positive, help="How long to search.")
     ] = 60,
@@ -132,7 +135,7 @@ def search(
     json: options.Json = False,
 ) -> None:
     """Hunt for the worst input of any op, within a time limit."""
-    (dtype,) = dtypes_of(choose("op", op, SIGNATURES), [dtype])
+    (dtype,) = dtypes_of(choose("op", op, SIGNATURES), paired([dtype], out_dtype))
     planner = Planner(op, dtype, options.policy(ulps, budget), seed, timeout)
     effort = (
         Effort.of_points(points, not random) if points else Effort(seconds, is_guided=not random)

@@ -60,7 +60,9 @@ void bind_results(nb::module_& module) {
       .def("leave_unchecked", &Summary::leave_unchecked)
       .def("explain", [](const Summary& self) { return explain(self); });
 
-  module.def("total_of", accuracy::total_of);
+  module.def("total_of",
+             [](const std::vector<std::pair<std::string, Summary>>& families,
+                accuracy::DTypes dtypes) { return accuracy::total_of(families, dtypes.output); });
   module.def("faults", accuracy::fault_names);
   module.def("is_failure", accuracy::is_failure);
   module.def("remark_on", accuracy::remark_on);

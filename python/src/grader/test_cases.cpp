@@ -10,6 +10,7 @@
 namespace lastbit::python {
 namespace {
 
+using accuracy::DTypes;
 using accuracy::Input;
 using accuracy::TestCase;
 
@@ -58,6 +59,7 @@ Record case_record(const TestCase& test) {
   Record record = record_of(test.program);
   record["inputs"] = to_record(test.inputs | std::views::transform(input_record));
   record["output_layouts"] = to_record(test.output_layouts);
+  if (test.output_dtype) record["output_dtype"] = *test.output_dtype;
   return record;
 }
 
@@ -65,6 +67,7 @@ TestCase case_from(const Record& record) {
   TestCase test{from_record<accuracy::Program>(record), {}, {}};
   for (const nb::handle input : record["inputs"]) test.inputs.push_back(input_from(input));
   read_record(record["output_layouts"], test.output_layouts);
+  read_record(record.attr("get")("output_dtype"), test.output_dtype);
   validate(test);
   return test;
 }
@@ -94,7 +97,10 @@ void bind_catalogue(nb::module_& module) {
       .def_ro("name", &Family::name)
       .def_ro("description", &Family::description)
       .def_ro("is_costly", &Family::is_costly);
-  module.def("families", accuracy::families, nb::rv_policy::reference);
+  module.def(
+      "families",
+      [](std::string_view op, DTypes dtypes) { return accuracy::families(op, dtypes.input); },
+      nb::rv_policy::reference);
   module.def("case_count", [](std::string_view op, const Family& family, bool is_nightly) {
     return case_count(op, family,
                       is_nightly ? accuracy::Profile::nightly : accuracy::Profile::quick);
@@ -108,6 +114,7 @@ void bind_catalogue(nb::module_& module) {
   module.def("axis_label", [](std::string_view op) { return accuracy::suite(op).axis.label; });
   module.def("can_screen", accuracy::can_screen);
   module.def("sweep_blocks", accuracy::sweep_blocks);
+  module.def("sweep_block_size", accuracy::sweep_block_size);
   module.attr("SWEEP_BLOCK") = accuracy::kSweepBlock;
 }
 
@@ -118,7 +125,7 @@ void bind_test_cases(nb::module_& module) {
   nb::class_<TestCase> bound(module, "TestCase");
   add_records(bound, case_record, case_from);
   bound.def_prop_ro("name", [](const TestCase& self) { return self.program.name; })
-      .def_prop_ro("dtype", [](const TestCase& self) { return output_types(self)[0].dtype; })
+      .def_prop_ro("dtype", accuracy::dtypes_of)
       .def_prop_ro("program", [](const TestCase& self) { return record_of(self.program); })
       .def_prop_ro("description", accuracy::describe_call)
       .def("placements", placements)
@@ -126,15 +133,15 @@ void bind_test_cases(nb::module_& module) {
         const Input& input = self.input(name);
         return format_tensor(accuracy::Storage(input.values, input.dtype).tensor());
       });
-  module.def("make_test_case", [](const std::string& op, DType dtype, std::string_view family,
+  module.def("make_test_case", [](const std::string& op, DTypes dtypes, std::string_view family,
                                   std::uint64_t seed, std::int64_t index) {
-    return family == "sweep" ? accuracy::sweep_case(op, dtype, index)
-                             : accuracy::make_test_case(op, dtype, family, seed, index);
+    if (family == "sweep") return accuracy::sweep_case(op, dtypes, index);
+    return with_output(accuracy::make_test_case(op, dtypes.input, family, seed, index), dtypes);
   });
   module.def("to_hex", [](double x) { return accuracy::hex(x); });
   module.def("parse_number", number_in);
-  module.def("decimal", [](double x, DType dtype) {
-    return accuracy::decimal(x, accuracy::format_of(dtype));
+  module.def("decimal", [](double x, DTypes dtypes) {
+    return accuracy::decimal(x, accuracy::format_of(dtypes.output));
   });
 }
 

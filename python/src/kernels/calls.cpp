@@ -37,7 +37,9 @@ void bind_signatures(nb::module_& module) {
       .def_ro("inputs", &Signature::inputs)
       .def_ro("options", &Signature::options)
       .def_prop_ro("primary", &Signature::primary)
-      .def("accepts", &Signature::accepts);
+      .def("accepts", [](const Signature& self, accuracy::DTypes dtypes) {
+        return self.accepts(dtypes.input);
+      });
   module.def("signatures", signatures);
   module.def("option_kinds", [] {
     std::map<std::string_view, std::string_view> kinds;

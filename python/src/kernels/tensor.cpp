@@ -25,7 +25,8 @@ std::optional<DType> dtype_of(const Readable& array) {
 // As "float32" or "torch.float32".
 bool has_known_name(std::string_view dtype) {
   const auto is_it = [&](DType known) { return name(known) == dtype.substr(dtype.rfind('.') + 1); };
-  return std::ranges::any_of(kDTypes, is_it) || std::ranges::any_of(kIntegralDTypes, is_it);
+  return std::ranges::any_of(kDTypes, is_it) || std::ranges::any_of(kIntegralDTypes, is_it) ||
+         std::ranges::any_of(kFloat8DTypes, is_it);
 }
 
 void* as_stream(std::uintptr_t handle) { return std::bit_cast<void*>(handle); }
@@ -42,13 +43,14 @@ Tensor view_of(const Readable& source, DType dtype) {
                       Shape(strides, strides + source.ndim()), std::make_shared<Readable>(source));
 }
 
-// NumPy cannot export bfloat16, so such an array comes as a view of 16-bit integers.
-Tensor borrow(nb::handle array, const std::string& argument, bool is_output, bool is_bfloat16,
-              std::uintptr_t stream) {
+// NumPy cannot export bfloat16 or float8, so such an array comes as integers that are `codes_of`
+// it.
+Tensor borrow(nb::handle array, const std::string& argument, bool is_output,
+              std::optional<DType> codes_of, std::uintptr_t stream) {
   Readable source;
   const bool imported = nb::try_cast(array, source, false);
   std::optional<DType> dtype;
-  if (imported) dtype = is_bfloat16 ? DType::bfloat16 : dtype_of(source);
+  if (imported) dtype = codes_of ? codes_of : dtype_of(source);
   if (!dtype) {
     const nb::str described(nb::getattr(array, "dtype", nb::str("unknown")));
     if (!imported && has_known_name(described.c_str())) {
@@ -56,10 +58,10 @@ Tensor borrow(nb::handle array, const std::string& argument, bool is_output, boo
                            " does not lend its memory through DLPack; it must be a dense array "
                            "that holds its values"));
     }
-    throw TypeError(
-        text(argument, " has dtype ", described.c_str(),
-             ", but must be a dense array of float16, bfloat16, float32, float64, "
-             "complex64 or complex128, or where integers serve, of bool, uint8 or int8 to int64"));
+    throw TypeError(text(argument, " has dtype ", described.c_str(),
+                         ", but must be a dense array of float16, bfloat16, float32, float64, "
+                         "complex64 or complex128; to be graded, also of float8_e4m3fn or "
+                         "float8_e5m2; or where integers serve, of bool, uint8 or int8 to int64"));
   }
   const bool is_cuda = source.device_type() == nb::device::cuda::value ||
                        source.device_type() == nb::device::cuda_managed::value;
@@ -100,7 +102,8 @@ std::optional<Tensor> try_borrow(nb::handle array, bool is_output) {
 
 void bind_tensor(nb::module_& module) {
   nb::class_<Tensor>(module, "Tensor")
-      .def_static("borrow", borrow)
+      .def_static("borrow", borrow, "array"_a, "argument"_a, "is_output"_a, "codes_of"_a.none(),
+                  "stream"_a)
       .def_prop_ro("dtype", &Tensor::dtype)
       .def("share", share, nb::sig("def share(self, owner: object, /) -> typing.Any"))
       .def_prop_ro(

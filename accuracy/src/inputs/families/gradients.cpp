@@ -38,7 +38,8 @@ void draw(Context& context, std::span<double> values) {
     for (double& g : values) g = random.one_in(rarity) ? random.pick(specials) : g;
   } else if (context.gradient != Gradient::mixed) {
     const double common = random.sign() * random.magnitude(-4, 8);
-    const double blur = random.one_in(3) ? 0 : random.magnitude(-context.format.precision, -4);
+    const double blur =
+        random.one_in(3) ? 0 : random.magnitude(-std::max(context.format.precision, 4), -4);
     for (double& g : values) {
       const double sign = context.gradient == Gradient::cancelling ? random.sign() : 1;
       g = sign * common * (1 + blur * random.normal());

@@ -32,7 +32,7 @@ Registry<Suite> function(const std::string& op, std::string description) {
 void choose_beta(Context& context, Case& made) {
   Random& random = context.random;
   if (!made.label.empty() || context.index % 2 == 0) return;
-  const int octaves = random.one_in(3) ? context.format.max_exponent - 12 : 3;
+  const int octaves = random.one_in(3) ? std::max(context.format.max_exponent - 12, 1) : 3;
   const double beta = random.pick({1, 1, 1, -1}) * random.magnitude(-octaves, octaves);
   made.attributes["beta"] = beta;
   for (double& x : made.inputs[0].real) x /= beta;

@@ -40,7 +40,7 @@ Case samples(std::int64_t count, Draw draw) {
 Case non_unit_targets(Context& context) {
   Random& random = context.random;
   const double reach = context.index % 2 == 0 ? underflow_depth(context.format) + 3 : 10;
-  const int octaves = context.index % 4 < 2 ? 3 : context.format.max_exponent - 11;
+  const int octaves = context.index % 4 < 2 ? 3 : std::max(context.format.max_exponent - 11, 1);
   return samples(1000, [&] {
     const double t = random.sign() * random.magnitude(-octaves, octaves);
     return std::pair{random.uniform(-reach, reach) / t, t};
