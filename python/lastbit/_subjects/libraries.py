@@ -1,10 +1,11 @@
-"""PyTorch, JAX, NumPy and SciPy as subjects.
+"""PyTorch, JAX, NumPy, SciPy and ONNX Runtime as subjects.
 
 Each op is a Python expression. The same text is run here and printed in snippets, so the two cannot
 drift apart.
 """
 
 import importlib.util
+import re
 import shlex
 import sys
 import warnings
@@ -14,7 +15,8 @@ from functools import partial
 from typing import Any
 
 from lastbit import _core
-from lastbit._names import SIGNATURES, is_function, signature_of
+from lastbit._names import SIGNATURES, is_function, signature_of, split_dtypes
+from lastbit._subjects import onnx_ops
 from lastbit._subjects.adapter import (
     Array,
     ArrayKind,
@@ -36,7 +38,7 @@ class Library:
     package: str
     setup: str
     arrays: ArrayKind
-    function: str
+    function: str | None
     """For any function of one number that `expressions` does not name."""
     expressions: dict[str, str]
     helpers: dict[str, str] = field(default_factory=dict)
@@ -48,6 +50,16 @@ class Library:
     compiler: str = "{}"
     takes_0d: bool = False
     """Whether a 0-d array has a dim, as in PyTorch. If not, it is passed as a row of one."""
+    also_needs: tuple[str, ...] = ()
+    """The packages that `setup` imports besides `package`."""
+    refusals: dict[str, str] = field(default_factory=dict)
+    """By a pattern in the error of a plain call, why the library does not offer it."""
+
+    def absence(self) -> str | None:
+        """How to install it, if that is needed. Nothing is imported."""
+        needed = (self.package, *self.also_needs)
+        missing = [name for name in needed if importlib.util.find_spec(name) is None]
+        return install_hint(" ".join(missing)) if missing else None
 
 
 # torch.prod takes one dim only.
@@ -178,6 +190,17 @@ LIBRARIES = {
             "sigmoid": "scipy.special.expit(input)",
         },
     ),
+    "onnxruntime": Library(
+        title="ONNX Runtime",
+        package="onnxruntime",
+        setup=onnx_ops.SETUP,
+        arrays="numpy",
+        function=None,
+        expressions=onnx_ops.EXPRESSIONS,
+        helpers=onnx_ops.HELPERS,
+        also_needs=("onnx",),
+        refusals=onnx_ops.REFUSALS,
+    ),
 }
 
 
@@ -197,13 +220,14 @@ def _template(library: Library, op: str) -> str | None:
                 return None
             x = SIGNATURES[op].inputs[SIGNATURES[op].primary]
             return derivative.format(x=x, forward=forward) + _PULL * (suffix == "_backward")
-    return library.expressions.get(op, library.function.format(op=op) if is_function(op) else None)
+    general = library.function.format(op=op) if library.function and is_function(op) else None
+    return library.expressions.get(op, general)
 
 
 class LibraryAdapter(PythonAdapter):
     def __init__(self, library: Library) -> None:
-        if importlib.util.find_spec(library.package) is None:
-            raise _core.Unavailable(install_hint(library.package))
+        if absence := library.absence():
+            raise _core.Unavailable(absence)
         self._library = library
         self._names: dict[str, Any] = {}
         self._functions: dict[str, Callable[..., Any]] = {}
@@ -267,8 +291,11 @@ class LibraryAdapter(PythonAdapter):
         except (NotImplementedError, TypeError) as error:
             return describe_error(error)
         except Exception as error:
+            for pattern, reason in self._library.refusals.items():
+                if re.search(pattern, str(error)):
+                    return reason
             return describe_error(error) if "not implemented" in str(error).lower() else None
-        return None if result.dtype.name == dtype else f"it returns {result.dtype}"
+        return None if result.dtype.name == split_dtypes(dtype)[1] else f"it returns {result.dtype}"
 
     def _statement(self, node: Mapping[str, Any]) -> str:
         arguments = node["arguments"]

@@ -1,11 +1,10 @@
 """The subcommand `list`."""
 
 from collections.abc import Mapping
-from importlib.util import find_spec
 
 from lastbit import _core
 from lastbit._checks import results
-from lastbit._names import KERNELS, SIGNATURES, dtypes_of
+from lastbit._names import FLOAT8_DTYPES, KERNELS, SIGNATURES, dtypes_of
 from lastbit._subjects import libraries
 from lastbit._subjects.names import LIBRARIES, USERS_FORMS, lacking_subjects
 from lastbit._subjects.offers import Offers
@@ -34,9 +33,9 @@ def list_names(json: Json = False) -> None:
     ops = {op: results.describe(op, Offers()) for op in SIGNATURES}
     arguments = {op: [*each.inputs, *each.options] for op, each in SIGNATURES.items()}
     lacking = lacking_subjects() | {
-        name: libraries.install_hint(library.package)
+        name: absence
         for name, library in libraries.LIBRARIES.items()
-        if find_spec(library.package) is None
+        if (absence := library.absence())
     }
     if json:
         listed = {
@@ -52,6 +51,7 @@ def list_names(json: Json = False) -> None:
             {
                 "ops": listed,
                 "dtypes": _core.dtypes(),
+                "dtypes_on_request": FLOAT8_DTYPES,
                 "libraries": LIBRARIES,
                 "unavailable": lacking,
             }
@@ -66,6 +66,8 @@ def list_names(json: Json = False) -> None:
             for op in sorted(names)
         ]
         tables.print_listing(title, rows, "what it is", "dtypes")
+    on_request = [(dtype, "every op; lastbit has no kernels in it") for dtype in FLOAT8_DTYPES]
+    tables.print_listing("dtype that is graded only if named", on_request, "ops")
     tables.print_listing(
         "subject", _shared({op: ops[op]["subjects"] for op in KERNELS}), "what it is", "ops"
     )
