@@ -4,8 +4,8 @@ from collections.abc import Callable
 from os import PathLike
 from typing import Any
 
+from lastbit._declared.interface import Verification, verify
 from lastbit._grading.arrays import Grade, grade
-from lastbit._verify.interface import Verification, verify
 
 __all__ = ["assert_accurate", "assert_verified"]
 
@@ -35,7 +35,10 @@ def assert_accurate(
 
 
 def assert_verified(
-    kernel: Callable[..., Any], reference: Callable[..., Any], inputs: Any, **options: Any
+    kernel: Callable[..., Any] | str | PathLike[str],
+    reference: Callable[..., Any] | None = None,
+    inputs: Any = None,
+    **options: Any,
 ) -> Verification:
     """As `lastbit.verify`, but raises AssertionError unless the verdict is "passed"."""
     __tracebackhide__ = True

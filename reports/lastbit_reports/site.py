@@ -12,10 +12,10 @@ from typing import Any
 
 import jinja2
 
-from lastbit_reports import downloads, folder, plots, timeline_plot, timelines
+from lastbit_reports import downloads, folder, plots, timeline_plot, timelines, verification
 from lastbit_results import changes, figures, formatting, verdicts
 from lastbit_results.history import History, Mapper, in_turn, load, require_runs
-from lastbit_results.schema import AccuracyResult, Run
+from lastbit_results.schema import AccuracyResult, KernelResult, Run
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -85,11 +85,23 @@ def make_templates(**names: Any) -> jinja2.Environment:
     )
     templates.filters.update(slug=_slug, distinct=figures.distinct, count_of="{:,}".format)
     templates.filters.update(dedent=textwrap.dedent, log2=math.log2)
+    templates.globals.update(gauge=verification.gauge)
     templates.tests.update(cancelling=figures.cancels)
     templates.globals.update(
         figures=figures, verdicts=verdicts, text=formatting, plot=_plot_name, **names
     )
     return templates
+
+
+def write_verification(result: KernelResult, path: Path) -> Path:
+    """A page that stands alone."""
+    template = make_templates().get_template("verification.html")
+    html = template.render(result=result, picture="{}.svg".format)
+    with folder.claim(path) as out:
+        out.write("style.css", (_TEMPLATES / "style.css").read_bytes())
+        for name, draw in verification.plots(result):
+            out.write(f"{name}.svg", draw())
+        return out.write("index.html", html)
 
 
 def publish(source: Path, path: Path, mapper: Mapper = in_turn) -> tuple[History, Path]:
@@ -107,7 +119,16 @@ def write(history: History, out: folder.Folder, mapper: Mapper = in_turn) -> Pat
     for result in run.accuracy["results"]:
         sections[result["op"]].setdefault(result["dtype"], []).append(result)
 
-    drawings = dict(_run_plots(run, sections))
+    kernels = {
+        (each["name"], each["subject"]): [r for r in run.kernels if r["subject"] == each["subject"]]
+        for each in run.kernels
+    }
+
+    drawings = dict(_run_plots(run, sections)) | {
+        _plot_name("kernel", each["subject"], each["dtype"], name): draw
+        for each in run.kernels
+        for name, draw in verification.plots(each)
+    }
     for name, svg in zip(drawings, mapper(_draw, list(drawings.values()), "Plotting"), strict=True):
         out.write(name, svg)
     steps = _write_timelines(history, out, mapper)
@@ -121,6 +142,8 @@ def write(history: History, out: folder.Folder, mapper: Mapper = in_turn) -> Pat
         run=run,
         history=history,
         sections=sections,
+        kernels=kernels,
+        partial=partial,
         timelines=steps,
         changes=changed,
         verdict_of={n.name: changes.verdict(n, changed[n.name]) for n in history.nights},
@@ -132,6 +155,10 @@ def write(history: History, out: folder.Folder, mapper: Mapper = in_turn) -> Pat
 
     for op, by_dtype in sections.items():
         page(f"op-{_slug(op)}.html", "op.html", op=op, by_dtype=by_dtype)
+    for (name, subject), own in kernels.items():
+        page(
+            f"kernel-{_slug(subject)}.html", "kernel.html", name=name, subject=subject, results=own
+        )
     for op, by_machine in steps.items():
         page(f"history-{_slug(op)}.html", "history.html", op=op, by_dtype=by_machine)
     for night in history.nights:

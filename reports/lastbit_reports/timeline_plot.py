@@ -32,7 +32,9 @@ def draw(lines: Sequence[Line], steps: Sequence[Step]) -> bytes:
         for axes, figure in zip(canvas.panels, figures, strict=True):
             own = [line for line in lines if line.figure == figure]
             values = [
-                [within_axis(v) for v in each.values] if figure == "ulps" else each.values
+                each.values
+                if FIGURES[figure].more_is_better
+                else list(map(within_axis, each.values))
                 for each in own
             ]
             for rank, (line, heights) in enumerate(zip(own, values, strict=True)):

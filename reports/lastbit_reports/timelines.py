@@ -19,6 +19,8 @@ FIGURES = {
     "ulps": Figure("worst ULP", 0.01, False),
     "speedup": Figure("speed ÷ naive", 0.05, True),
     "share_of_copy": Figure("bandwidth ÷ copy", 0.05, True),
+    "over_noise": Figure("error ÷ noise", 0.5, False),
+    "over_reference": Figure("speed ÷ reference", 0.05, True),
 }
 
 
@@ -72,6 +74,10 @@ def lines(nights: Sequence[Night]) -> dict[Place, list[Line]]:
                 continue
             own = found[Place(op, dtype, machine)]
             points = [("ulps", subject, check.ulps)]
+            # Below this a kernel is exact, which a logarithmic axis cannot show.
+            noise = None if check.over_noise is None else max(check.over_noise, 0.01)
+            points += [("over_noise", subject, noise)]
+            points += [("over_reference", subject, check.over_reference)]
             for size, speed in check.speeds.items():
                 label = subject if size == "cache" else f"{subject}, {size}"
                 points += [("speedup", label, speed.speedup)]

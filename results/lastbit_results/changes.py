@@ -87,6 +87,30 @@ def _worse_families(now: Check, recent: Sequence[Check]) -> Iterator[str]:
                 yield f"{found}, from {earlier[0]['faults'].get(kind, 0):,}"
 
 
+def _kernel_regressions(now: Check, recent: Sequence[Check]) -> Iterator[str]:
+    """Inaccuracy is one sort of fault, since chance decides which of its kinds an input shows."""
+
+    def sorts(check: Check) -> set[tuple[str, str]]:
+        families = check.failed_families.items()
+        pairs = [(family, kind) for family, counts in families for kind in counts["faults"]]
+        pairs = pairs or [("example", kind) for kind in check.faults]
+        return {(f, "over_noise" if kind in faults.OF_ACCURACY else kind) for f, kind in pairs}
+
+    if now.verdict != "failed":
+        return
+    streak = list(takewhile(lambda each: each.verdict == "failed", reversed(recent)))
+    old = {sort for each in streak for sort in sorts(each)}
+    if not streak:
+        yield f"{_faults(now, list(now.faults))}, counted by input"
+    for family, kind in sorted(sorts(now) - old) if streak else ():
+        if family not in _CHOSEN_TO_FAIL:
+            yield f"{formatting.words(kind)} in {formatting.words(family)}, which did not have it"
+    earlier = [each.over_noise for each in streak]
+    if _beyond(now.over_noise, earlier[::-1], _GROWTH_OTHERWISE) > 0:
+        after, before = (formatting.ratio(x or 0) for x in (now.over_noise, earlier[0]))
+        yield f"{after} times the noise, from {before}"
+
+
 def _regressions(now: Check, recent: Sequence[Check]) -> Iterator[str]:
     """Each way in which a check that counts has got worse, the plainest first."""
     before = recent[-1] if recent else None
@@ -107,7 +131,7 @@ def _verdict_changes(key: Key, now: Check, recent: Sequence[Check]) -> Iterator[
     if now.is_baseline:
         if before and (new := _new_kinds(now, before)):
             yield Change("new fault", key, _faults(now, new))
-    elif found := list(_regressions(now, recent)):
+    elif found := list((_kernel_regressions if now.is_declared else _regressions)(now, recent)):
         more = [f"and {len(found) - 3} more"] if len(found) > 3 else []
         yield Change("new failure", key, "; ".join(found[:3] + more))
     elif (
@@ -125,6 +149,8 @@ def _beyond(value: float | None, earlier: Sequence[float | None], factor: float)
 
 
 def _speed(check: Check) -> tuple[float | None, str]:
+    if check.is_declared:
+        return check.over_reference, "its reference's speed"
     speed = check.speeds.get("cache")
     if speed and speed.speedup:
         return speed.speedup, "the naive variant's speed"
@@ -139,6 +165,12 @@ def _figure_changes(key: Key, now: Check, recent: Sequence[Check]) -> Iterator[C
         after, before = (formatting.ulps(each.ulps or 0) for each in (now, recent[-1]))
         kind: Kind = "less accurate" if direction > 0 else "more accurate"
         yield Change(kind, key, f"{after} ULP, from {before}")
+    errors = [each.over_noise and max(each.over_noise, 1) for each in (*recent, now)]
+    direction = _beyond(errors[-1], errors[:-1], _BASELINE_ERROR_FACTOR)
+    if direction > 0 or (direction < 0 and now.verdict != "undecided"):
+        after, before = (formatting.ratio(each.over_noise or 0) for each in (now, recent[-1]))
+        kind = "less accurate" if direction > 0 else "more accurate"
+        yield Change(kind, key, f"{after} times the noise, from {before}")
     speed, unit = _speed(now)
     speeds = [_speed(each)[0] for each in recent]
     if not now.is_baseline and (direction := _beyond(speed, speeds, _SPEED_FACTOR)):

@@ -19,6 +19,34 @@ OF_CALLS = (
 )
 """These are counted once for a call, and the others once for an output."""
 
+OF_ACCURACY = ("over_noise", "rms_over_noise", "bias")
+OF_KERNELS = (
+    *OF_ACCURACY,
+    "cached_result",
+    "changed_input",
+    "crash",
+    "exception",
+    "time_out",
+    "wrong_dtype",
+    "wrong_shape",
+)
+"""Those of a declared kernel, which are counted once for an input."""
+KERNEL_FAMILIES = (
+    "example",
+    "scaled",
+    "positive",
+    "offset",
+    "large_element",
+    "strided",
+    "range_ends",
+    "equal",
+    "zeros",
+    "masks",
+    "sizes",
+    "replay",
+)
+"""The kinds of input that a declared kernel is tried on."""
+
 # Faults come by whole rows, so an unchanged kernel's count often triples from seed to seed.
 _FACTOR = 5
 _BY_CHANCE = 3

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from lastbit_results.faults import LESSER, SIZED
 from lastbit_results.schema import (
     COPY,
+    REFERENCE,
     AccuracyResult,
     Chart,
+    KernelResult,
     Run,
     Summary,
     Timing,
@@ -140,6 +142,19 @@ def share_of_copy(timing: Timing, group: Sequence[Timing]) -> float | None:
 
 def is_naive(timing: Timing) -> bool:
     return timing["subject"].startswith("naive:")
+
+
+def kernel_times(result: KernelResult, timings: Iterable[Timing]) -> tuple[Timing, Timing] | None:
+    """Its own, and its reference's."""
+    key = result["name"], result["dtype"]
+    own = {each["subject"]: each for each in timings if (each["op"], each["dtype"]) == key}
+    subjects = result["subject"], f"{REFERENCE}:{result['subject']}"
+    return (own[subjects[0]], own[subjects[1]]) if own.keys() >= set(subjects) else None
+
+
+def kernel_speedup(result: KernelResult, timings: Iterable[Timing]) -> float | None:
+    pair = kernel_times(result, timings)
+    return ns_per_element(pair[1]) / ns_per_element(pair[0]) if pair else None
 
 
 def headline_groups(timings: Iterable[Timing]) -> dict[tuple[str, str, str], list[Timing]]:

@@ -38,7 +38,13 @@ class Format:
         return {**document, "version": self.version}
 
 
+def _unchanged(document: Document) -> Document:
+    return document
+
+
 RUN = Format()
-"""Of a run's three files, and of what commands print with --json."""
-BUDGETS = Format([lambda document: document])
-"""Version 2 only adds the key `noise`, and a `count` of 0."""
+"""Of what commands print with --json, and of a run that has no declared kernel."""
+STORED_RUN = Format([_unchanged])
+"""Of a run's three files. Version 2 adds `kernels`, whose failures an older reader would miss."""
+BUDGETS = Format([_unchanged, _unchanged])
+"""Version 2 only adds the key `noise` and a `count` of 0, and version 3 the key `kernel`."""

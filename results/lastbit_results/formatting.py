@@ -3,9 +3,10 @@
 import math
 import re
 import shlex
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from lastbit_results.schema import AccuracyResult, Figures, Summary, Witness
+from lastbit_results.schema import AccuracyResult, Figures, KernelResult, Summary, Witness
 
 MISSING = "\N{EN DASH}"
 _SATURATED = 1e290
@@ -24,7 +25,7 @@ def number(value: float | None, digits: int = 3) -> str:
 
 def ratio(value: float) -> str:
     """Of error over noise, which may be negative or infinite."""
-    if math.isinf(value):
+    if abs(value) >= _SATURATED:
         return "\N{INFINITY}"
     return (
         f"{value:.2f}".replace("-0.00", "0.00")
@@ -42,6 +43,11 @@ def ulps(value: float) -> str:
 
 def percent(share: float | None) -> str:
     return MISSING if share is None else f"{share:.0%}"
+
+
+def duration(nanoseconds: float) -> str:
+    power = min(max(int(math.log10(nanoseconds) // 3), 0), 3)
+    return f"{number(nanoseconds / 1000**power)} {('ns', 'us', 'ms', 's')[power]}"
 
 
 def times(ratio: float | None) -> str:
@@ -70,6 +76,17 @@ def correctly_rounded(figures: Figures) -> str:
 def printable(text: str) -> str:
     """With escapes for line breaks and for what XML or a terminal cannot take."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def with_facts(headline: str, facts: Sequence[tuple[str, str]]) -> str:
+    width = max((len(label) for label, _ in facts), default=0) + 1
+    return "\n".join(
+        [headline, *(f"  {label and label + ':':<{width}} {fact}" for label, fact in facts)]
+    )
+
+
+def explanation(result: KernelResult) -> str:
+    return with_facts(f"{result['verdict'].upper()}: {result['sentence']}.", result["facts"])
 
 
 def words(name: str) -> str:

@@ -1,10 +1,11 @@
 """Reads a folder of runs, keeping only a few figures of each."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -52,9 +53,26 @@ class _Op(TypedDict):
     subjects: dict[str, str]
 
 
+class _Input(TypedDict):
+    family: str
+    state: str
+    fault: str | None
+
+
+class _Kernel(TypedDict):
+    name: str
+    dtype: str
+    subject: str
+    verdict: Verdict
+    fault: str | None
+    worst: Magnitude | None
+    inputs: list[_Input]
+
+
 class _Accuracy(TypedDict):
     ops: dict[str, _Op]
     results: list[_Result]
+    kernels: NotRequired[list[_Kernel]]
 
 
 class Speed(NamedTuple):
@@ -80,6 +98,12 @@ class Check(NamedTuple):
     inputs: tuple[str, str]
     """The profile and the seed."""
     failed_families: dict[str, Counts]
+    is_declared: bool = False
+    """If so, it has no errors in ULP, and its faults are counted by input."""
+    over_noise: float | None = None
+    """A declared kernel's worst error."""
+    over_reference: float | None = None
+    """A declared kernel's speed."""
 
 
 @dataclass(frozen=True)
@@ -114,6 +138,35 @@ def _speeds(timings: Sequence[Timing]) -> dict[Key, dict[str, Speed]]:
     return found
 
 
+def _of_kernel(result: Any, info: RunInfo, timings: Sequence[Timing]) -> Check:
+    failed = [each for each in result["inputs"] if each["state"] == "failed"]
+    tried = Counter(each["family"] for each in result["inputs"])
+    families: dict[str, Counts] = {
+        family: {
+            "verdict": "failed",
+            "calls": tried[family],
+            "outputs": tried[family],
+            "faults": Counter(each["fault"] for each in failed if each["family"] == family),
+        }
+        for family in dict.fromkeys(each["family"] for each in failed)
+    }
+    return Check(
+        result["verdict"],
+        is_baseline=False,
+        is_naive=False,
+        max_ulp=0,
+        ulps=None,
+        faults=Counter([each["fault"] for each in failed] or filter(None, [result["fault"]])),
+        speeds={},
+        has_budget=False,
+        inputs=(info["profile"], info["seed"]),
+        failed_families=families,
+        is_declared=True,
+        over_noise=result["worst"],
+        over_reference=figures.kernel_speedup(result, timings),
+    )
+
+
 def night_of(name: str, info: RunInfo, accuracy: Any, timings: Sequence[Timing]) -> Night:
     speeds = _speeds(timings)
     checks = {}
@@ -134,6 +187,10 @@ def night_of(name: str, info: RunInfo, accuracy: Any, timings: Sequence[Timing])
                 for family, counts in result["families"].items()
                 if counts["verdict"] == "failed" and not result["is_baseline"]
             },
+        )
+    for result in accuracy.get("kernels", ()):
+        checks[result["name"], result["dtype"], result["subject"]] = _of_kernel(
+            result, info, timings
         )
     descriptions = {k: v for op in accuracy["ops"].values() for k, v in op["subjects"].items()}
     return Night(name, info, datetime.fromisoformat(info["started"]), checks, descriptions)

@@ -12,6 +12,10 @@ from typing_extensions import TypedDict
 
 COPY = "copy"
 """The subject that marks the bandwidth ceiling."""
+REFERENCE = "reference"
+"""A declared kernel is timed beside the subject that has this and a colon before its own."""
+INFINITE = 1e300
+"""Stands for an infinite error, which JSON lacks."""
 
 Verdict = Literal["passed", "failed", "undecided"]
 Magnitude = Annotated[FiniteFloat, Field(ge=0)]
@@ -165,12 +169,61 @@ class OpInfo(TypedDict):
     subjects: dict[str, str]
 
 
+class KernelInput(TypedDict):
+    words: str
+    family: str
+    state: Literal["passed", "failed", "known", "remark", "unjudged"]
+    fault: str | None
+    cause: str
+    worst: Magnitude
+    rms: Magnitude
+    bias: FiniteFloat
+    judged: int
+    outputs: int
+
+
+def _rectangular(rows: list[list[float | None]]) -> list[list[float | None]]:
+    if len({len(row) for row in rows}) != 1 or not rows[0]:
+        raise ValueError("its rows are empty, or differ in length")
+    return rows
+
+
+class HeatMap(TypedDict):
+    output: str
+    input: str
+    shape: list[PositiveInt]
+    cells: Annotated[list[list[Magnitude | None]], AfterValidator(_rectangular)]
+
+
+class KernelResult(TypedDict):
+    """Of `verify`, on one kernel in one dtype. Errors are in units of noise."""
+
+    name: str
+    dtype: str
+    subject: str
+    verdict: Verdict
+    sentence: str
+    facts: list[tuple[str, str]]
+    fault: str | None
+    is_complete: bool
+    is_interpreted: bool
+    limit: Annotated[FiniteFloat, Field(gt=0)]
+    worst: Magnitude | None
+    rms: Magnitude | None
+    judged: int
+    inputs: list[KernelInput]
+    histogram: list[tuple[Annotated[FiniteFloat, Field(gt=0)], int]]
+    maps: list[HeatMap]
+    case: str | None
+
+
 class Accuracy(TypedDict):
     ops: dict[str, OpInfo]
     results: list[AccuracyResult]
     conventions: dict[str, str]
     not_offered: list[NotOffered]
     unavailable: dict[str, str]
+    kernels: NotRequired[list[KernelResult]]
 
 
 class Timing(TypedDict):
@@ -222,3 +275,8 @@ class Run:
     def held(self) -> list[AccuracyResult]:
         """The results that decide the run's verdict."""
         return [result for result in self.accuracy["results"] if not result["is_baseline"]]
+
+    @property
+    def kernels(self) -> list[KernelResult]:
+        """The results of declared kernels, which all count too."""
+        return self.accuracy.get("kernels", [])

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from lastbit_results import files
-from lastbit_results.formats import RUN, Document, Format
+from lastbit_results.formats import RUN, STORED_RUN, Document, Format
 from lastbit_results.schema import Accuracy, Run, RunInfo, Timings
 
 LAST_FILE = "run.json"
@@ -29,7 +29,7 @@ def prepare(folder: Path) -> None:
     files.make_folder(folder, "--out")
 
 
-def _encode(content: Mapping[str, object], version: int = RUN.version) -> bytes:
+def _encode(content: Mapping[str, object], version: int) -> bytes:
     document = {"version": version, **content}
     return json.dumps(document, allow_nan=False, separators=(",", ":")).encode()
 
@@ -39,10 +39,11 @@ def write(path: Path, content: Mapping[str, object], version: int, *, sync: bool
 
 
 def contents(run: Run) -> dict[str, bytes]:
+    version = (STORED_RUN if run.kernels else RUN).version
     return {
-        "accuracy.json": _encode(run.accuracy),
-        "timings.json": _encode({"timings": run.timings}),
-        LAST_FILE: _encode(run.info),
+        "accuracy.json": _encode(run.accuracy, version),
+        "timings.json": _encode({"timings": run.timings}, version),
+        LAST_FILE: _encode(run.info, version),
     }
 
 
@@ -58,7 +59,7 @@ def damaged(path: Path, how: str) -> ValueError:
     return ValueError(f"{path} {how}; use the file as lastbit wrote it")
 
 
-def read(path: Path, kind: type[_Content], of: Format = RUN) -> _Content:
+def read(path: Path, kind: type[_Content], of: Format = STORED_RUN) -> _Content:
     """In the format's current version, whichever it was written in. `kind` may omit fields."""
     data = files.read(path, MOST_BYTES, "a result or a case")
     try:

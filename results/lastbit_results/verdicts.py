@@ -6,7 +6,7 @@ never changed afterwards.
 
 from collections.abc import Iterable
 
-from lastbit_results.schema import AccuracyResult, Run, RunInfo, Verdict
+from lastbit_results.schema import AccuracyResult, KernelResult, Run, RunInfo, Verdict
 
 
 def gravest(verdicts: Iterable[Verdict]) -> Verdict:
@@ -15,6 +15,12 @@ def gravest(verdicts: Iterable[Verdict]) -> Verdict:
     if "failed" in found:
         return "failed"
     return "passed" if found == {"passed"} else "undecided"
+
+
+def gravest_first(results: Iterable[KernelResult]) -> list[KernelResult]:
+    return sorted(
+        results, key=lambda each: ("failed", "undecided", "passed").index(each["verdict"])
+    )
 
 
 def overall(results: Iterable[AccuracyResult]) -> Verdict:
@@ -40,4 +46,5 @@ def of_run(held: Iterable[Verdict], info: RunInfo, has_new_failure: bool = False
 def apart_from_failures(run: Run) -> Verdict:
     """For a run in a history, where failures that are not new do not count."""
     is_incomplete = any(result["total"].get("unchecked") for result in run.held)
+    is_incomplete |= not all(result["is_complete"] for result in run.kernels)
     return "undecided" if is_incomplete or work_not_done(run.info) else "passed"

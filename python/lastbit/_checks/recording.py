@@ -1,5 +1,7 @@
 """Measures a budget file that holds on other seeds too. docs/budgets.md gives the rule."""
 
+import os
+import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import ROUND_CEILING, Context
@@ -12,6 +14,7 @@ from lastbit._checks.shards import Shard
 from lastbit._grading import budgets
 from lastbit._grading.budgets import BudgetEntry, BudgetFile, KnownFailure, Policy, Where
 from lastbit._system.workers import Workers
+from lastbit_results import files
 from lastbit_results.faults import OF_CALLS
 from lastbit_results.schema import Figures
 
@@ -23,7 +26,7 @@ _SPREADS = 3
 _MOST_ULPS = 16
 # What correct rounding alone can need, in ULP and in noise.
 _LEAST_ULPS = 0.5
-_LEAST_NOISE = 1
+LEAST_NOISE = 1
 
 _Samples = dict[str, list[Figures]]
 """By family, its figures on each seed."""
@@ -33,7 +36,21 @@ class Plan(Protocol):
     def __call__(self, *, seed: int, policy: Policy) -> list[Shard]: ...
 
 
-def _with_headroom(maxima: Sequence[float], least: float) -> float:
+def require_new(path: Path, has_budget: bool) -> None:
+    if has_budget:
+        raise ValueError("--record-budget measures the budgets, so it takes no --ulps or --budget")
+    if os.path.lexists(path):
+        raise ValueError(f"{path} exists; remove it, or record to a new file and compare the two")
+    with files.writing_to(path, "--record-budget"):
+        tempfile.TemporaryFile(dir=path.parent).close()
+
+
+def seeds_from(seed: int) -> list[int]:
+    """The others are far from it, so that the seeds which a user tries next are fresh ones."""
+    return [(seed + (step << 32)) % 2**64 for step in range(_SEEDS)]
+
+
+def with_headroom(maxima: Sequence[float], least: float) -> float:
     limit = _MARGIN * max(*maxima, least) + _SPREADS * (max(maxima) - min(maxima))
     return float(Context(3, ROUND_CEILING).create_decimal(limit))
 
@@ -55,7 +72,7 @@ def _budgets(keys: dict[str, Any], samples: _Samples) -> Iterator[BudgetEntry]:
     """One for each family, and one for any other: those of later releases, sweeps and searches."""
     unit = "ulps"
     limits = {
-        family: _with_headroom([each["ulps_needed"] for each in seeds], _LEAST_ULPS)
+        family: with_headroom([each["ulps_needed"] for each in seeds], _LEAST_ULPS)
         for family, seeds in samples.items()
     }
     # A budget in ULP knows nothing of an overflow that the usual formula shares.
@@ -63,7 +80,7 @@ def _budgets(keys: dict[str, Any], samples: _Samples) -> Iterator[BudgetEntry]:
     if overflows or max(limits.values()) > _MOST_ULPS:
         unit = "noise"
         limits = {
-            family: _with_headroom([each["max_over_noise"] for each in seeds], _LEAST_NOISE)
+            family: with_headroom([each["max_over_noise"] for each in seeds], LEAST_NOISE)
             for family, seeds in samples.items()
         }
     yield BudgetEntry.model_validate({**keys, unit: max(limits.values())})
@@ -90,8 +107,7 @@ def record(
     def graded(shards: list[Shard], under: Policy, label: str) -> list[Graded]:
         return collect(shards, scheduler.run(shards, under, pool, label), under)
 
-    # The others are far from it, so that the seeds which a user tries next are fresh ones.
-    seeds = [(seed + (step << 32)) % 2**64 for step in range(_SEEDS)]
+    seeds = seeds_from(seed)
     measured = []
     for number, each in enumerate(seeds, 1):
         shards = plan(seed=each, policy=policy)

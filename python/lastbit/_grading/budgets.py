@@ -24,6 +24,7 @@ class Where(NamedTuple):
     dtype: str
     subject: str | None = None
     family: str | None = None
+    kernel: str | None = None
 
 
 class _Table(BaseModel):
@@ -44,10 +45,16 @@ class _Entry(_Table):
     op: Annotated[str, AfterValidator(lambda op: choose("op", op, SIGNATURES))] | None = None
     dtype: Annotated[str, AfterValidator(dtype_name)] | None = None
     family: str | None = None
+    kernel: str | None = None
+    """The name of a declared kernel, in place of an op."""
 
     @model_validator(mode="after")
     def _has_known_family(self) -> "_Entry":
-        if self.family is not None:
+        if self.kernel is not None and self.op is not None:
+            raise ValueError("give either op or kernel")
+        if self.family is not None and self.kernel is not None:
+            choose("family", self.family, faults.KERNEL_FAMILIES)
+        elif self.family is not None:
             known = family_names([self.op] if self.op else SIGNATURES)
             choose("family", self.family, [*known, "sweep", "search", "replay"])
         return self
@@ -64,13 +71,22 @@ class BudgetEntry(_Entry):
     def _has_one_limit(self) -> "BudgetEntry":
         if (self.ulps is None) == (self.noise is None):
             raise ValueError("give either ulps or noise")
+        if self.kernel is not None and self.noise is None:
+            raise ValueError("a declared kernel is held to its noise, so give noise and not ulps")
         return self
 
 
 class KnownFailure(_Entry):
-    fault: Annotated[str, AfterValidator(lambda fault: choose("fault", fault, excusable()))]
+    fault: str
     count: Annotated[int, Field(ge=0)] | None = None
     reason: str = ""
+
+    @model_validator(mode="after")
+    def _has_known_fault(self) -> "KnownFailure":
+        choose("fault", self.fault, excusable() if self.kernel is None else faults.OF_KERNELS)
+        if self.kernel is not None and self.count is not None:
+            raise ValueError("a declared kernel's failures are known by family, with no count")
+        return self
 
 
 class BudgetFile(_Table):
@@ -108,7 +124,7 @@ def read(path: Path) -> BudgetFile:
 _AnEntry = TypeVar("_AnEntry", bound=_Entry)
 
 
-def _closest(entries: Sequence[_AnEntry], where: Where) -> _AnEntry | None:
+def closest(entries: Sequence[_AnEntry], where: Where) -> _AnEntry | None:
     """The match with the most keys, and of those the last."""
     matches = [each for each in entries if each.given().items() <= where._asdict().items()]
     return max(reversed(matches), key=lambda each: len(each.given()), default=None)
@@ -144,7 +160,7 @@ class Policy:
     def allowance(self, where: Where) -> Allowance:
         if where.subject in self.exempt:
             return Policy().allowance(where)
-        if self.file and (entry := _closest(self.file.budget, where)):
+        if self.file and (entry := closest(self.file.budget, where)):
             return entry.ulps if entry.noise is None else Noise(entry.noise)
         if self.ulps is not None:
             return self.ulps
@@ -159,7 +175,7 @@ class Policy:
 
     def _is_known(self, where: Where, fault: str, count: int) -> bool:
         assert self.file
-        entry = _closest([each for each in self.file.known_failure if each.fault == fault], where)
+        entry = closest([each for each in self.file.known_failure if each.fault == fault], where)
         if entry is None or entry.count is None:
             return entry is not None
         if self.file.recorded_with not in (None, self.inputs):
@@ -182,5 +198,8 @@ class Policy:
 def write(file: BudgetFile, path: Path) -> None:
     import tomli_w
 
+    # Version 3 only where it is needed, so that earlier releases can read the rest.
+    has_kernels = any(each.kernel for each in (*file.budget, *file.known_failure))
+    version = BUDGETS.version if has_kernels else 2
     with path.open("xb") as stream:
-        tomli_w.dump({"version": BUDGETS.version, **file.model_dump(exclude_defaults=True)}, stream)
+        tomli_w.dump({"version": version, **file.model_dump(exclude_defaults=True)}, stream)

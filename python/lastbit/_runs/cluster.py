@@ -1,13 +1,12 @@
 """Runs shards on a Dask cluster, once its workers have shown that they have this build."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import TypeVar
 
 from lastbit import _core
-from lastbit._checks.shards import Shard
 from lastbit._runs import code, identity
 from lastbit._subjects import client
 from lastbit._subjects.libraries import install_hint
@@ -16,6 +15,7 @@ from lastbit._system.workers import ProgressBar, Workers
 _SECONDS_TO_CONNECT = 10
 _SECONDS_FOR_A_WORKER = 120
 
+_Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
 
 _admitted = threading.local()
@@ -34,9 +34,10 @@ def require_same_code(loaded: code.Code) -> None:
 def checked(
     token: str,
     expected: Mapping[str, str],
-    subjects: Sequence[str],
-    work: Callable[[Shard], _Result],
-    shard: Shard,
+    descriptions: Mapping[str, str],
+    timeout: float,
+    work: Callable[[_Task], _Result],
+    task: _Task,
 ) -> _Result:
     """Does the work on a worker that has this build.
 
@@ -49,13 +50,13 @@ def checked(
         client.close_hosts()
         address = distributed.get_worker().address
         try:
-            loaded = {s: client.host_of(s).load(s, shard.timeout)["description"] for s in subjects}
+            found = identity.here(descriptions, timeout)
         except (ValueError, _core.Unavailable) as error:
             raise _refusal(address, error) from None
-        if why := identity.differences(expected, identity.of(loaded)):
+        if why := identity.differences(expected, found):
             raise _refusal(address, why)
         _admitted.token = token
-    return work(shard)
+    return work(task)
 
 
 @contextmanager

@@ -42,13 +42,16 @@ def _of_file(path: Path, loaded_after_ns: float = float("inf")) -> str | None:
         return "absent"
 
 
+def of(paths: Iterable[Path], loaded_after_ns: int) -> Code:
+    folder = f"{Path.cwd()}/"
+    return {str(path).removeprefix(folder): _of_file(path, loaded_after_ns) for path in paths}
+
+
 def loaded_by(subjects: Iterable[str]) -> Code:
     """So far, in this thread's hosts. lastbit's own build is in the run's identity."""
-    folder = f"{Path.cwd()}/"
+    hosts = {host_of(subject) for subject in subjects if not is_own(subject)}
     return {
-        str(path).removeprefix(folder): _of_file(path, host.created_ns)
-        for host in {host_of(subject) for subject in subjects if not is_own(subject)}
-        for path in host.files()
+        name: mark for host in hosts for name, mark in of(host.files(), host.created_ns).items()
     }
 
 

@@ -8,7 +8,7 @@ from lastbit._checks import cuda_status, findings, results
 from lastbit._checks.cases import SavedCase
 from lastbit._checks.shards import Found, Shard
 from lastbit._names import Profile
-from lastbit._runs import stages, timing, work
+from lastbit._runs import kernels, stages, timing, work
 from lastbit._runs.journal import Journal
 from lastbit._runs.plan import Plan
 from lastbit._subjects.names import is_naive
@@ -47,6 +47,15 @@ def save(
     timed = [journal.get(work.timing_name(index), Timings) for index in range(count)]
     done["timings"] = [each is not None for each in timed]
     document = results.document(graded, plan.setup.offered)
+    timings = [each for group in timed if group for each in group["timings"]]
+    for index, entry in enumerate(plan.setup.kernels):
+        piece = journal.get(work.kernel_name(index), kernels.Piece)
+        own = journal.get(work.kernel_timing_name(index), kernels.Timed)
+        done["kernels"].append(piece is not None)
+        done["timings"].append(own is not None)
+        result = kernels.stored(entry, piece, own, journal.folder / "cases")
+        document.setdefault("kernels", []).append(result)
+        timings += own["timings"] if own else []
     today = datetime.fromisoformat(plan.started).date()
     info: RunInfo = {
         "profile": plan.setup.request.profile.value,
@@ -59,6 +68,6 @@ def save(
         "environment": plan.environment,
         "cuda": cuda_status.describe(document["results"], today),
     }
-    run = Run(info, document, [each for group in timed if group for each in group["timings"]])
+    run = Run(info, document, timings)
     store.save(run, journal.folder)
     return run

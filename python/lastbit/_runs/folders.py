@@ -25,7 +25,9 @@ def difference(plan: Plan, wanted: Wanted) -> str:
     ours = {**setup.identity, "commit": setup.commit, "machine": machine}
     theirs = {**plan.setup.identity, "commit": plan.setup.commit, "machine": plan.machine}
     return identity.differences(ours, theirs) or (
-        "" if plan.setup.entries == setup.entries else "its subjects offered other ops"
+        ""
+        if (plan.setup.entries, plan.setup.kernels) == (setup.entries, setup.kernels)
+        else "its subjects offered other ops"
     )
 
 

@@ -7,8 +7,12 @@ from pathlib import Path
 import lastbit
 from lastbit import _core
 from lastbit._names import KERNELS, unique
+from lastbit._subjects.client import host_of
 from lastbit._subjects.names import own_subjects
 from lastbit._system.environment import origin
+
+DECLARED = "a declared kernel"
+"""Its description."""
 
 
 def _hash(files: Iterable[Path]) -> str:
@@ -29,6 +33,16 @@ def of(descriptions: Mapping[str, str]) -> dict[str, str]:
         "own subjects": ", ".join(unique(name for op in KERNELS for name in own_subjects(op))),
         **{f"subject {name}": _of_subject(name, text) for name, text in descriptions.items()},
     }
+
+
+def here(descriptions: Mapping[str, str], timeout: float) -> dict[str, str]:
+    """Of the subjects that another process described so. Raises ValueError or Unavailable."""
+    return of(
+        {
+            name: text if text == DECLARED else host_of(name).load(name, timeout)["description"]
+            for name, text in descriptions.items()
+        }
+    )
 
 
 def differences(ours: Mapping[str, str], theirs: Mapping[str, str]) -> str:

@@ -8,7 +8,6 @@ from lastbit import _core
 from lastbit._runs import code, folders, identity
 from lastbit._runs.journal import code_in, piece_in, pieces_in, plan_in
 from lastbit._runs.plan import Plan
-from lastbit._subjects.client import host_of
 from lastbit_results import store
 
 ENDED = "ended"
@@ -35,7 +34,7 @@ def whole(parts: Sequence[Path]) -> Plan:
     (_, count), first, first_folder = found[0]
     for share, plan, folder in found:
         why = folders.difference(plan, (first.setup, (share[0], count), plan.machine))
-        if plan.replays != first.replays:
+        if (plan.replays, plan.kernel_replays) != (first.replays, first.kernel_replays):
             why = why or "its history had other cases to replay"
         if why:
             raise ValueError(f"{folder} is no part of the same run as {first_folder}: {why}")
@@ -47,8 +46,7 @@ def whole(parts: Sequence[Path]) -> Plan:
 
     # The merge shrinks what the parts found, so it calls the subjects too.
     setup = first.setup
-    timeout = setup.request.timeout
-    here = {s: host_of(s).load(s, timeout)["description"] for s in setup.offered.descriptions}
-    if why := identity.differences(identity.of(here), setup.identity):
+    here = identity.here(setup.descriptions, setup.request.timeout)
+    if why := identity.differences(here, setup.identity):
         raise ValueError(f"the parts are from a different build: {why}")
     return replace(first, share=None)

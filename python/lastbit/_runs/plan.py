@@ -3,15 +3,16 @@
 import secrets
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
 from lastbit._checks import cases
+from lastbit._declared.names import is_declared
 from lastbit._grading.budgets import BudgetFile, Policy
 from lastbit._names import KERNELS, SIGNATURES, Profile, dtypes_of, unique
-from lastbit._runs import identity
+from lastbit._runs import identity, kernels
 from lastbit._subjects import offers
 from lastbit._subjects.names import (
     is_built_in,
@@ -68,6 +69,13 @@ class Setup:
     identity: dict[str, str]
     commit: str
     offered: offers.Offers
+    kernels: list[kernels.Entry]
+
+    @property
+    def descriptions(self) -> dict[str, str]:
+        """Of the subjects that are not lastbit's own."""
+        declared = {each.subject: identity.DECLARED for each in self.kernels}
+        return self.offered.descriptions | declared
 
 
 @dataclass(frozen=True)
@@ -76,6 +84,7 @@ class Plan:
     seed: int
     replays: list[cases.Call]
     """The calls of the cases that earlier runs saved."""
+    kernel_replays: kernels.Replays
     share: tuple[int, int] | None
     """Which of how many parts this process does, counting from 1."""
     machine: str
@@ -106,8 +115,11 @@ def _baselines(request: Request, ops: Sequence[str], workers: Workers) -> offers
     return offers.find(ops, dtypes, request.beside, request.timeout, workers)
 
 
-def set_up(request: Request, commit: str | None, workers: Workers) -> Setup:
-    """By default lastbit's kernels count, beside their naive variants."""
+def _of_ops(request: Request, workers: Workers) -> tuple[list[Entry], offers.Offers, bool]:
+    """By default lastbit's kernels count, beside their naive variants.
+
+    The last says whether any subject that counts is somebody else's.
+    """
     ops = _ops(request)
     if request.dtypes and not request.ops:
         ops = [op for op in ops if any(map(SIGNATURES[op].accepts, request.dtypes))]
@@ -136,8 +148,26 @@ def set_up(request: Request, commit: str | None, workers: Workers) -> Setup:
         named.unmet,
     )
     is_theirs = not all(is_own(name) for op in ops for name in subjects_of(op, request.subjects))
-    commit = commit or environment.commit(is_theirs)
-    return Setup(request, entries, identity.of(offered.descriptions), commit, offered)
+    return entries, offered, is_theirs
+
+
+def set_up(request: Request, commit: str | None, workers: Workers) -> Setup:
+    files = [name for name in request.subjects if is_declared(name, request.ops)]
+    others = [name for name in request.subjects if name not in files]
+    entries, offered, is_theirs = list[Entry](), offers.Offers(), True
+    if others or not files:
+        entries, offered, is_theirs = _of_ops(replace(request, subjects=others), workers)
+    elif request.ops:
+        raise ValueError(
+            f"{files[0]} stands for its declared kernels, which need no op; leave out "
+            f"{request.ops[0]}, or name a function for it, as in {files[0]}:NAME"
+        )
+    elif request.families or request.beside or request.ulps is not None:
+        raise ValueError("--family, --beside and --ulps are for named ops, not declared kernels")
+    declared = kernels.entries(files, request.dtypes)
+    commit = commit or environment.commit(is_theirs or bool(files))
+    setup = Setup(request, entries, {}, commit, offered, declared)
+    return replace(setup, identity=identity.of(setup.descriptions))
 
 
 def _earlier_calls(folder: Path, entries: Sequence[Entry]) -> list[cases.Call]:
@@ -167,6 +197,7 @@ def make(setup: Setup, share: tuple[int, int] | None, machine: str, earlier: Pat
         setup,
         default_seed if request.seed is None else request.seed,
         _earlier_calls(earlier, setup.entries) if earlier else [],
+        kernels.earlier_cases(earlier, setup.kernels) if earlier else {},
         share,
         machine,
         started.isoformat(timespec="milliseconds"),

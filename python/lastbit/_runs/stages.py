@@ -63,6 +63,8 @@ def _of_entry(plan: Plan, entry: Entry, families: Sequence[str]) -> Iterator[Sha
 def shards_of(plan: Plan) -> list[Shard]:
     """In the order in which their summaries merge."""
     entries, named = plan.setup.entries, plan.setup.request.families
+    if not entries:
+        return []
     known = family_names(unique(entry.op for entry in entries))
     families = [choose("family", name, known) for name in named]
     found = [shard for entry in entries for shard in _of_entry(plan, entry, families)]

@@ -48,7 +48,7 @@ def _of_entry(
 
 def groups(setup: Setup) -> list[Group]:
     """Each op's first workload comes before any op's second."""
-    offered = benchmarks.offered()
+    offered = benchmarks.offered() if setup.entries else []
     ranked = [
         pair for entry in setup.entries for pair in enumerate(_of_entry(entry, setup, offered))
     ]

@@ -14,7 +14,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from lastbit_results.formatting import printable
 
-_LIBRARIES = tuple(f"{Path(file).parent}/" for file in (torch.__file__, __file__))
+_LIBRARIES = tuple(f"{Path(file).parent}/" for file in (torch.__file__, Path(__file__).parent))
 _LONGEST_LINE = 100
 
 Arguments = tuple[Any, ...]
@@ -34,6 +34,7 @@ class Input:
     """Whether a fault that shows only here is a remark."""
     has_masks: bool = False
     sizes: dict[str, int] = field(default_factory=dict)
+    family: str = "example"
 
 
 def tensors_of(tree: Any) -> list[Tensor]:
@@ -134,6 +135,7 @@ def calling_line(frames: Sequence[traceback.FrameSummary]) -> str:
     """Where the user's code was, if it is in this stack, which may go on into PyTorch."""
     calls = [at for at, frame in enumerate(frames) if frame.filename == __file__]
     own = [f for f in frames[max(calls, default=0) :] if not f.filename.startswith(_LIBRARIES)]
+    own = [f for f in own if "-packages/" not in f.filename] or own
     if not own:
         return ""
     place = f"{Path(own[-1].filename).name}:{own[-1].lineno}"

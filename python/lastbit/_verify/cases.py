@@ -7,16 +7,17 @@ import base64
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
 import numpy as np
 import torch
-from pydantic import Field
+from pydantic import Field, FiniteFloat
 from torch import Tensor
 from typing_extensions import TypedDict
 
 from lastbit._checks.cases import FORMAT
 from lastbit._core import Unavailable
+from lastbit._graph import NOISE_LIMIT
 from lastbit._verify import calls
 from lastbit._verify.kernel import dtype_name
 from lastbit._verify.program import Program, Step
@@ -53,6 +54,7 @@ class _Output(TypedDict):
 class _Formula(TypedDict):
     words: str
     is_ordinary: bool
+    sizes: NotRequired[dict[str, int]]
     names: list[str]
     arguments: list[Any]
     steps: list[_Step]
@@ -64,6 +66,8 @@ class _Formula(TypedDict):
 class _File(TypedDict):
     subject: str
     kind: str
+    arrays: NotRequired[Literal["torch", "torch:cuda", "numpy", "jax"]]
+    noise: NotRequired[Annotated[FiniteFloat, Field(gt=0)]]
     state: dict[str, Any]
     formulas: Annotated[list[_Formula], Field(min_length=1)]
 
@@ -77,6 +81,9 @@ class Case:
     """The parameters and buffers of a kernel that is a module."""
     calls: list[tuple[calls.Input, Expectation]]
     """In order. The last failed, and one before it shows up a cached result."""
+    arrays: str
+    limit: float
+    """Of error over noise."""
 
 
 def pack(content: bytes) -> str:
@@ -160,6 +167,7 @@ def _encode_call(given: calls.Input, expected: Expectation, names: list[str]) ->
     return {
         "words": given.words,
         "is_ordinary": given.is_ordinary,
+        "sizes": given.sizes,
         "names": names,
         "arguments": [_encode(each) for each in given.arguments],
         "steps": [_encode_step(step) for step in expected.program.steps],
@@ -182,6 +190,8 @@ def encode(case: Case) -> Document:
     return {
         "subject": case.subject,
         "kind": case.kind,
+        "arrays": case.arrays,
+        "noise": case.limit,
         "state": {name: _encode(x) for name, x in case.state.items()},
         "formulas": [_encode_call(given, expected, case.names) for given, expected in case.calls],
     }
@@ -203,7 +213,8 @@ def _decode_call(formula: _Formula) -> tuple[calls.Input, Expectation]:
     known = calls.named_tensors(arguments, formula["names"])
     if any(name not in known and not name.startswith("parameter ") for name in formula["leaves"]):
         raise ValueError("it has the gradient of something that is not an input")
-    given = calls.Input(printable(formula["words"]), arguments, is_ordinary=formula["is_ordinary"])
+    words, sizes = printable(formula["words"]), formula.get("sizes", {})
+    given = calls.Input(words, arguments, is_ordinary=formula["is_ordinary"], sizes=sizes)
     return given, Expectation(outputs, program, _decode(formula["gradients"]), formula["leaves"])
 
 
@@ -217,4 +228,5 @@ def load(path: Path, document: Document) -> Case:
     except (ValueError, TypeError, KeyError, AttributeError, RuntimeError, zlib.error) as error:
         raise store.damaged(path, f"is damaged at formulas: {printable(str(error))}") from None
     names = [printable(name) for name in saved["formulas"][-1]["names"]]
-    return Case(saved["subject"], saved["kind"], names, state, made)
+    arrays, limit = saved.get("arrays", "torch"), saved.get("noise", NOISE_LIMIT)
+    return Case(saved["subject"], saved["kind"], names, state, made, arrays, limit)

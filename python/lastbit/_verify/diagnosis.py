@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 import torch
 
-from lastbit._graph import NOISE_LIMIT, OutOfTime
+from lastbit._graph import OutOfTime
 from lastbit._verify import precision, trials
 from lastbit._verify.calls import tensors_of
 from lastbit._verify.campaign import Campaign
@@ -30,7 +30,8 @@ _CHANCE = 1e-3
 
 def _bad(output: Judged) -> tuple[np.ndarray, float]:
     """With the limit that they exceed."""
-    limit = NOISE_LIMIT if output.figures.fault == "worst" else output.figures.rms_limit
+    figures = output.figures
+    limit = figures.limit if figures.fault == "worst" else figures.rms_limit
     return (output.ratios > limit).reshape(tuple(output.got.shape)), limit
 
 

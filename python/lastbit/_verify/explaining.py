@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lastbit._graph import NOISE_LIMIT
+from lastbit._subjects.limits import LAYOUTS
 from lastbit._verify import calls, diagnosis
 from lastbit._verify.judging import Judged
-from lastbit._verify.kernel import dtype_name
+from lastbit._verify.kernel import Kernel, dtype_name
 from lastbit._verify.tally import Tally
 from lastbit._verify.trials import Trial
-from lastbit_results.formatting import number, ratio
+from lastbit_results.formatting import number, ratio, with_facts
 
 Facts = list[tuple[str, str]]
 
@@ -71,7 +71,7 @@ def cause(failure: Trial) -> str:
         return f"has a wrong value in its {name}"
     return (
         f"is off by up to {number(figures.worst)} times the expected noise in its {name}; "
-        f"the limit is {NOISE_LIMIT:g}"
+        f"the limit is {figures.limit:g}"
     )
 
 
@@ -80,22 +80,31 @@ def _spread(output: Judged) -> str:
     return f"root mean square {ratio(figures.rms)}, bias {ratio(figures.bias)}, in units of noise"
 
 
-def of_trial(trial: Trial, names: Sequence[str]) -> Facts:
-    facts = [("input", trial.given.words), ("", shapes(trial.given.arguments, names))]
+def _hint(trial: Trial, kernel: Kernel) -> str | None:
+    """On what may have made it raise or crash."""
+    given, cause = trial.given, trial.fault.cause if trial.fault else ""
+    if given.words.startswith("the example"):
+        is_other = kernel.arrays == "torch" and "Tensor" in cause and "TypeError" in cause
+        return 'if it takes other arrays, pass arrays="numpy" or "jax"' if is_other else None
+    remedies = {
+        "sizes": "list the sizes that it takes in sizes=",
+        "strided": 'pass layouts="contiguous"',
+    }
+    remedy = remedies.get(given.family, "limit its values=, or name that input in fixed=")
+    return f"if the kernel need not take such an input, {remedy}"
+
+
+def of_trial(trial: Trial, kernel: Kernel) -> Facts:
+    facts = [("input", trial.given.words), ("", shapes(trial.given.arguments, kernel.names))]
     if (worst := trial.worst) and trial.kind != "cache":
         facts.append(("worst", element(worst)))
         if trial.kind:
             facts.append(("where", diagnosis.location(worst)))
         if math.isfinite(worst.figures.worst) and worst.got.is_floating_point():
             facts.append(("overall", _spread(worst)))
-    elif trial.fault and not trial.given.words.startswith("the example"):
-        hint = (
-            "list the sizes that it takes in sizes="
-            if trial.given.sizes and trial.given.is_ordinary
-            else "name that input in fixed="
-        )
-        if trial.kind == "exception":
-            facts.append(("hint", f"if the kernel need not take such an input, {hint}"))
+    may_be_outside = trial.kind in ("exception", "crash") or trial.given.family == "strided"
+    if may_be_outside and (hint := _hint(trial, kernel)):
+        facts.append(("hint", hint))
     return facts
 
 
@@ -124,6 +133,12 @@ def caveats(tally: Tally) -> Facts:
         f"{counted(counts[key], 'output')} {why}" for key, why in _NOT_JUDGED.items() if counts[key]
     ]
     untried = list(tally.left_out)
+    if tally.smaller:
+        what = "variations at the example's size" if tally.smaller[1] else "the example's size"
+        untried.insert(0, f"{what}, for want of time; it was reduced to {tally.smaller[0]}")
+    if tally.too_slow:
+        inputs = counted(len(tally.too_slow), "input")
+        untried.append(f"{inputs} too slow to interpret, such as {tally.too_slow[0]}")
     if tally.rejected:
         inputs = counted(len(tally.rejected), "input")
         untried.append(f"{inputs} that the reference refuses, such as {tally.rejected[0]}")
@@ -133,6 +148,9 @@ def caveats(tally: Tally) -> Facts:
         remarks.append(
             f"it is wrong on {counted(len(extreme), 'extreme input')}, such as {extreme[0].words}"
         )
+    if known := tally.with_state("known"):
+        inputs = counted(len(known), "input")
+        remarks.append(f"it fails as the budget file knows on {inputs}, such as {known[0].words}")
     groups = {"not judged": skipped, "not tried": untried, "remark": remarks}
     return [
         (label if at == 0 else "", line)
@@ -141,8 +159,23 @@ def caveats(tally: Tally) -> Facts:
     ]
 
 
-def text(headline: str, facts: Facts) -> str:
-    width = max((len(label) for label, _ in facts), default=0) + 1
-    return "\n".join(
-        [headline, *(f"  {label and label + ':':<{width}} {fact}" for label, fact in facts)]
-    )
+def tried(tally: Tally) -> str:
+    if not tally.rows:
+        return ""
+    parts = [
+        f"{name} {min(seen)}" + f" to {max(seen)} ({len(seen)} sizes)" * (len(seen) > 1)
+        for name, seen in tally.sizes.items()
+    ]
+    parts.append(", ".join(form for form in LAYOUTS if form in tally.forms))
+    parts.append(f"on {' and '.join(form for form in tally.forms if form not in LAYOUTS)}")
+    return "; ".join(parts)
+
+
+def of_interpreter(kernel: Kernel) -> Facts:
+    if not kernel.use.is_interpreted:
+        return []
+    tuning = ", and only the autotuner's first configuration" * kernel.use.is_autotuned
+    return [("ran in", f"Triton's interpreter, with no TF32 or fast functions{tuning}")]
+
+
+text = with_facts

@@ -1,45 +1,68 @@
-"""Saves a failure as a case for `replay`, and as a snippet."""
+"""A failure's files: a case for `replay`, and a snippet. This module needs no PyTorch."""
 
-import os
 import re
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
 from lastbit._checks.cases import FORMAT, digest
-from lastbit._verify import calls, cases, snippets, sources
-from lastbit._verify.kernel import Kernel
-from lastbit._verify.trials import Trial
 from lastbit_results import files, store
+from lastbit_results.formats import Document
+from lastbit_results.formatting import printable
+from lastbit_results.schema import KernelResult
+
+
+def label(name: str) -> str:
+    """What the names of a kernel's files start with."""
+    return re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")[:60]
 
 
 @dataclass(frozen=True)
-class Saved:
-    case: Path
-    snippet: Path
-    replay_command: str
-    snippet_command: str
+class Evidence:
+    prefix: str
+    case: Document
+    snippet: str
+    has_kernel: bool
+    """Whether the snippet does. If not, it defines reproduce(kernel)."""
+
+    def write(self, folder: Path, option: str) -> Path:
+        """Returns the case. The names follow from the contents, so no other failure is replaced."""
+        unique = digest([self.case, self.snippet])[:10]
+        path = folder / f"{self.prefix}-{self.case['kind']}-{unique}.json"
+        files.make_folder(folder, option)
+        store.write(path, self.case, FORMAT.version)
+        files.replace(path.with_suffix(".py"), self.snippet.encode())
+        return path
 
 
-def _shortened(subject: str) -> str:
-    return subject.removeprefix(f"{Path.cwd()}{os.sep}")
-
-
-def save(failure: Trial, kernel: Kernel, name: str, folder: Path) -> Saved:
-    """The names follow from the contents, so no other failure is replaced. Raises ValueError."""
-    subject = _shortened(sources.subject_name(kernel.function) or "FILE.py:NAME")
-    module = calls.module_of(kernel.function)
-    state = dict(module.state_dict()) if module else {}
-    made = [(each.given, each.expected) for each in (failure.earlier, failure) if each]
-    content = cases.encode(cases.Case(subject, str(failure.kind), list(kernel.names), state, made))
-    snippet, is_whole = snippets.write(failure, kernel, name)
-    label = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")[:60]
-    case = folder / f"{label}-{failure.kind}-{digest([content, snippet])[:10]}.json"
+def commands(case: Path, subject: str, has_kernel: bool = True) -> list[tuple[str, str]]:
     script = case.with_suffix(".py")
-    files.make_folder(folder, "out=")
-    store.write(case, content, FORMAT.version)
-    files.replace(script, snippet.encode())
-    run = shlex.join(["python", str(script)]) if is_whole else f"{script} has reproduce(kernel)"
-    return Saved(
-        case, script, shlex.join(["lastbit", "replay", str(case), "--subject", subject]), run
-    )
+    run = shlex.join(["python", str(script)]) if has_kernel else f"{script} has reproduce(kernel)"
+    replay = shlex.join(["lastbit", "replay", str(case), "--subject", subject])
+    return [("replay", replay), ("snippet", run)]
+
+
+def save(result: KernelResult, evidence: Evidence, folder: Path, option: str) -> None:
+    """Says in the result where the files are, or why there are none."""
+    try:
+        case = evidence.write(folder, option)
+    except (OSError, ValueError) as error:
+        result["facts"].append(("not saved", printable(str(error))))
+    else:
+        result["case"] = str(case)
+        result["facts"] += commands(case, evidence.case["subject"], evidence.has_kernel)
+
+
+def located(result: KernelResult, folder: Path) -> KernelResult:
+    """With its commands for a case that is in this folder."""
+    if not result["case"]:
+        return result
+    name = Path(result["case"]).name
+    new = dict(commands(folder / name, result["subject"]))
+    facts = [(label, new.get(label, fact)) for label, fact in result["facts"]]
+    return {**result, "case": name, "facts": facts}
+
+
+def as_stored(result: KernelResult) -> KernelResult:
+    """For a run, which may be moved or published, and so has no paths of this machine."""
+    return located(result, Path("cases"))

@@ -1,15 +1,17 @@
 """Cuts a failing input down to a smaller one that fails in the same way."""
 
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
 from lastbit._graph import OutOfTime
-from lastbit._verify.calls import Arguments, copy_of, tensors_of
+from lastbit._subjects.interpreter import TooSlow
+from lastbit._verify.calls import Arguments, Input, copy_of, tensors_of
 from lastbit._verify.campaign import Campaign
+from lastbit._verify.kernel import Inconclusive
 from lastbit._verify.reference import Rejected
 from lastbit._verify.symbols import Unsupported
 from lastbit._verify.trials import Trial
@@ -44,8 +46,7 @@ def _is_alike(trial: Trial, other: Trial) -> bool:
     )
 
 
-def shrink(campaign: Campaign, failure: Trial, limits: Mapping[str, Collection[int]]) -> Trial:
-    """A dim that has the value of a limited size is cut only to what the limit allows."""
+def shrink(campaign: Campaign, failure: Trial, allows: Callable[[Input], bool]) -> Trial:
     if failure.kind in ("exception", "cache"):
         return failure
     best, tries = failure, 0
@@ -55,18 +56,19 @@ def shrink(campaign: Campaign, failure: Trial, limits: Mapping[str, Collection[i
         size = pending.pop()
         names = [name for name, value in best.given.sizes.items() if value == size]
         for first, length in _cuts(size):
-            if limits and not (names and all(length in limits.get(n, [length]) for n in names)):
-                continue
-            if (tries := tries + 1) > _MOST_TRIES or time.monotonic() > end:
+            if tries >= _MOST_TRIES or time.monotonic() > end or campaign.kernel.is_lost:
                 return best
             given = replace(
                 best.given,
                 arguments=_cut(best.given.arguments, size, first, length),
                 sizes=best.given.sizes | dict.fromkeys(names, length),
             )
+            if not allows(given):
+                continue
+            tries += 1
             try:
                 trial = campaign.trial(given)
-            except (Rejected, Unsupported, OutOfTime):
+            except (Rejected, Unsupported, Inconclusive, TooSlow, OutOfTime):
                 continue
             if _is_alike(failure, trial):
                 best = trial

@@ -2,13 +2,13 @@
 
 import math
 import textwrap
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from lastbit._graph import NOISE_LIMIT
 from lastbit._verify import calls, explaining
 from lastbit._verify.cases import bytes_of, pack
 from lastbit._verify.kernel import Kernel
@@ -17,12 +17,12 @@ from lastbit._verify.sources import NoSource, Source
 from lastbit._verify.trials import Trial
 
 _MOST_LISTED = 256
-_MODULES = ("base64", "io", "pickle", "sys", "zlib")
+_MODULES = ("base64", "functools", "io", "os", "pickle", "sys", "zlib")
 _OWN_NAMES = {"unpacked", "unpickled", "reproduce"}
 _UNPACK = """def unpacked(text, dtype):
     return torch.frombuffer(bytearray(zlib.decompress(base64.b64decode(text))), dtype=dtype)"""
 _CHECKS = {
-    "worst": f"assert over.max() <= {NOISE_LIMIT:g}, f'{{over.max():.3g}} times the noise'",
+    "worst": "assert over.max() <= {limit:g}, f'{{over.max():.3g}} times the noise'",
     "rms": "rms = over[(got != 0) | (over >= 1)].square().mean().sqrt()\n"
     "assert not rms > {limit:.4g}, f'{{rms:.3g}} times the expected noise, as a root mean square'",
     "bias": "bias = (exact.sign() * (got - exact.to(result.dtype)) / noise)[got != 0].mean()\n"
@@ -97,7 +97,7 @@ def _accuracy_check(failure: Trial) -> list[str]:
     exact, noise = (torch.from_numpy(x[at]) for x in (output.exact, output.noise))
     picked = "" if len(at) == len(output.ratios) else f"[{_tensor(torch.from_numpy(at))}]"
     check = _CHECKS[output.figures.fault]
-    limit = figures.rms_limit if figures.fault == "rms" else figures.bias_limit
+    limits = {"worst": figures.limit, "rms": figures.rms_limit, "bias": figures.bias_limit}
     return [
         f"result = results[{output.name!r}].detach().cpu()",
         f"got = result.double().flatten(){picked}",
@@ -106,7 +106,7 @@ def _accuracy_check(failure: Trial) -> list[str]:
         "over = ((got - exact).abs() / noise).nan_to_num(float('inf')).where(got != exact, 0)",
         "at = over.argmax()",
         "print('got', got[at].item(), 'exact', exact[at].item(), 'noise', noise[at].item())",
-        *(check if figures.fault == "worst" else check.format(limit=limit)).splitlines(),
+        *check.format(limit=limits[output.figures.fault]).splitlines(),
     ]
 
 
@@ -123,19 +123,27 @@ def _check(failure: Trial) -> list[str]:
             for each in failure.expected.outputs
             if each.name.startswith("output")
         ]
-    return [] if failure.kind == "exception" else _accuracy_check(failure)
+    return [] if failure.kind in ("exception", "crash", "time_out") else _accuracy_check(failure)
 
 
-def write(failure: Trial, kernel: Kernel, name: str) -> tuple[str, bool]:
-    """With whether it has the kernel. If not, it defines reproduce(kernel) for the user to call."""
+def _bridges() -> str:
+    """That file's source, after its docstring."""
+    return Path(__file__).with_name("bridges.py").read_text().split('"""', 2)[2].strip()
+
+
+def write(failure: Trial, kernel: Kernel, name: str, loader: str = "") -> tuple[str, bool]:
+    """With whether it has the kernel. If not, it defines reproduce(kernel) for the user to call.
+
+    A `loader` is code that sets kernel_under_test, and takes the place of the kernel's source.
+    """
     source = Source(_OWN_NAMES)
     try:
         target = (
             name
-            if name.isidentifier() and not isinstance(kernel.function, torch.nn.Module)
+            if name.isidentifier() and not (loader or isinstance(kernel.function, torch.nn.Module))
             else "kernel_under_test"
         )
-        source.bind(target, kernel.function)
+        source.definitions.append(loader) if loader else source.bind(target, kernel.function)
         ending, is_whole = f"reproduce({target})", True
     except NoSource as error:
         source = Source(_OWN_NAMES)
@@ -143,12 +151,19 @@ def write(failure: Trial, kernel: Kernel, name: str) -> tuple[str, bool]:
             f"sys.exit({f'Call reproduce() with the kernel, since {error}'!r})",
             False,
         )
-    body = "\n".join([*_call(failure, kernel, source), *_check(failure)])
+    bridge = []
+    if not kernel.arrays.startswith("torch"):
+        source.definitions.append(_bridges())
+        bridge = [f"kernel = functools.partial(call_on, {kernel.arrays!r}, kernel)"]
+    body = "\n".join([*bridge, *_call(failure, kernel, source), *_check(failure)])
     heading = textwrap.wrap(f"On {failure.given.words}, {name} {explaining.cause(failure)}.", 96)
     imports = dict.fromkeys(f"import {module}" for module in (*_MODULES, "torch")) | source.imports
+    # Triton reads this when it is imported.
+    switch = ['os.environ["TRITON_INTERPRET"] = "1"'] * kernel.use.is_interpreted
+    lines = [*imports][: len(_MODULES)] + switch + [*imports][len(_MODULES) :]
     parts = [
         "\n".join(
-            [*(f"# {line}" for line in heading), "from __future__ import annotations", "", *imports]
+            [*(f"# {line}" for line in heading), "from __future__ import annotations", "", *lines]
         ),
         *([_UNPACK] if "unpacked(" in body else []),
         *source.definitions,

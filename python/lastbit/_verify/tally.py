@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from torch import Tensor
 
-from lastbit._verify.calls import Input, have_same_bits
+from lastbit._verify.budget import Budget
+from lastbit._verify.calls import Input, have_same_bits, tensors_of
 from lastbit._verify.judging import Figures
 from lastbit._verify.kernel import Fault
+from lastbit._verify.limiting import layout_of
 from lastbit._verify.trials import Trial
 
 BINS = 2.0 ** np.arange(-8, 12.5, 0.5)
@@ -22,8 +24,10 @@ _INACCURATE = ("worst", "rms", "bias")
 @dataclass(frozen=True)
 class Row:
     words: str
+    family: str
     state: str
-    """passed, failed, remark or unjudged."""
+    """passed, failed, known, remark or unjudged."""
+    fault: str | None
     figures: Figures
     judged: int
     outputs: int
@@ -32,6 +36,8 @@ class Row:
 
 def _is_only_remark(trial: Trial) -> bool:
     """-inf is a mask only to a formula that takes exponentials and sums them."""
+    if trial.kind in ("crash", "time_out"):
+        return False
     ops = trial.expected.program.ops
     takes_masks = bool(ops & {"nearby", "scan_logaddexp"}) or {"exp", "reduce_sum"} <= ops
     return trial.given.is_extreme or (trial.given.has_masks and not takes_masks)
@@ -39,6 +45,7 @@ def _is_only_remark(trial: Trial) -> bool:
 
 @dataclass
 class Tally:
+    budget: Budget = field(default_factory=Budget)
     is_replay: bool = False
     """A saved input has already told a fault from an honest result."""
     rows: list[Row] = field(default_factory=list)
@@ -53,6 +60,16 @@ class Tally:
     """The inputs that the reference itself refused."""
     left_out: list[str] = field(default_factory=list)
     """Sentences on what was not tried."""
+    sizes: dict[str, set[int]] = field(default_factory=dict)
+    """The values that each size had."""
+    forms: dict[str, None] = field(default_factory=dict)
+    """The layouts and the devices of the inputs."""
+    too_slow: list[str] = field(default_factory=list)
+    """The inputs on which Triton's interpreter was stopped."""
+    smaller: tuple[str, bool] | None = None
+    """The shapes that were varied in place of the example's, and whether that was judged too."""
+    is_cut_short: bool = False
+    """By the loss of the kernel's process."""
     _last: Trial | None = None
     _names: dict[str, None] = field(default_factory=dict)
     _telling: Counter[str] = field(default_factory=Counter)
@@ -69,15 +86,22 @@ class Tally:
 
     def add(self, trial: Trial) -> None:
         self._find_cache(trial)
+        for name, size in trial.given.sizes.items():
+            self.sizes.setdefault(name, set()).add(size)
+        for x in tensors_of(trial.given.arguments):
+            self.forms |= {x.device.type: None, layout_of(x): None}
         counts = sum((each.counts for each in trial.outputs), Counter[str]())
         is_remark = _is_only_remark(trial)
         state = "passed" if counts["judged"] else "unjudged"
         state = state if not trial.kind else "remark" if is_remark else "failed"
+        family, fault = trial.given.family, trial.fault_name
+        state = "known" if state == "failed" and (family, fault) in self.budget.known else state
         figures = trial.worst.figures if trial.worst else Figures()
         outputs = sum(each.got.numel() for each in trial.outputs)
         cause = trial.fault.cause if trial.fault else ""
-        self.rows.append(Row(trial.given.words, state, figures, counts["judged"], outputs, cause))
-        if is_remark:
+        words, judged = trial.given.words, counts["judged"]
+        self.rows.append(Row(words, family, state, fault, figures, judged, outputs, cause))
+        if is_remark or state == "known":
             return
         self.counts += counts
         if trial.outputs and len(self.samples) < _SAMPLES:

@@ -1,7 +1,7 @@
 """Other values for the floating inputs, of the kinds on which faults show."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
+from lastbit._subjects.limits import Interval
 from lastbit._verify.calls import Arguments, Input, tensors_of
 
 ESSENTIAL = 7
@@ -18,7 +19,8 @@ ESSENTIAL = 7
 class Draw:
     """Fresh float64 values with the mean, the spread and any one sign of an example's."""
 
-    def __init__(self, example: Tensor, random: torch.Generator) -> None:
+    def __init__(self, example: Tensor, random: torch.Generator, interval: Interval | None) -> None:
+        self.interval = interval
         self.example, self.random, self.limits = example, random, torch.finfo(example.dtype)
         x = example.detach().to("cpu", torch.float64)
         is_finite = x.isfinite()
@@ -59,6 +61,14 @@ def _at_top(is_positive: bool, draw: Draw) -> Tensor | None:
 
 def _at_bottom(draw: Draw) -> Tensor | None:
     return draw.stored(draw.values / draw.size * draw.limits.tiny * 2) if draw.is_narrow else None
+
+
+def _spread(draw: Draw) -> Tensor | None:
+    if not draw.interval or math.isinf(width := draw.interval[1] - draw.interval[0]):
+        return None
+    shares = torch.rand(draw.values.shape, generator=draw.random, dtype=torch.float64)
+    # A few lie beyond the ends, and so are moved onto them.
+    return draw.stored(draw.interval[0] + width * (1.02 * shares - 0.01))
 
 
 def _positive(draw: Draw) -> Tensor:
@@ -127,6 +137,7 @@ def _transposed(draw: Draw) -> Tensor | None:
 
 @dataclass(frozen=True)
 class Kind:
+    family: str
     words: str
     make: Callable[[Draw], Tensor | None]
     """None where it does not apply."""
@@ -137,41 +148,59 @@ class Kind:
 
 def _scaling(exponent: int) -> Kind:
     return Kind(
-        f"scaled by 2^{exponent}", partial(_scaled, exponent), is_extreme=abs(exponent) > 20
+        "scaled",
+        f"scaled by 2^{exponent}",
+        partial(_scaled, exponent),
+        is_extreme=abs(exponent) > 20,
     )
 
 
-POSITIVE = Kind("made positive", _positive)
+POSITIVE = Kind("positive", "made positive", _positive)
 _KINDS = (
-    Kind("drawn afresh", partial(_scaled, 0), is_ordinary=True),
+    Kind("example", "drawn afresh", partial(_scaled, 0), is_ordinary=True),
     _scaling(-7),
     _scaling(3),
     POSITIVE,
-    Kind("offset by 4096 times its size", partial(_offset, 4096)),
-    Kind("with a large last element in each row", _with_large_last),
-    Kind("with a stride of 2", _with_gaps),
+    Kind("offset", "offset by 4096 times its size", partial(_offset, 4096)),
+    Kind("large_element", "with a large last element in each row", _with_large_last),
+    Kind("strided", "with a stride of 2", _with_gaps),
+    Kind("range_ends", "spread over its declared values", _spread),
     *map(_scaling, (-3, 7, -10, 10, -20, 20)),
-    Kind("scaled to the bottom of its dtype's range", _at_bottom),
-    Kind("scaled to the top of its dtype's range", partial(_at_top, False)),
-    Kind("positive, at the top of its dtype's range", partial(_at_top, True)),
-    Kind("offset by 8 times its size", partial(_offset, 8)),
-    Kind("offset by -128 times its size", partial(_offset, -128)),
-    Kind("with a large first element in each row", partial(_with_large_first, 1024)),
-    Kind("with the first element of each row 8 times the size", partial(_with_large_first, 8)),
-    Kind("with all elements equal", _equal),
-    Kind("large, and equal but for the last bit of a few elements", _nearly_equal),
-    Kind("with zeros, and a row of them", _with_zeros),
-    Kind("all zero", lambda draw: draw.stored(torch.zeros_like(draw.values))),
-    Kind("with scattered masks of -inf", partial(_masked, False), has_masks=True),
-    Kind("with the start of each row masked by -inf", partial(_masked, True), has_masks=True),
-    Kind("transposed in memory", _transposed),
+    Kind("range_ends", "scaled to the bottom of its dtype's range", _at_bottom),
+    Kind("range_ends", "scaled to the top of its dtype's range", partial(_at_top, False)),
+    Kind("range_ends", "positive, at the top of its dtype's range", partial(_at_top, True)),
+    Kind("offset", "offset by 8 times its size", partial(_offset, 8)),
+    Kind("offset", "offset by -128 times its size", partial(_offset, -128)),
+    Kind(
+        "large_element", "with a large first element in each row", partial(_with_large_first, 1024)
+    ),
+    Kind(
+        "large_element",
+        "with the first element of each row 8 times the size",
+        partial(_with_large_first, 8),
+    ),
+    Kind("equal", "with all elements equal", _equal),
+    Kind("equal", "large, and equal but for the last bit of a few elements", _nearly_equal),
+    Kind("zeros", "with zeros, and a row of them", _with_zeros),
+    Kind("zeros", "all zero", lambda draw: draw.stored(torch.zeros_like(draw.values))),
+    Kind("masks", "with scattered masks of -inf", partial(_masked, False), has_masks=True),
+    Kind(
+        "masks", "with the start of each row masked by -inf", partial(_masked, True), has_masks=True
+    ),
+    Kind("strided", "transposed in memory", _transposed),
     *map(_scaling, (-40, 40)),
 )
 
 
 class Variations:
-    def __init__(self, names: Sequence[str], fixed: Collection[int], seed: int) -> None:
-        self._names, self._fixed = names, fixed
+    def __init__(
+        self,
+        names: Sequence[str],
+        fixed: Collection[int],
+        intervals: Mapping[int, Interval],
+        seed: int,
+    ) -> None:
+        self._names, self._fixed, self._intervals = names, fixed, intervals
         self._random = torch.Generator().manual_seed(seed)
 
     def next_seed(self) -> int:
@@ -186,31 +215,34 @@ class Variations:
             and any(x.is_floating_point() and x.numel() for x in tensors_of(argument))
         ]
 
-    def vary(self, arguments: Arguments, kind: Kind, places: Sequence[int]) -> Input | None:
+    def vary(self, base: Input, kind: Kind, places: Sequence[int]) -> Input | None:
         varied: dict[str, None] = {}
 
         def replace(at: int, x: Tensor) -> Tensor:
             is_open = at in places and x.is_floating_point() and x.numel() > 0
-            new = kind.make(Draw(x, self._random)) if is_open else None
+            new = kind.make(Draw(x, self._random, self._intervals.get(at))) if is_open else None
             if new is not None:
                 varied[self._names[at]] = None
             return x if new is None else new
 
         new = tuple(
-            tree_map_only(Tensor, partial(replace, at), x) for at, x in enumerate(arguments)
+            tree_map_only(Tensor, partial(replace, at), x) for at, x in enumerate(base.arguments)
         )
         if not varied:
             return None
         *others, last = varied
         subject = f"{', '.join(others)} and {last} each" if others else last
         marks = kind.is_ordinary, kind.is_extreme, kind.has_masks
-        return Input(f"{subject} {kind.words}", new, self.next_seed(), *marks)
+        words = f"{subject} {kind.words}"
+        if any(at in self._intervals for at in places) and kind.make is not _spread:
+            words += ", within the declared values"
+        return Input(words, new, self.next_seed(), *marks, base.sizes, kind.family)
 
-    def together(self, arguments: Arguments) -> Iterator[Input]:
-        places = self.places(arguments)
-        return filter(None, (self.vary(arguments, kind, places) for kind in _KINDS))
+    def together(self, base: Input) -> Iterator[Input]:
+        places = self.places(base.arguments)
+        return filter(None, (self.vary(base, kind, places) for kind in _KINDS))
 
-    def alone(self, arguments: Arguments) -> Iterator[Input]:
-        places = self.places(arguments)
+    def alone(self, base: Input) -> Iterator[Input]:
+        places = self.places(base.arguments)
         pairs = [(kind, at) for kind in _KINDS[1:] for at in places if len(places) > 1]
-        return filter(None, (self.vary(arguments, kind, [at]) for kind, at in pairs))
+        return filter(None, (self.vary(base, kind, [at]) for kind, at in pairs))

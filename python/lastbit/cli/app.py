@@ -5,7 +5,20 @@ from typing import Annotated
 import typer
 
 from lastbit import __version__
-from lastbit.cli import bench, check, compare, gate, grade, hunt, listing, replay, report, run
+from lastbit.cli import (
+    audit,
+    bench,
+    check,
+    compare,
+    gate,
+    grade,
+    hunt,
+    listing,
+    replay,
+    report,
+    run,
+    verify,
+)
 
 app = typer.Typer(
     help="Grades tensor kernels against MPFR in ULP, times them, and writes HTML reports.",
@@ -33,6 +46,8 @@ def _options(
     """Takes the options that come before a subcommand."""
 
 
+app.command()(verify.verify)
+app.command()(audit.audit)
 app.command()(run.run)
 app.command("list")(listing.list_names)
 app.command()(check.check)

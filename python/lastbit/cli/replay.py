@@ -12,6 +12,9 @@ import typer
 from lastbit import _core
 from lastbit._checks import cases, findings, results, scheduler
 from lastbit._checks.shards import Planner
+from lastbit._declared import verifying
+from lastbit._declared.client import LOADING_SECONDS
+from lastbit._declared.interface import Verification, verification_of
 from lastbit._grading import budgets
 from lastbit._names import SIGNATURES, Profile, choose, dtypes_of
 from lastbit._subjects.client import DEFAULT_TIMEOUT, host_of
@@ -25,7 +28,6 @@ from lastbit._subjects.names import (
 )
 from lastbit._subjects.offers import Offers
 from lastbit._system import workers
-from lastbit._verify.interface import Verification, replay_formula
 from lastbit.cli import options, outputs
 from lastbit.cli.findings import finish_with_summary
 from lastbit.cli.terminal import STATUS, print_json
@@ -66,6 +68,13 @@ def _require_offer(subject: str, call: _core.TestCase, timeout: float) -> dict[s
     return {subject: loaded["description"]}
 
 
+def _untrusted(file: Path, subject: object) -> ValueError:
+    return ValueError(
+        f"{file} names code to run, and a case may come from anyone. If you trust that code, "
+        f"add --subject {shlex.quote(printable(str(subject)))}"
+    )
+
+
 def _finish(found: Verification, out: Path | None, as_json: bool) -> NoReturn:
     if out:
         print(f"Report: {found.write_report(out)}", file=sys.stderr)
@@ -84,7 +93,13 @@ def replay(
     ] = None,
     ulps: Annotated[float | None, typer.Option(help="[default: the budget in the file]")] = None,
     out: options.RunFolder = None,
-    timeout: options.Timeout = DEFAULT_TIMEOUT,
+    timeout: Annotated[
+        float | None,
+        typer.Option(
+            callback=options.positive,
+            help="Seconds for the call. [default: 10, or 120 for a case from verify]",
+        ),
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """Run one saved case again. Your own code runs only if --subject names it.
@@ -96,13 +111,15 @@ def replay(
     if not isinstance(case, cases.SavedCase):
         if ulps is not None:
             raise ValueError(f"{file} is from verify, which judges by noise; leave out --ulps")
-        _finish(replay_formula(file, case, subject), out, json)
+        if not subject:
+            raise _untrusted(file, case.get("subject"))
+        # The first call may compile, or be interpreted.
+        result = verifying.replay(file, case, subject, timeout or LOADING_SECONDS)
+        _finish(verification_of([result]), out, json)
+    timeout = timeout or DEFAULT_TIMEOUT
     op, dtype, named = case.call.name, case.call.dtype, subject or case.subject
     if not subject and not is_built_in(named):
-        raise ValueError(
-            f"{file} names code to run, and a case may come from anyone. If you trust that code, "
-            f"add --subject {shlex.quote(printable(named))}"
-        )
+        raise _untrusted(file, named)
     name = only_one(named, subjects_of(op, [named]))
     if is_own(name) and op in SIGNATURES and not own_subjects(op):
         raise _core.Unavailable(f"{name} does not offer {op} in {dtype}, since {NO_SUCH_OP}")

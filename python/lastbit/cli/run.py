@@ -17,7 +17,9 @@ from lastbit._runs import cluster, finish, folders, parts, plan, stages, work
 from lastbit._runs.journal import Journal, plan_in
 from lastbit._subjects.client import DEFAULT_TIMEOUT
 from lastbit._system import environment, workers
+from lastbit._verify import saving
 from lastbit.cli import findings, options, outputs, tables
+from lastbit.cli.kernels import print_kernels
 from lastbit.cli.terminal import STATUS, Status, out, outcome_of, print_json, progress_bar
 from lastbit_results import changes, formatting, store, verdicts
 from lastbit_results.schema import Run
@@ -62,7 +64,8 @@ def _conclude(
     folder, source = journal.folder, history or journal.folder
     past, page = outputs.write_report(source, source / "report", pool)
     new = changes.new_failures(changes.of_each(past.nights)[folder.name]) if history else []
-    held = (result["total"]["verdict"] for result in run.held)
+    held = [result["total"]["verdict"] for result in run.held]
+    held += [result["verdict"] for result in run.kernels]
     status, outcome = outcome_of(run.held, verdicts.of_run(held, run.info, bool(new)))
     if is_old_failure := history and status == Status.FAILED and not new:
         status = STATUS[verdicts.apart_from_failures(run)]
@@ -73,8 +76,13 @@ def _conclude(
         paths = {"run": str(folder.resolve()), "report": str(page)}
         print_json({**outcome, **({"new_failures": listed} if history else {}), **facts, **paths})
     else:
-        findings.print_findings(run.held, folder / "cases", with_worst=False)
-        tables.print_run(run)
+        if run.kernels:
+            print_kernels(
+                [saving.located(each, folder / "cases") for each in run.kernels], run.timings
+            )
+        if run.held:
+            findings.print_findings(run.held, folder / "cases", with_worst=False)
+            tables.print_run(run)
         for change in new:
             line = f"New failure: {' '.join(change.key)}: {change.detail}."
             out.print(formatting.printable(line), style="bold red", soft_wrap=True)
@@ -106,7 +114,10 @@ def run(
     history: History = None,
     subject: Annotated[
         list[str] | None,
-        typer.Option(help="Counts towards the verdict. May be repeated. [default: lastbit's own]"),
+        typer.Option(
+            help="Counts towards the verdict. With no op, a file of declared kernels. May be "
+            "repeated. [default: lastbit's own]"
+        ),
     ] = None,
     beside: Annotated[
         list[str] | None,
@@ -176,6 +187,7 @@ def run(
             _conclude(store.load(journal.folder), journal, history, pool, json)
         shards = stages.shards_of(made)
         found = work.grade(made, shards, journal, graders, bool(scheduler), clock)
+        work.verify(made, journal, graders, bool(scheduler), clock)
         work.measure(made, journal, pool, clock)
         if not share:
             _conclude(finish.save(made, shards, found, journal, pool), journal, history, pool, json)

@@ -31,7 +31,7 @@ def outcome_of(
     found: Sequence[schema.AccuracyResult], verdict: schema.Verdict | None = None
 ) -> tuple[Status, dict[str, object]]:
     verdict = verdict or verdicts.overall(found)
-    max_ulp = max(result["total"]["max_ulp"] for result in found)
+    max_ulp = max((result["total"]["max_ulp"] for result in found), default=None)
     return STATUS[verdict], {"passed": verdict == "passed", "verdict": verdict, "max_ulp": max_ulp}
 
 

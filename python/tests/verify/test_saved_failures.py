@@ -11,7 +11,6 @@ import pytest
 import torch
 
 from lastbit import verify
-from lastbit._subjects.functions import _import
 
 KERNELS = """
 import torch
@@ -61,7 +60,6 @@ def kernels(monkeypatch):
     Path("fixed.py").write_text(KERNELS.format(scale=1))
     monkeypatch.syspath_prepend(Path.cwd())
     monkeypatch.delitem(sys.modules, "faulty", raising=False)
-    _import.cache_clear()
     return __import__("faulty")
 
 
