@@ -1,0 +1,1 @@
+"""Judges every call in one run of a model. docs/audit.md gives the rules."""

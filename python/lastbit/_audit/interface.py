@@ -1,0 +1,71 @@
+"""`lastbit.audit` and what it returns. PyTorch loads only when it is called."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from lastbit._core import Unavailable
+from lastbit_results.audits import AuditedCall, AuditedModule, Verdict
+
+
+@dataclass(frozen=True)
+class Audit:
+    verdict: Verdict
+    """It is "passed" only if every call passed."""
+    explanation: str
+    calls: Sequence[AuditedCall] = field(repr=False)
+    """In the order in which they ran."""
+    modules: Mapping[str, AuditedModule] = field(repr=False)
+    """Those that ran, by name."""
+    worst: AuditedCall | None = field(repr=False)
+    """The failed call that is furthest off, or else the passed one."""
+    worst_arguments: Mapping[str, Any] | None = field(repr=False, compare=False)
+    """Copies of what the worst call got, if it failed."""
+    output: Any = field(repr=False, compare=False)
+    """What the model returned."""
+    _page: Callable[[], Any] = field(repr=False, compare=False)
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "passed"
+
+    def __bool__(self) -> bool:
+        """So that `assert audit(...)` cannot pass a failure."""
+        return self.passed
+
+    def __str__(self) -> str:
+        return self.explanation
+
+    def write_report(self, folder: str | PathLike[str]) -> Path:
+        """Writes the tree of modules into a folder that is new, empty or an earlier report."""
+        from lastbit_reports import audit
+
+        return audit.write(self._page(), Path(folder))
+
+
+def require_torch() -> None:
+    if find_spec("torch") is None:
+        raise Unavailable("audit needs PyTorch; install it with: pip install torch")
+
+
+def audit(
+    model: Callable[..., Any],
+    inputs: Any,
+    *,
+    references: Mapping[Any, Callable[..., Any]] | None = None,
+    precision: str | Mapping[str, str] | None = None,
+    seconds: float = 60,
+    progress: bool = True,
+) -> Audit:
+    """Runs a model once, and judges each floating call on the inputs that it really got.
+
+    `inputs` is a tensor, a tuple of arguments or a dict of keywords. `references` gives the plain
+    PyTorch that each of your own kernels stands for. `seconds` is the limit for one call.
+    """
+    require_torch()
+    from lastbit._audit import running
+
+    return Audit(**running.run(model, inputs, references or {}, precision, seconds, progress))
