@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from typing_extensions import TypedDict
 
+from lastbit import _core
 from lastbit._checks import scheduler
 from lastbit._checks.shards import Shard
 from lastbit._grading.budgets import Policy
@@ -35,8 +37,16 @@ class Comparison(TypedDict):
     first_failure: list[Gap | None]
 
 
-def _compare_shard(shard: Shard) -> dict[str, Any]:
-    return shard.cases.compare(*shard.subjects())
+def _compare_shard(shard: Shard) -> list[dict[str, Any]]:
+    """Under limits, only on the cases that both subjects take as they are."""
+    families = [shard.fitted_to(intake) for intake in shard.intakes() if intake.is_limited]
+    if not families:
+        return [shard.cases.compare(*shard.subjects())]
+    return [
+        replace(shard, indices=range(index, index + 1)).cases.compare(*shard.subjects())
+        for index in shard.indices
+        if all(family.is_taken(family.original(index)) for family in families)
+    ]
 
 
 def _sum(counts: Iterable[Counts]) -> Counts:
@@ -55,14 +65,16 @@ def _largest(pairs: Sequence[Sequence[Gap]]) -> list[Gap | None]:
 
 def compare(shards: Sequence[Shard], workers: Workers) -> list[Comparison]:
     """Each shard has the same two subjects."""
-    parts = defaultdict(list)
+    parts: dict[tuple[str, str], list[tuple[str, Any]]] = defaultdict(list)
     done = dict(
         scheduler.each(_compare_shard, dict(enumerate(shards)), Policy(), workers, "Comparing")
     )
     for index, shard in enumerate(shards):
-        parts[shard.op, shard.dtype].append((shard.family, done[index]))
+        parts[shard.op, shard.dtype].extend((shard.family, part) for part in done[index])
     comparisons: list[Comparison] = []
     for (op, dtype), found in parts.items():
+        if not found:
+            raise _core.Unavailable(f"no case of {op} in {dtype} is within both subjects' limits")
         families, ranges = defaultdict(list), defaultdict(list)
         for family, part in found:
             families[family].append(part["total"])

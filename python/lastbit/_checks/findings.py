@@ -11,12 +11,16 @@ from typing import cast
 
 from lastbit import _core
 from lastbit._checks.cases import SavedCase
+from lastbit._checks.limited import FittedFamily, LimitedCase
 from lastbit._checks.results import Graded
+from lastbit._checks.shards import intake_of
 from lastbit._grading.budgets import Policy, Where
 from lastbit._names import INTEGRAL_DTYPES, SIGNATURES
 from lastbit._subjects import snippets
 from lastbit._subjects.adapter import Recipe
 from lastbit._subjects.client import Allowance, host_of
+from lastbit._subjects.intake import Intake
+from lastbit._subjects.limits import Limits
 from lastbit._subjects.names import anchored
 from lastbit._system.workers import Workers
 from lastbit_results.faults import MILDER_THAN_OVER_NOISE, SIZED
@@ -24,6 +28,8 @@ from lastbit_results.schema import Finding, Witness
 
 _FATAL = ("crash", "time_out")
 _WORST = "worst"
+_TIMEOUTS_TO_SHRINK = 2
+"""Shrinking may make thousands of calls, too many for a kernel that is interpreted or compiled."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,7 @@ class _Failure:
     allowance: Allowance
     seed: int
     timeout: float
+    given: Limits
 
 
 def _key(summary: _core.Summary, kind: str) -> str:
@@ -58,21 +65,47 @@ def _explanation(witness: _core.Witness, call: _core.TestCase) -> str:
     return "\n".join(lines)
 
 
+def _generated(where: Where, seed: int, witness: _core.Witness, intake: Intake) -> _core.TestCase:
+    op, dtype = where[:2]
+    if intake.is_limited:
+        return FittedFamily(op, dtype, witness.family, seed, intake).call(witness)
+    return _core.make_test_case(op, dtype, witness.family, seed, witness.case_index)
+
+
+def _intake(task: tuple[str, Limits, float]) -> Intake:
+    return intake_of(*task)
+
+
+def _note_limits(graded: Sequence[Graded], timeout: float, workers: Workers) -> None:
+    graded = [each for each in graded if each.shard]
+    given = {each.result["subject"]: each.given for each in graded}
+    tasks = [(subject, limits, timeout) for subject, limits in given.items()]
+    intakes = dict(zip(given, workers.map(_intake, tasks), strict=True))
+    for each in graded:
+        each.intake = intakes[each.result["subject"]]
+        if each.intake.is_limited:
+            each.result["limits"] = each.intake.in_words()
+
+
 def _shrink(failure: _Failure) -> tuple[Finding, SavedCase]:
-    op, dtype, kind, witness = *failure.where[:2], failure.kind, failure.witness
+    kind, witness = failure.kind, failure.witness
     subject, family, index = str(failure.where.subject), witness.family, witness.case_index
-    call = failure.call or _core.make_test_case(op, dtype, family, failure.seed, index)
+    intake = intake_of(subject, failure.given, failure.timeout)
+    call = failure.call or _generated(failure.where, failure.seed, witness, intake)
     under_test = partial(host_of(subject).under_test, subject, failure.allowance)
 
     # A call that hangs costs the whole time limit, and shrinking makes many.
     seconds = failure.timeout / 10 if kind == "time_out" else failure.timeout
-    small = _core.shrink(call, under_test(seconds), "tightest" if kind == _WORST else kind)
+    patience = math.inf if intake.parameters is None else _TIMEOUTS_TO_SHRINK * failure.timeout
+    key = "tightest" if kind == _WORST else kind
+    small = _core.shrink(call, under_test(seconds, patience=patience), key)
     again = _core.replay(small, under_test(failure.timeout))
     again.attribute_to(family, index)
     if recurs := kind in again.witnesses:
         call, witness = small, again.witnesses[_key(again, kind)]
 
-    case, record = SavedCase(anchored(subject), failure.allowance, kind, call), witness.record()
+    case = LimitedCase(anchored(subject), failure.allowance, kind, call, failure.given)
+    record = witness.record()
     recipe = host_of(subject).recipe(subject, call, failure.timeout)
     inputs = call.placements()[: -len(call.program["nodes"])]
     finding: Finding = {
@@ -169,6 +202,7 @@ def attach(
 
     The subjects in `worst_of` get their worst case too, even if it is no fault.
     """
+    _note_limits(graded, timeout, workers)
     owners, failures = [], []
     for index, each in enumerate(graded):
         op, dtype, subject = each.result["op"], each.result["dtype"], each.result["subject"]
@@ -176,8 +210,9 @@ def attach(
             where, key = Where(op, dtype, subject, family), _key(each.families[family], kind)
             source = each.families[family].witnesses[key], each.calls.get(family, {}).get(key)
             owners.append(index)
+            allowance = policy.allowance(where)
             failures.append(
-                _Failure(where, kind, count, *source, policy.allowance(where), seed, timeout)
+                _Failure(where, kind, count, *source, allowance, seed, timeout, each.given)
             )
 
     shrunk = workers.map(_shrink, failures, "Shrinking")
@@ -192,13 +227,21 @@ def attach(
 
 
 def cases_of_witnesses(graded: Sequence[Graded], policy: Policy) -> Iterator[SavedCase]:
-    """Gives a file to each witness that has no other way to be replayed."""
+    """Gives a file to each witness that has no other way to be replayed.
+
+    Those of a subject with limits have none, once its findings are attached.
+    """
     for each in graded:
         result = each.result
         for key, witness in result["total"]["witnesses"].items():
+            where = Where(result["op"], result["dtype"], result["subject"], witness["family"])
             if witness["family"] in each.calls:
-                where = Where(result["op"], result["dtype"], result["subject"], witness["family"])
                 call = each.calls[witness["family"]][key]
-                case = SavedCase(anchored(result["subject"]), policy.allowance(where), key, call)
-                witness["case"] = case.file_name
-                yield case
+            elif each.shard and each.intake.is_limited:
+                call = _generated(where, each.shard.seed, each.total.witnesses[key], each.intake)
+            else:
+                continue
+            allowance = policy.allowance(where)
+            case = LimitedCase(anchored(result["subject"]), allowance, key, call, each.given)
+            witness["case"] = case.file_name
+            yield case

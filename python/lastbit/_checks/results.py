@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 from typing import cast
 
 from lastbit import _core
+from lastbit._checks import limited
 from lastbit._checks.shards import Found, Shard
 from lastbit._grading.budgets import Policy, Where
 from lastbit._names import SIGNATURES, dtypes_of, unique
 from lastbit._subjects import offers
+from lastbit._subjects.intake import Intake
+from lastbit._subjects.limits import Limits
 from lastbit._subjects.names import is_own
 from lastbit_results.schema import Accuracy, AccuracyResult, Figures, NotOffered, OpInfo, Summary
 
@@ -33,6 +36,14 @@ class Graded:
     families: dict[str, _core.Summary]
     calls: dict[str, dict[str, _core.TestCase]] = field(default_factory=dict)
     """By family and by the key of their witness, where no family can make them again."""
+    shard: Shard | None = None
+    """Any of those that it came from, for what they all share."""
+    intake: Intake = field(default_factory=Intake)
+    """It is known once the findings are attached."""
+
+    @property
+    def given(self) -> Limits:
+        return self.shard.given if self.shard else Limits()
 
 
 def _graded(key: _Key, families: dict[str, _core.Summary], total: _core.Summary) -> Graded:
@@ -77,9 +88,30 @@ def _calls_of_witnesses(parts: _Parts) -> dict[str, _core.TestCase]:
     return kept
 
 
-def _result(key: _Key, parts: Mapping[str, _Parts], everyone: set[str], policy: Policy) -> Graded:
+def _within_limits(parts: Mapping[str, _Parts]) -> tuple[dict[str, _Parts], _core.Summary]:
+    """Those that had some input for the subject, and a summary that cannot pass if too few did."""
+    inside = {
+        family: [part for part in own if not (part[1] and limited.is_outside(part[1]))]
+        for family, own in parts.items()
+    }
+    empty, shortfall = [family for family, own in inside.items() if not own], _core.Summary()
+    if 2 * len(empty) > len(parts):
+        if len(parts) == 1:
+            shortfall = parts[empty[0]][0][1] or shortfall
+        else:
+            shortfall.leave_unchecked(
+                f"its limits leave no input in {len(empty)} of the {len(parts)} families"
+            )
+    return {family: own for family, own in inside.items() if own}, shortfall
+
+
+def _result(key: _Key, every: Mapping[str, _Parts], everyone: set[str], policy: Policy) -> Graded:
+    parts, shortfall = _within_limits(every)
     families = _merged(key, parts, policy)
-    graded = _graded(key, families, _core.total_of(list(families.items()), key[1]))
+    total = _core.total_of(list(families.items()), key[1])
+    total.merge(shortfall)
+    graded = _graded(key, families, total)
+    graded.shard = next(iter(every.values()))[0][0]
     graded.result["is_baseline"] = key[2] in policy.exempt
     for family in parts.keys() & {"search", "replay"}:
         graded.calls[family] = _calls_of_witnesses(parts[family])

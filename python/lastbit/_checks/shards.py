@@ -7,9 +7,12 @@ from itertools import pairwise
 from typing import Any, Literal
 
 from lastbit import _core
+from lastbit._checks import limited, limited_search
 from lastbit._grading.budgets import Policy, Where
-from lastbit._names import Profile, case_count, choose, family_names
+from lastbit._names import SIGNATURES, Profile, case_count, choose, family_names
 from lastbit._subjects.client import Allowance, host_of
+from lastbit._subjects.intake import Intake
+from lastbit._subjects.limits import Limits
 
 Stage = Literal["replays", "checks", "sweeps", "searches"]
 
@@ -49,17 +52,33 @@ class Shard:
     """How far into its family, sweep or searches it is, from 0 to 1. Replays have -1."""
     calls: Sequence[_core.TestCase] = ()
     effort: Effort = Effort(0)
+    given: Limits = field(default_factory=Limits)
+    """Limits on every subject's inputs, beside those that it declares."""
 
     @property
     def cases(self) -> _core.CaseRange:
         start, stop, step = self.indices.start, self.indices.stop, self.indices.step
         return _core.CaseRange(self.op, self.dtype, self.family, self.seed, start, stop, step)
 
-    def subjects(self) -> list[_core.SubjectUnderTest]:
+    def intakes(self) -> list[Intake]:
+        return [intake_of(name, self.given, self.timeout) for name in self.allowances]
+
+    def subjects(self, in_tiles: bool = False) -> list[_core.SubjectUnderTest]:
         return [
-            host_of(name).under_test(name, allowance, self.timeout, (name, self.op, self.dtype))
+            host_of(name).under_test(
+                name, allowance, self.timeout, (name, self.op, self.dtype), in_tiles=in_tiles
+            )
             for name, allowance in self.allowances.items()
         ]
+
+    def fitted_to(self, intake: Intake) -> limited.FittedFamily:
+        return limited.FittedFamily(self.op, self.dtype, self.family, self.seed, intake)
+
+
+def intake_of(subject: str, given: Limits, timeout: float) -> Intake:
+    """From now on, this process holds the subject to it."""
+    host_of(subject).narrow(subject, given)
+    return host_of(subject).intake(subject, timeout)
 
 
 @dataclass
@@ -81,6 +100,7 @@ class Planner:
     policy: Policy
     seed: int
     timeout: float
+    given: Limits = field(default_factory=Limits)
 
     def shard(
         self,
@@ -93,6 +113,7 @@ class Planner:
     ) -> Shard:
         pair = self.op, self.dtype
         allowances = {name: self.policy.allowance(Where(*pair, name, family)) for name in subjects}
+        more["given"] = self.given
         return Shard(
             stage, *pair, family, self.seed, indices, allowances, self.timeout, depth, **more
         )
@@ -143,36 +164,73 @@ def checks_of(
     seed: int,
     timeout: float,
     policy: Policy,
+    given: Limits | None = None,
 ) -> list[Shard]:
     """Of each op and dtype, for the subjects that offer it. Raises ValueError if there are none."""
+    given = given or Limits()
     shards = [
         shard
         for pair, offering in subjects.items()
-        for shard in Planner(*pair, policy, seed, timeout).checks(offering, profile, families)
+        for shard in Planner(*pair, policy, seed, timeout, given).checks(
+            offering, profile, families
+        )
     ]
     if not shards:
         raise ValueError(f"{', '.join(families)} has no inputs in these dtypes")
     return shards
 
 
-def _replay(shard: Shard, subject: _core.SubjectUnderTest) -> _core.Summary:
-    total = _core.Summary()
+def _replay(shard: Shard, subject: _core.SubjectUnderTest, intake: Intake) -> _core.Summary:
+    """A case may have been saved for another subject, or under wider limits."""
+    total, objection = _core.Summary(), ""
     for index, call in zip(shard.indices, shard.calls, strict=True):
+        is_limited = intake.is_limited and call.name in SIGNATURES
+        if is_limited and (found := limited.objection_to(call, intake)):
+            objection = f"{found}, but it takes {intake.limits.in_words()}"
+            continue
         summary = _core.replay(call, subject)
         summary.attribute_to(shard.family, index)
         total.merge(summary)
-    return total
+    return limited.outside(objection) if objection and not total.calls else total
+
+
+def _check(shard: Shard, intakes: Sequence[Intake]) -> list[_core.Summary]:
+    """Subjects with no limits share each case's references."""
+    subjects = list(zip(shard.subjects(), intakes, strict=True))
+    free = [subject for subject, intake in subjects if not intake.is_limited]
+    shared = iter(shard.cases.grade(free) if free else ())
+    return [
+        shard.fitted_to(intake).grade(shard.indices, subject) if intake.is_limited else next(shared)
+        for subject, intake in subjects
+    ]
+
+
+def _sweep(shard: Shard, intake: Intake) -> _core.Summary:
+    pair, blocks = (shard.op, shard.dtype), shard.indices
+    if intake.is_limited:
+        subjects = (shard.subjects(in_tiles)[0] for in_tiles in (False, True))
+        return shard.fitted_to(intake).sweep(blocks, *subjects)
+    return _core.sweep(*pair, blocks.start, blocks.stop, shard.subjects()[0])
+
+
+def _search(shard: Shard, intake: Intake) -> Found:
+    seed, effort = (shard.seed + (shard.indices.start << 48)) % 2**64, shard.effort
+    (subject,), limits = shard.subjects(), (effort.seconds, effort.most_outputs, effort.is_guided)
+    if intake.is_limited:
+        search = limited_search.Search(shard.op, shard.dtype, seed, intake)
+        search.run(subject, *limits)
+        return Found([search.summary], search.calls, search.summary.outputs)
+    summary, calls, tried = _core.search(shard.op, shard.dtype, seed, *limits, subject)
+    return Found([summary], calls, tried)
 
 
 def perform(shard: Shard) -> Found:
-    subjects, first = shard.subjects(), shard.indices.start
+    intakes = shard.intakes()
     if shard.stage == "checks":
-        return Found(shard.cases.grade(subjects))
+        return Found(_check(shard, intakes))
     if shard.stage == "replays":
-        return Found([_replay(shard, subject) for subject in subjects])
+        pairs = zip(shard.subjects(), intakes, strict=True)
+        return Found([_replay(shard, subject, intake) for subject, intake in pairs])
     if shard.stage == "sweeps":
-        return Found([_core.sweep(shard.op, shard.dtype, first, shard.indices.stop, subjects[0])])
-    seed, effort = (shard.seed + (first << 48)) % 2**64, shard.effort
-    limits = effort.seconds, effort.most_outputs, effort.is_guided
-    summary, calls, tried = _core.search(shard.op, shard.dtype, seed, *limits, subjects[0])
-    return Found([summary], calls, tried)
+        return Found([_sweep(shard, intakes[0])])
+    return _search(shard, intakes[0])

@@ -16,6 +16,7 @@ import sys
 import threading
 import time
 from collections import Counter
+from collections.abc import Iterator
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -23,8 +24,13 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from lastbit import _core
-from lastbit._subjects import loaded_files
-from lastbit._subjects.names import LIBRARIES
+from lastbit._kernels.libraries import numpy_dtype
+from lastbit._names import SIGNATURES
+from lastbit._subjects import fitting, limits, loaded_files
+from lastbit._subjects.adapter import Fault, Placement, Program, view
+from lastbit._subjects.intake import Intake
+from lastbit._subjects.limits import Limits
+from lastbit._subjects.names import LIBRARIES, is_built_in, is_shared_library
 from lastbit._system.processes import ending
 
 DEFAULT_TIMEOUT = 10.0
@@ -43,7 +49,9 @@ Allowance = float | Noise | Literal["contract"] | None
 """A budget in ULP or in noise, lastbit's own, or none."""
 
 _LOADING_SECONDS = 120.0
+_COMPILING_SECONDS = 900.0
 _TIME_OUTS_IN_A_ROW = 3
+_EAGER_CALLS_IN_A_ROW = 10
 
 
 class _Lost(Exception):
@@ -68,6 +76,9 @@ class Host:
         self._loaded: dict[str, Any] = {}
         self._warm: set[object] = set()
         self._time_outs: Counter[object] = Counter()
+        self._eager_calls: dict[object, list[Fault]] = {}
+        self._given: dict[str, Limits] = {}
+        self._intakes: dict[str, Intake] = {}
 
     def _start(self) -> tuple["subprocess.Popen[bytes]", Connection]:
         ours, theirs = socket.socketpair()
@@ -93,9 +104,9 @@ class Host:
         process, connection = self._link = self._link or self._start()
         try:
             connection.send_bytes(json.dumps(request).encode())
-            if select.select([connection], [], [], seconds)[0]:
-                return json.loads(connection.recv_bytes())
-            lost = _Lost("time_out", f"it did not return within {seconds:.3g} seconds")
+            return _reply(connection, seconds)
+        except _Lost as late:
+            lost: _Lost | None = late
         except (EOFError, ConnectionError):
             lost = None
         if lost is None:
@@ -126,10 +137,32 @@ class Host:
                 self._ask(_LOADING_SECONDS, "note_libraries")
         return loaded_files.read(self._notes)
 
+    def narrow(self, subject: str, given: Limits) -> None:
+        """From now on the subject is held to these limits, beside any that it declares."""
+        if self._given.get(subject, Limits()) != given:
+            self._given[subject] = given
+            self._loaded.pop(subject, None)
+            self._intakes.pop(subject, None)
+
     def _load(self, subject: str, timeout: float) -> Any:
         if subject not in self._loaded:
-            self._loaded[subject] = self._ask(max(timeout, _LOADING_SECONDS), "load", subject)
+            given = limits.to_record(self._given.get(subject, Limits()))
+            self._loaded[subject] = self._ask(
+                max(timeout, _LOADING_SECONDS), "load", subject, given
+            )
         return self._loaded[subject]
+
+    def intake(self, subject: str, timeout: float) -> Intake:
+        """Only a user's function is loaded for it. If that fails, its calls show why."""
+        if subject not in self._intakes:
+            found = Intake(self._given.get(subject, Limits()))
+            if not (is_built_in(subject) or is_shared_library(subject.rpartition(":")[0])):
+                try:
+                    found = Intake.from_record(self._load(subject, timeout)["intake"])
+                except (_Lost, KeyError):
+                    return found
+            self._intakes[subject] = found
+        return self._intakes[subject]
 
     def load(self, subject: str, timeout: float) -> Any:
         """Returns an Adapter's plain attributes. Raises ValueError or Unavailable."""
@@ -171,33 +204,108 @@ class Host:
             raise ValueError(reply["error"])
         return reply["result"]
 
-    def under_test(
-        self, subject: str, allowance: Allowance, timeout: float, series: object = None
-    ) -> _core.SubjectUnderTest:
-        """Calls that share a `series` are no longer made once several in a row have timed out."""
+    def _objection(
+        self, subject: str, timeout: float, program: Program, places: list[Placement]
+    ) -> str | None:
+        intake = self.intake(subject, timeout)
+        if not intake.is_limited or program["name"] not in SIGNATURES:
+            return None
+        arrays = {place["name"]: view(place, self._shared) for place in places}
+        return intake.objection(program["name"], arrays, program["nodes"][0]["attributes"])
 
-        def exchange(program: dict[str, Any], places: list[dict[str, Any]]) -> Any:
-            if series is not None and self._time_outs[series] >= _TIME_OUTS_IN_A_ROW:
-                return "undecided", f"not called, after {_TIME_OUTS_IN_A_ROW} time-outs in a row"
-            try:
-                self._load(subject, timeout)
-                elements = max(math.prod(place["shape"]) for place in places)
-                seconds = timeout * max(elements / ELEMENTS_PER_TIMEOUT, 1)
-                if subject == "jax" or (
-                    subject in LIBRARIES and (subject, series) not in self._warm
-                ):
-                    # A library loads much of itself only when an op is first called, and JAX
-                    # compiles anew for each shape.
-                    seconds = max(seconds, _LOADING_SECONDS)
-                fault = self._ask(seconds, "call", subject, program, places)
-                self._warm.add((subject, series))
-            except _Lost as lost:
-                self._time_outs[series] += lost.fault == "time_out"
-                return lost.fault, str(lost)
-            self._time_outs[series] = 0
+    def _call(
+        self,
+        subject: str,
+        timeout: float,
+        series: object,
+        program: Program,
+        places: list[Placement],
+    ) -> Any:
+        if series is not None and self._time_outs[series] >= _TIME_OUTS_IN_A_ROW:
+            return "undecided", f"not called, after {_TIME_OUTS_IN_A_ROW} time-outs in a row"
+        # Each of those costs a failed compilation.
+        eager = self._eager_calls.setdefault(series, [])
+        if series is not None and len(eager) >= _EAGER_CALLS_IN_A_ROW:
+            return eager[-1]
+        try:
+            self._load(subject, timeout)
+            # Every call passes here, so whatever made it, none is outside the limits.
+            if objection := self._objection(subject, timeout, program, places):
+                return "undecided", f"not called, since it is outside the limits: {objection}"
+            elements = max(math.prod(place["shape"]) for place in places)
+            seconds = timeout * max(elements / ELEMENTS_PER_TIMEOUT, 1)
+            if subject == "jax" or (subject in LIBRARIES and (subject, series) not in self._warm):
+                # A library loads much of itself only when an op is first called, and JAX
+                # compiles anew for each shape.
+                seconds = max(seconds, _LOADING_SECONDS)
+            fault = self._ask(seconds, "call", subject, program, places)
+            self._warm.add((subject, series))
+        except _Lost as lost:
+            self._time_outs[series] += lost.fault == "time_out"
+            return lost.fault, str(lost)
+        self._time_outs[series] = 0
+        eager[:] = [*eager, fault] if fault and fault[0] == "undecided" else []
+        return fault
+
+    def under_test(
+        self,
+        subject: str,
+        allowance: Allowance,
+        timeout: float,
+        series: object = None,
+        *,
+        in_tiles: bool = False,
+        patience: float = math.inf,
+    ) -> _core.SubjectUnderTest:
+        """Calls that share a `series` are no longer made once several in a row have timed out.
+
+        Nor are any, once those that returned have taken `patience` seconds in all. `in_tiles` is
+        for a sweep, whose calls are then made in pieces that the subject takes.
+        """
+
+        def exchange(program: Program, places: list[Placement]) -> Any:
+            nonlocal patience
+            if patience < 0:
+                return "undecided", "not called, since it is too slow"
+            intake = self.intake(subject, timeout) if in_tiles else None
+            started, was_running, fault = time.monotonic(), bool(self._link), None
+            for some in _tiles(program["name"], places, intake) if intake else [places]:
+                if fault := self._call(subject, timeout, series, program, some):
+                    break
+            patience -= (time.monotonic() - started) * (was_running and bool(self._link))
             return fault
 
         return _core.SubjectUnderTest(self._shared, exchange, allowance)
+
+
+def _reply(connection: Connection, seconds: float) -> Any:
+    """The time that the host spends in torch.compile does not count."""
+    left, compilations = seconds, 0
+    while True:
+        started, limit = time.monotonic(), _COMPILING_SECONDS if compilations else max(left, 0)
+        if not select.select([connection], [], [], limit)[0]:
+            what = "finish compiling" if compilations else "return"
+            allowed = limit if compilations else seconds
+            raise _Lost("time_out", f"it did not {what} within {allowed:.3g} seconds")
+        left -= 0 if compilations else time.monotonic() - started
+        message = json.loads(connection.recv_bytes())
+        if message not in ("compiling", "compiled"):
+            return message
+        compilations += 1 if message == "compiling" else -1
+
+
+def _tiles(op: str, places: list[Placement], intake: Intake) -> Iterator[list[Placement]]:
+    """A flat, dense call of a pointwise op, as calls of an allowed shape on the same memory."""
+    (size,) = places[0]["shape"]
+    shape, starts = fitting.tiling(op, size, intake) or ([size], [0])
+    strides = [math.prod(shape[dim + 1 :]) for dim in range(len(shape))]
+    for start in starts:
+        yield [
+            place
+            | {"shape": shape, "strides": strides}
+            | {"origin": place["origin"] + start * numpy_dtype(place["dtype"]).itemsize}
+            for place in places
+        ]
 
 
 def _ending(process: "subprocess.Popen[bytes]") -> str:

@@ -125,3 +125,80 @@ def parse(
         {name: _interval(each) for name, each in _by_name(values).items()},
         None if dim is None else int(dim),
     )
+
+
+def _common(what: str, first: Any, second: Any) -> Any:
+    if first is None or second is None:
+        return second if first is None else first
+    if isinstance(first, range) and isinstance(second, range) and first.step == second.step == 1:
+        both: Collection[Any] = range(max(first.start, second.start), min(first.stop, second.stop))
+    else:
+        fewer, more = sorted((first, second), key=len)
+        both = tuple(each for each in fewer if each in more)
+    if not both:
+        raise ValueError(f"it is declared for other {what}")
+    return both
+
+
+def narrowed(declared: Limits, given: Limits) -> Limits:
+    """What both allow. Raises ValueError if that is nothing."""
+    if None not in (declared.dim, given.dim) and declared.dim != given.dim:
+        raise ValueError(f"it is declared for dim {declared.dim}")
+    sizes, multiples, values = dict(declared.sizes), dict(declared.multiples), dict(declared.values)
+    for name, each in given.sizes.items():
+        sizes[name] = _common("sizes", sizes.get(name), each)
+    for name, multiple in given.multiples.items():
+        multiples[name] = math.lcm(multiples.get(name, 1), multiple)
+    for name, (low, high) in given.values.items():
+        for key in {name, *values} if name == UNNAMED else {name}:
+            least, largest = values.get(key, (low, high))
+            values[key] = max(least, low), min(largest, high)
+            if values[key][0] >= values[key][1]:
+                raise ValueError("it is declared for other values")
+    return Limits(
+        _common("ranks", declared.ranks, given.ranks),
+        sizes,
+        multiples,
+        _common("layouts", declared.layouts, given.layouts),
+        _common("devices", declared.devices, given.devices),
+        values,
+        given.dim if declared.dim is None else declared.dim,
+    )
+
+
+def _integers_record(integers: Collection[int]) -> Any:
+    if isinstance(integers, range):
+        return {"start": integers.start, "stop": integers.stop, "step": integers.step}
+    return list(integers)
+
+
+def _integers_from(record: Any) -> Any:
+    is_range = isinstance(record, dict)
+    return range(record["start"], record["stop"], record["step"]) if is_range else record
+
+
+def to_record(limits: Limits) -> dict[str, Any]:
+    """For JSON, which has no infinities, so the ends of intervals are text."""
+    record = {
+        "ranks": limits.ranks and _integers_record(limits.ranks),
+        "sizes": {name: _integers_record(each) for name, each in limits.sizes.items()},
+        "multiples": dict(limits.multiples),
+        "layouts": limits.layouts and list(limits.layouts),
+        "devices": limits.devices and list(limits.devices),
+        "values": {name: list(map(repr, ends)) for name, ends in limits.values.items()},
+        "dim": limits.dim,
+    }
+    return {key: value for key, value in record.items() if value not in (None, {})}
+
+
+def from_record(record: Any) -> Limits:
+    """Raises ValueError, since it may come from a user's file."""
+    try:
+        decoded = {
+            "ranks": _integers_from(record.get("ranks")),
+            "sizes": {n: _integers_from(each) for n, each in record.get("sizes", {}).items()},
+            "values": {n: list(map(float, ends)) for n, ends in record.get("values", {}).items()},
+        }
+        return parse(**{**record, **decoded})
+    except (TypeError, KeyError, AttributeError):
+        raise ValueError("its limits are not in the form that lastbit writes") from None

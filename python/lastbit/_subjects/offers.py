@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from lastbit import _core
 from lastbit._names import KERNELS, dtypes_of, unique
 from lastbit._subjects.client import host_of
+from lastbit._subjects.limits import Limits
 from lastbit._subjects.names import NO_SUCH_OP, is_built_in, is_own, own_subjects, subjects_of
 from lastbit._system.workers import Workers
 from lastbit_results.schema import NotOffered
@@ -48,6 +49,7 @@ class _Inquiry:
     pairs: list[tuple[str, str]]
     names_dtypes: bool
     timeout: float
+    given: Limits
 
 
 def _typed_as(inquiry: _Inquiry) -> str:
@@ -64,6 +66,7 @@ def _typed_as(inquiry: _Inquiry) -> str:
 def _inquire(inquiry: _Inquiry) -> tuple[str, list[str | None]]:
     """The description and each pair's refusal."""
     host = host_of(inquiry.subject)
+    host.narrow(inquiry.subject, inquiry.given)
     loaded = host.load(inquiry.subject, inquiry.timeout)
     only = _typed_as(inquiry) if loaded["is_untyped"] else None
     return loaded["description"], [
@@ -96,12 +99,13 @@ def find(
     workers: Workers,
     *,
     names_ops: bool = True,
+    given: Limits | None = None,
 ) -> Offers:
     """Raises Unavailable for a subject that cannot run here."""
     pairs = [(op, dtype) for op in ops for dtype in dtypes_of(op, dtypes)]
     named = {op: subjects_of(op, subjects) for op in ops}
     others = unique(each for op in ops for each in named[op] if not is_own(each))
-    inquiries = [_Inquiry(each, pairs, bool(dtypes), timeout) for each in others]
+    inquiries = [_Inquiry(each, pairs, bool(dtypes), timeout, given or Limits()) for each in others]
 
     offers = Offers()
     refusals = {}

@@ -1,5 +1,6 @@
 """Times a call from Python, in the process that runs the subject."""
 
+import math
 import sys
 import time
 from collections.abc import Callable, Mapping
@@ -12,7 +13,10 @@ from lastbit import _core, ops
 from lastbit._kernels.arrays import wrap_like
 from lastbit._kernels.libraries import numpy_dtype
 from lastbit._names import SIGNATURES
+from lastbit._subjects import fitting
 from lastbit._subjects.adapter import Adapter, Array, ArrayKind, Attributes, options_of, to_kind
+from lastbit._subjects.functions import FunctionAdapter
+from lastbit._subjects.intake import Intake, primary_of
 from lastbit._subjects.names import is_own
 
 
@@ -29,6 +33,8 @@ class Benchmark(NamedTuple):
     threads: int = 1
 
 
+_MOST_INTERPRETED = 1 << 16
+"""Elements. An interpreter would take minutes over a large input."""
 _FROM_NORMAL: dict[str, Callable[[Array], Array]] = {
     "rising": lambda x: np.sort(x) + np.arange(x.shape[-1]) / 8,
     "half_masked": lambda x: np.where(np.arange(x.shape[-1]) < x.shape[-1] // 2, -np.inf, x),
@@ -50,6 +56,22 @@ def arguments_of(benchmark: Benchmark) -> tuple[dict[str, Array], Attributes, Ar
     return arrays, attributes, out
 
 
+def _within(
+    intake: Intake, op: str, arrays: dict[str, Array], attributes: Attributes, out: Array
+) -> tuple[dict[str, Array], Array] | None:
+    """The same work within the limits. Only a pointwise op's is the same in another shape."""
+    shape = arrays[primary_of(op)].shape
+    if intake.is_interpreted and math.prod(shape) > _MOST_INTERPRETED:
+        return None
+    rank, size = fitting.nearest_rank(intake, op, len(shape)), math.prod(shape)
+    if fitting.is_pointwise(op) and rank and intake.objection(op, arrays, attributes):
+        length = fitting.nearest_length(intake, size if rank == 1 else 1024, at_most=True) or size
+        if math.prod(new := fitting.shape_of_rows(size // length, length, rank)) == size:
+            arrays = {n: x.reshape(new) if x.shape == shape else x for n, x in arrays.items()}
+            out = out.reshape(new) if out.shape == shape else out
+    return None if intake.objection(op, arrays | {"out": out}, attributes) else (arrays, out)
+
+
 class Stopwatch:
     def __init__(self, adapters: Mapping[str, Adapter]) -> None:
         self._adapters = adapters
@@ -61,8 +83,8 @@ class Stopwatch:
         """Makes a first call, which may compile or allocate. With no subject, the call is a copy.
 
         Returns its elements and the bytes that it moves, or None if the subject is on another
-        device than the benchmark. lastbit's kernels are called through lastbit.ops, on arrays of
-        this kind.
+        device than the benchmark or does not take its input. lastbit's kernels are called through
+        lastbit.ops, on arrays of this kind.
         """
         benchmark = Benchmark(*fields)
         self._call = tuple
@@ -71,6 +93,10 @@ class Stopwatch:
             return None
         arrays, attributes, out = arguments_of(benchmark)
         op, may_fill = benchmark.op, benchmark.size != "tiny"
+        if isinstance(adapter, FunctionAdapter) and adapter.intake.is_limited:
+            if not (taken := _within(adapter.intake, op, arrays, attributes, out)):
+                return None
+            arrays, out = taken
         inputs = [arrays[name] for name in SIGNATURES[op].inputs]
         primary, moved = inputs[SIGNATURES[op].primary], sum(x.nbytes for x in [*inputs, out])
         if subject is None:

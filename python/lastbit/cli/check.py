@@ -1,6 +1,7 @@
 """The subcommand `check`."""
 
 import os
+import sys
 import tempfile
 from datetime import UTC, datetime
 from functools import partial
@@ -15,10 +16,12 @@ from lastbit._names import Profile, op_names
 from lastbit._subjects import offers
 from lastbit._subjects.client import DEFAULT_TIMEOUT
 from lastbit._system import workers
-from lastbit.cli import options, outputs, tables
+from lastbit.cli import limit_flags, options, outputs, tables
 from lastbit.cli.findings import print_findings
-from lastbit.cli.terminal import outcome_of, print_json, progress_bar
+from lastbit.cli.outcome import SCREEN, print_outcome
+from lastbit.cli.terminal import Status, outcome_of, print_json, progress_bar
 from lastbit_results import files, formats, store
+from lastbit_results.schema import Accuracy
 
 
 def _require_new(path: Path, has_budget: bool) -> None:
@@ -28,6 +31,24 @@ def _require_new(path: Path, has_budget: bool) -> None:
         raise ValueError(f"{path} exists; remove it, or record to a new file and compare the two")
     with files.writing_to(path, "--record-budget"):
         tempfile.TemporaryFile(dir=path.parent).close()
+
+
+def _print(
+    found: Accuracy, cases: Path | None, budgets: Path | None, page: Path | None, is_verbose: bool
+) -> None:
+    checks = found["results"]
+    last = [f"{label}: {path}" for label, path in (("Budgets", budgets), ("Report", page)) if path]
+    if not (page or is_verbose) and any(result["findings"] for result in checks):
+        last.append("--verbose shows a case of each remark and difference.")
+    room = SCREEN - print_outcome(checks, cases) - len(last)
+    room -= len({each["subject"] for each in found["not_offered"]})
+    if is_verbose:
+        print_findings(checks, cases)
+    # Rows are left out only if a report has them.
+    tables.print_accuracy(checks, room if page and not is_verbose else None)
+    tables.print_not_offered(found["not_offered"])
+    for line in last:
+        print(line)
 
 
 def check(
@@ -49,17 +70,31 @@ def check(
     seed: options.Seed = 0,
     timeout: options.Timeout = DEFAULT_TIMEOUT,
     jobs: options.Jobs = None,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="Print every finding, with its snippet.")
+    ] = False,
     json: options.Json = False,
+    dim: limit_flags.Dim = None,
+    ranks: limit_flags.Ranks = None,
+    sizes: limit_flags.Sizes = None,
+    multiples: limit_flags.Multiples = None,
+    layouts: limit_flags.Layouts = None,
+    devices: limit_flags.Devices = None,
+    values: limit_flags.Values = None,
 ) -> None:
     """Grade kernels against the exact results, and shrink what fails."""
     started = datetime.now(UTC)
+    given = limit_flags.parse(dim, ranks, sizes, multiples, layouts, devices, values)
     policy = options.policy(ulps, budget, f"--profile {profile} --seed {seed}")
     if record_budget:
         _require_new(record_budget, ulps is not None or budget is not None)
     with workers.local(jobs, progress_bar) as pool:
-        offered = offers.find(op_names(ops), dtype or (), subject or ["lastbit"], timeout, pool)
+        names = subject or ["lastbit"]
+        offered = offers.find(op_names(ops), dtype or (), names, timeout, pool, given=given)
         offered.require_some()
-        plan = partial(checks_of, offered.subjects, family or (), profile, timeout=timeout)
+        plan = partial(
+            checks_of, offered.subjects, family or (), profile, timeout=timeout, given=given
+        )
         shards = plan(seed=seed, policy=policy)
         if out:
             store.prepare(out)
@@ -72,19 +107,27 @@ def check(
         saved = findings.attach(graded, policy, seed, timeout, pool)
         saved_in = outputs.save_cases(saved, folder)
         found = results.document(graded, offered)
-        if out:
-            outputs.save_check(out, started, profile, seed, found)
-        page = out and outputs.write_report(out, out / "report", pool)[1]
+        status, outcome = outcome_of(found["results"])
 
-    status, outcome = outcome_of(found["results"])
+        def report(run: Path) -> Path:
+            """Its commands name the cases in the run's own folder."""
+            if named := [*saved, *findings.cases_of_witnesses(graded, policy)]:
+                outputs.save_cases(named, run / "cases")
+            outputs.save_check(run, started, profile, seed, found)
+            return outputs.write_report(run, run / "report", pool)[1]
+
+        page = out and report(out)
+        if status == Status.FAILED and not (out or json or verbose):
+            try:
+                page = report(outputs.new_run_folder(started))
+            except (OSError, ValueError) as error:
+                print(f"lastbit: the report was not written: {error}", file=sys.stderr)
+                verbose = True
+
     if json:
         paths = {"cases": saved_in and str(saved_in.resolve()), "report": page and str(page)}
         lists = {"results": found["results"], "not_offered": found["not_offered"]}
         print_json({"version": formats.RUN.version, **outcome, "seed": str(seed), **lists, **paths})
     else:
-        print_findings(found["results"], saved_in)
-        tables.print_accuracy(found["results"])
-        tables.print_not_offered(found["not_offered"])
-        for label, path in (("Budgets", record_budget), ("Report", page)):
-            print(f"{label}: {path}\n" if path else "", end="")
+        _print(found, saved_in, record_budget, page, verbose)
     raise typer.Exit(status)

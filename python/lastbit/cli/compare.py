@@ -13,7 +13,7 @@ from lastbit._names import Profile, op_names, unique
 from lastbit._subjects import offers
 from lastbit._subjects.client import DEFAULT_TIMEOUT
 from lastbit._system import workers
-from lastbit.cli import options, tables
+from lastbit.cli import limit_flags, options, tables
 from lastbit.cli.terminal import Status, out, print_json, progress_bar
 from lastbit_results import formats
 
@@ -68,16 +68,24 @@ def compare(
     timeout: options.Timeout = DEFAULT_TIMEOUT,
     jobs: options.Jobs = None,
     json: options.Json = False,
+    dim: limit_flags.Dim = None,
+    ranks: limit_flags.Ranks = None,
+    sizes: limit_flags.Sizes = None,
+    multiples: limit_flags.Multiples = None,
+    layouts: limit_flags.Layouts = None,
+    devices: limit_flags.Devices = None,
+    values: limit_flags.Values = None,
 ) -> None:
     """Show on which inputs one subject is farther from the exact result than another."""
+    given = limit_flags.parse(dim, ranks, sizes, multiples, layouts, devices, values)
     names = unique(subject)
     if len(names) != 2 or "naive" in names:
         raise ValueError(f"compare takes two single subjects, not {', '.join(subject)}")
     with workers.local(jobs, progress_bar) as pool:
-        offered = offers.find(op_names(ops), dtype or (), names, timeout, pool)
+        offered = offers.find(op_names(ops), dtype or (), names, timeout, pool, given=given)
         offered.subjects = {pair: both for pair, both in offered.subjects.items() if both == names}
         offered.require_some()
-        shards = checks_of(offered.subjects, family or (), profile, seed, timeout, Policy())
+        shards = checks_of(offered.subjects, family or (), profile, seed, timeout, Policy(), given)
         found = comparison.compare(shards, pool)
     if json:
         lists = {"comparisons": found, "not_offered": offered.not_offered}

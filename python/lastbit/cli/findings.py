@@ -1,6 +1,6 @@
 """Faults and conventions in the terminal."""
 
-import shlex
+import re
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,14 +11,15 @@ import typer
 from lastbit import _core
 from lastbit._checks.findings import sort_of
 from lastbit._names import unique
-from lastbit._subjects.names import anchored, is_built_in
-from lastbit.cli import tables
+from lastbit.cli import outcome, tables
 from lastbit.cli.terminal import STATUS, out, print_json
 from lastbit_results import figures, formats, formatting
 from lastbit_results.schema import AccuracyResult, Finding, Summary
 
 Group = list[tuple[AccuracyResult, Finding]]
 """One sort of finding of one subject and op, in each dtype that has it."""
+_TABLE = 4
+"""The lines of a table with one row."""
 
 
 def _groups(results: Sequence[AccuracyResult]) -> list[Group]:
@@ -34,11 +35,6 @@ def _shown(group: Group) -> tuple[AccuracyResult, Finding]:
     return min(
         group, key=lambda pair: (pair[1]["elements"], pair[0]["dtype"] != figures.HEADLINE_DTYPE)
     )
-
-
-def _replay_command(case: Path, subject: str) -> str:
-    named = [] if is_built_in(subject) else ["--subject", anchored(subject)]
-    return shlex.join(["lastbit", "replay", str(case), *named])
 
 
 def _print_finding(group: Group, folder: Path | None) -> None:
@@ -64,7 +60,7 @@ def _print_finding(group: Group, folder: Path | None) -> None:
             else ["  note        it did not happen again, so it is not shrunk"]
         ),
         *(
-            [f"  replay      {_replay_command(folder / finding['case'], result['subject'])}"]
+            [f"  replay      {outcome.replay_command(folder / finding['case'], result['subject'])}"]
             if folder
             else []
         ),
@@ -110,11 +106,32 @@ def print_findings(
             out.print(f"\n{title}\n{witness.explain()}", soft_wrap=True)
         if result["total"]["verdict"] == "undecided":
             print_unchecked(result)
+    for subject, limits in {r["subject"]: r["limits"] for r in results if "limits" in r}.items():
+        out.print(f"\n{subject} was given only: {limits}.", soft_wrap=True)
     known = unique(fault for result in results for fault in result["total"]["known"])
     if known:
         out.print(
             f"\nKnown failures, which the budget file lists: {formatting.words(', '.join(known))}."
         )
+
+
+def _print_gravest(graded: _core.Summary, summary: Summary, room: int) -> int:
+    """Of the faults that do not fit in so many lines, only the titles. Returns the lines left."""
+    sections = re.split(r"\n(?=\S)", graded.explain())
+
+    def gravity(section: str) -> tuple[bool, int]:
+        faults = (f for f in summary["faults"] if section.startswith(formatting.words(f)))
+        return outcome.gravity(next(faults, ""), summary)
+
+    room -= len(sections)
+    for rank, section in enumerate(sorted(filter(None, sections), key=gravity, reverse=True)):
+        title, *details = section.splitlines()
+        if is_shown := rank == 0 or len(details) <= room:
+            room -= len(details)
+        out.print(
+            section if is_shown else re.sub("(, the (worst|first))?:$", "", title), soft_wrap=True
+        )
+    return room
 
 
 def finish_with_summary(
@@ -123,14 +140,16 @@ def finish_with_summary(
     """Ends a command that graded one call."""
     summary = cast(Summary, graded.record())
     if as_json:
-        outcome = {"passed": summary["verdict"] == "passed", "op": op, "dtype": dtype}
-        print_json({"version": formats.RUN.version, **outcome, **summary})
+        facts = {"passed": summary["verdict"] == "passed", "op": op, "dtype": dtype}
+        print_json({"version": formats.RUN.version, **facts, **summary})
     else:
-        out.print(graded.explain(), soft_wrap=True)
+        outcome.print_headline(summary["verdict"], [(f"{op} {dtype} {subject}", summary)])
+        room = outcome.SCREEN - 1 - len(summary["conventions"])
+        room = _print_gravest(graded, summary, room - _TABLE) + _TABLE
         for name, count in summary["conventions"].items():
             ours = _core.conventions()[name]
             out.print(
                 f"{count:,} outputs differ by convention: in lastbit, {ours}.", soft_wrap=True
             )
-        tables.print_summaries([(op, dtype, subject, summary)])
+        tables.print_summaries([(op, dtype, subject, summary)], room)
     raise typer.Exit(STATUS[summary["verdict"]])

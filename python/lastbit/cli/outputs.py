@@ -1,7 +1,9 @@
 """What commands leave behind: saved cases, runs and reports."""
 
+import itertools
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -32,6 +34,18 @@ def save_cases(saved: Sequence[SavedCase], folder: Path) -> Path | None:
             file=sys.stderr,
         )
         return None
+    return folder
+
+
+def new_run_folder(started: datetime) -> Path:
+    """For a failed check that was given no --out. It is always one that did not exist."""
+    parent, name = Path("lastbit-reports"), f"{started:%Y%m%d-%H%M%S}"
+    parent.mkdir(exist_ok=True)
+    for number in itertools.count(1):
+        folder = parent / (name if number == 1 else f"{name}-{number}")
+        with suppress(FileExistsError):
+            folder.mkdir()
+            break
     return folder
 
 

@@ -1,5 +1,6 @@
 """The tables that commands end with."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from rich import box
@@ -11,7 +12,11 @@ from lastbit.cli.terminal import out
 from lastbit_results import figures, formatting, verdicts
 from lastbit_results.schema import COPY, AccuracyResult, NotOffered, Run, Summary, Timing, Verdict
 
-_STYLES = {"passed": "green", "failed": "bold red", "undecided": "bold yellow"}
+STYLES = {"passed": "green", "failed": "bold red", "undecided": "bold yellow"}
+_GRAVEST_FIRST = ("failed", "undecided", "passed")
+_FRAME = 3
+"""A blank line, the headers and a rule."""
+_LEAST_ROWS = 3
 
 
 def _table(*headers: str, numeric: Sequence[str] = ()) -> Table:
@@ -23,16 +28,44 @@ def _table(*headers: str, numeric: Sequence[str] = ()) -> Table:
 
 
 def verdict(word: Verdict) -> Text:
-    return Text(word, _STYLES[word])
+    return Text(word, STYLES[word])
 
 
-def print_summaries(rows: Sequence[tuple[str, str, str, Summary]]) -> None:
-    """Each row is an op, a dtype, a subject and their summary."""
+def _legend(totals: Sequence[Summary]) -> list[str]:
+    lacks_budget = [total["budget"] is None and total["calls"] > 0 for total in totals]
+    used = "" if all(lacks_budget) else " budget: the most of it that was used."
+    lines = [f"rounded: the share that is correctly rounded.{used}"]
+    if any(lacks_budget):
+        lines.append(
+            "With no budget, an error may be 16\N{MULTIPLICATION SIGN} the noise of the op's usual "
+            "formula."
+        )
+    if any(figures.cancels(total) for total in totals):
+        lines.append("A large max ULP can pass where the exact result cancels.")
+    if screened := sum(total["screened"] for total in totals):
+        lines.append(f"{screened:,} outputs were screened in float64. MPFR graded those shown.")
+    return lines
+
+
+def print_summaries(rows: Sequence[tuple[str, str, str, Summary]], room: int | None = None) -> None:
+    """Each row is an op, a dtype, a subject and their summary.
+
+    If they do not fit in `room` lines, the legend goes, and then all but the gravest rows.
+    """
+    legend = _legend([row[-1] for row in rows])
+    if room is not None and len(rows) + len(legend) + _FRAME > room:
+        legend, kept = [], max(room - _FRAME - 1, _LEAST_ROWS)
+        if len(rows) > kept + 1:
+            rows = sorted(rows, key=lambda row: _GRAVEST_FIRST.index(row[-1]["verdict"]))
+            rest = Counter(row[-1]["verdict"] for row in rows[kept:])
+            counts = ", ".join(f"{count} {word}" for word, count in rest.items())
+            rows, legend = rows[:kept], [f"The report has the other checks: {counts}."]
     totals = [row[-1] for row in rows]
     lacks_budget = [total["budget"] is None and total["calls"] > 0 for total in totals]
     limit = "noise" if all(lacks_budget) else "budget"
     numeric = ("outputs", "max ULP", "p99", "rounded", limit)
     table = _table("op", "dtype", "subject", *numeric, "verdict", numeric=numeric)
+    table.show_edge = False
     for *names, total in rows:
         table.add_row(
             *names,
@@ -45,23 +78,15 @@ def print_summaries(rows: Sequence[tuple[str, str, str, Summary]]) -> None:
             formatting.budget_used(total).removesuffix(f" {limit}"),
             verdict(total["verdict"]),
         )
+    out.print()
     out.print(table)
-    used = "" if all(lacks_budget) else " budget: the most of it that was used."
-    out.print(f"rounded: the share that is correctly rounded.{used}")
-    if any(lacks_budget):
-        out.print(
-            "With no budget, an error may be 16\N{MULTIPLICATION SIGN} the noise of the op's usual "
-            "formula: see docs/contract.md."
-        )
-    if any(figures.cancels(total) for total in totals):
-        out.print("A large max ULP can pass where the exact result cancels: see docs/contract.md.")
-    if screened := sum(total["screened"] for total in totals):
-        out.print(f"{screened:,} outputs were screened in float64. MPFR graded those shown.")
+    for line in legend:
+        out.print(line)
 
 
-def print_accuracy(results: Sequence[AccuracyResult]) -> None:
+def print_accuracy(results: Sequence[AccuracyResult], room: int | None = None) -> None:
     print_summaries(
-        [(each["op"], each["dtype"], each["subject"], each["total"]) for each in results]
+        [(each["op"], each["dtype"], each["subject"], each["total"]) for each in results], room
     )
 
 
@@ -69,8 +94,11 @@ def print_not_offered(refusals: Sequence[NotOffered]) -> None:
     dtypes: dict[tuple[str, str], list[str]] = {}
     for each in refusals:
         dtypes.setdefault((each["subject"], each["op"]), []).append(each["dtype"])
+    lacking: dict[str, list[str]] = {}
     for (subject, op), listed in dtypes.items():
-        out.print(f"Not offered by {subject}: {op} in {', '.join(listed)}.", soft_wrap=True)
+        lacking.setdefault(subject, []).append(f"{op} in {', '.join(listed)}")
+    for subject, listed in lacking.items():
+        out.print(f"Not offered by {subject}: {'; '.join(listed)}.", soft_wrap=True)
 
 
 def print_timings(timings: Sequence[Timing]) -> None:
@@ -138,9 +166,10 @@ def _print_ops(run: Run) -> None:
     out.print(f"Speed: float32, {size}, one thread, against the fastest naive variant.")
 
 
-def print_run(run: Run) -> None:
+def print_run(run: Run, room: int | None = None) -> None:
+    """`room` is for the table of checks, in lines."""
     if any(result["is_external"] for result in run.held) or not figures.naive_results(run):
-        print_accuracy(run.held)
+        print_accuracy(run.held, room)
     else:
         _print_ops(run)
     if run.info.get("is_survey"):
