@@ -200,7 +200,9 @@ Budget tolerance(const std::optional<Budget>& budget) {
   return budget.value_or(Budget{0, 0, true, kNoiseLimit});
 }
 
-double gross_limit(const Format& format) { return std::ldexp(1, format.precision / 2); }
+double gross_limit(const Format& format) {
+  return std::ldexp(1, std::max(format.precision / 2, 2));
+}
 
 Budget unit_budget(const Format& format) { return {1, accumulator_roundoff(format), true}; }
 

@@ -53,7 +53,7 @@ Budget noise_budget(double times);
 /// The budget, or without one kNoiseLimit times the noise.
 Budget tolerance(const std::optional<Budget>& budget);
 
-/// The Error::ulps_needed beyond which an error is gross: half of the bits.
+/// The Error::ulps_needed beyond which an error is gross: half of the bits, and in float8 two.
 double gross_limit(const Format& format);
 
 /// That of `--ulps 1`, which is the unit of Error::ulps_needed.
