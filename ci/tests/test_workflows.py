@@ -48,11 +48,13 @@ def test_no_action_is_older_than_its_first_release_on_node_24():
     first = {
         "actions/checkout": 5,
         "actions/deploy-pages": 5,
+        "actions/setup-python": 6,
         "actions/upload-artifact": 6,
         "actions/upload-pages-artifact": 5,
         "mamba-org/setup-micromamba": 3,
     }
-    workflows = "".join(path.read_text() for path in ROOT.glob(".github/workflows/*.yml"))
+    files = [*ROOT.glob(".github/workflows/*.yml"), *ROOT.glob("examples/python-repository/*.yml")]
+    workflows = "".join(path.read_text() for path in files)
     used = re.findall(r"uses: (\S+)@v(\d+)", workflows)
     assert len(used) == workflows.count("uses:")
     assert [(action, major) for action, major in used if int(major) < first[action]] == []

@@ -5,6 +5,7 @@ import statistics
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple, Protocol
 
 from lastbit import _core
 from lastbit._gate import rounds, stretches
@@ -41,25 +42,53 @@ class Rates:
         self.missed += planted in ("same", "faster")
 
 
-def _paired(head: Program, settings: rounds.Settings) -> Verdicts:
-    found = rounds.compare(
-        rounds.timers(PROGRAM, ".", settings), rounds.timers(head, ".", settings), settings
-    )
-    names = [each.name for each in found]
-    long = [stretches.timers(program, names, settings) for program in (PROGRAM, head)]
-    stretches.compare(found, long[0], long[1], settings)
+class Planted(NamedTuple):
+    """One benchmark does so much more work."""
+
+    name: str
+    percent: float
+
+
+class Benchmarks(Protocol):
+    def names(self) -> list[str]: ...
+
+    def paired(self, planted: Planted | None, settings: rounds.Settings) -> list[rounds.Comparison]:
+        """As the gate compares them."""
+
+    def in_one_go(
+        self, planted: Planted | None, repetitions: int, seconds: float, clock: str
+    ) -> dict[str, list[float]]:
+        """The nanoseconds of each repetition, which takes about `seconds`."""
+
+
+class Compiled:
+    def names(self) -> list[str]:
+        return PROGRAM.names()
+
+    def _program(self, planted: Planted | None) -> Program:
+        return replace(PROGRAM, arguments=tuple(map(str, planted or ())))
+
+    def paired(self, planted: Planted | None, settings: rounds.Settings) -> list[rounds.Comparison]:
+        head = self._program(planted)
+        found = rounds.compare(
+            rounds.timers(PROGRAM, ".", settings), rounds.timers(head, ".", settings), settings
+        )
+        names = [each.name for each in found]
+        long = [stretches.timers(program, names, settings) for program in (PROGRAM, head)]
+        stretches.compare(found, long[0], long[1], settings)
+        return found
+
+    def in_one_go(
+        self, planted: Planted | None, repetitions: int, seconds: float, clock: str
+    ) -> dict[str, list[float]]:
+        found = self._program(planted).measure(self.names(), repetitions, seconds / _OVERSHOOT)
+        return {name: [nanoseconds(each, clock) for each in own] for name, own in found.items()}
+
+
+def _verdicts(found: list[rounds.Comparison]) -> Verdicts:
     if errors := [each.message for each in found if each.verdict == "errored"]:
         raise BenchmarkError(errors[0])
     return {each.name: each.verdict for each in found}
-
-
-def _in_one_go(program: Program, seconds: float, clock: str) -> dict[str, list[float]]:
-    names = program.names()
-    each_takes = seconds / (len(names) * _REPETITIONS * _OVERSHOOT)
-    return {
-        name: [nanoseconds(record, clock) for record in records]
-        for name, records in program.measure(names, _REPETITIONS, each_takes).items()
-    }
 
 
 def by_mann_whitney(base: list[float], head: list[float], limit: float) -> rounds.Verdict:
@@ -70,20 +99,24 @@ def by_mann_whitney(base: list[float], head: list[float], limit: float) -> round
 
 
 def measure(
-    trials: int, slowdown: float, settings: rounds.Settings, progress: Progress
+    benchmarks: Benchmarks,
+    trials: int,
+    slowdown: float,
+    settings: rounds.Settings,
+    progress: Progress,
 ) -> tuple[Rates, Rates]:
     """The gate's rates, and those of one run after the other, given the same time."""
-    names = PROGRAM.names()
+    names = benchmarks.names()
     generator = random.Random(settings.seed)
     paired, sequential = Rates(), Rates()
     for trial in range(trials):
         victim = names[trial % len(names)]
-        slowed = replace(PROGRAM, arguments=(victim, str(slowdown)))
+        slowed = Planted(victim, slowdown)
 
         started = time.monotonic()
         unchanged, planted = (
-            _paired(head, replace(settings, seed=generator.getrandbits(64)))
-            for head in (PROGRAM, slowed)
+            _verdicts(benchmarks.paired(each, replace(settings, seed=generator.getrandbits(64))))
+            for each in (None, slowed)
         )
         paired.add(unchanged, planted[victim])
         seconds = (time.monotonic() - started) / 2
@@ -91,8 +124,10 @@ def measure(
 
         # The run in the middle is the base of both comparisons.
         started = time.monotonic()
+        each_takes = seconds / 2 / (len(names) * _REPETITIONS)
         same, base, slow = (
-            _in_one_go(each, seconds / 2, settings.clock) for each in (PROGRAM, PROGRAM, slowed)
+            benchmarks.in_one_go(each, _REPETITIONS, each_takes, settings.clock)
+            for each in (None, None, slowed)
         )
         sequential.add(
             {name: by_mann_whitney(base[name], same[name], settings.limit) for name in names},

@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import NamedTuple
 
 from lastbit._gate import accuracy, rounds
@@ -12,7 +12,13 @@ from lastbit_results.schema import Verdict
 
 VERSION = 1
 
-_ORDER = ("slower", "worse", "errored", "inconclusive", "faster", "better", "added", "removed")
+_FAILURES = {
+    "worse": "is less accurate",
+    "narrowed": "promises less",
+    "slower": "is slower",
+    "errored": "could not be timed",
+}
+_ORDER = (*_FAILURES, "inconclusive", "faster", "better", "added", "removed")
 
 
 class Row(NamedTuple):
@@ -44,7 +50,7 @@ def _duration(samples_ns: list[float]) -> str:
 def _effect(verdict: str) -> Verdict | None:
     if verdict in ("added", "removed"):
         return None
-    if verdict in ("slower", "worse", "errored"):
+    if verdict in _FAILURES:
         return "failed"
     return "undecided" if verdict == "inconclusive" else "passed"
 
@@ -69,14 +75,28 @@ def _speed_row(found: rounds.Comparison) -> Row:
     return Row(found.name, found.verdict, effect, figures, found.message)
 
 
-def _accuracy_row(found: accuracy.Comparison) -> Row:
-    figures = tuple(
-        formatting.MISSING if ulps is None else formatting.ulps(ulps)
-        for ulps in (found.base_ulps, found.head_ulps)
-    )
+def _accuracy_row(found: accuracy.Comparison, in_ulps: bool, in_noise: bool) -> Row:
+    shown = [(formatting.ulps, each) for each in (found.base_ulps, found.head_ulps) if in_ulps]
+    noise = (found.base_over_noise, found.head_over_noise)
+    shown += [(formatting.ratio, each) for each in noise if in_noise]
+    figures = tuple(formatting.MISSING if each is None else text(each) for text, each in shown)
     more = [f"and {len(found.reasons) - 3} more"] if len(found.reasons) > 3 else []
     remark = "; ".join(found.reasons[:3] + more)
-    return Row(f"{found.op} {found.dtype}", found.verdict, _effect(found.verdict), figures, remark)
+    # What is new was graded by itself, and would be worse if it had failed.
+    effect = "passed" if found.verdict == "added" else _effect(found.verdict)
+    return Row(found.name, found.verdict, effect, figures, remark)
+
+
+def _accuracy_table(found: list[accuracy.Comparison]) -> Table:
+    in_noise = any(
+        each.base_over_noise is not None or each.head_over_noise is not None for each in found
+    )
+    in_ulps = any(each.head_ulps is not None and each.head_over_noise is None for each in found)
+    units = ["ULP"] * in_ulps + ["\N{MULTIPLICATION SIGN} noise"] * in_noise
+    headers = [f"{side}, {unit}" for unit in units for side in ("BASE", "HEAD")]
+    rows = [_accuracy_row(each, in_ulps, in_noise) for each in found]
+    name = "op and dtype" if in_ulps and not in_noise else "kernel and dtype"
+    return Table("Accuracy", (name, *headers), _gravest_first(rows))
 
 
 def _gravest_first(rows: list[Row]) -> list[Row]:
@@ -97,25 +117,43 @@ class Outcome:
     seed: int
     benchmarks: list[rounds.Comparison]
     accuracy: list[accuracy.Comparison]
+    notes: list[str] = field(default_factory=list)
+    """Sentences on what was not compared."""
 
     @property
     def tables(self) -> list[Table]:
         speed = ("benchmark", "BASE", "HEAD", "change", "interval", "rounds")
-        errors = ("op and dtype", "BASE, ULP", "HEAD, ULP")
         both = (
+            _accuracy_table(self.accuracy),
             Table("Speed", speed, _gravest_first(list(map(_speed_row, self.benchmarks)))),
-            Table("Accuracy", errors, _gravest_first(list(map(_accuracy_row, self.accuracy)))),
         )
         return [table for table in both if table.rows]
 
     @property
     def has_no_pair(self) -> bool:
-        return all(each.verdict in ("added", "removed") for each in self.benchmarks)
+        """Whether there are benchmarks, and yet none could be compared."""
+        return {"added", "removed"} >= {each.verdict for each in self.benchmarks} > set()
 
     @property
     def verdict(self) -> Verdict:
         effects = [row.effect for table in self.tables for row in table.rows if row.effect]
-        return verdicts.gravest([*effects, "undecided"] if self.has_no_pair else effects)
+        is_empty = self.has_no_pair or not effects
+        return verdicts.gravest([*effects, "undecided"] if is_empty else effects)
+
+    @property
+    def sentence(self) -> str:
+        """What decided the verdict."""
+        rows = [row for table in self.tables for row in table.rows]
+        if self.verdict == "passed":
+            words = {"Accuracy": "less accurate", "Speed": "slower"}
+            return f"nothing in HEAD is {' or '.join(words[each.title] for each in self.tables)}"
+        if not (causes := [row for row in rows if row.effect == self.verdict]):
+            return "nothing is in both BASE and HEAD"
+        first, more = causes[0], f" (and {len(causes) - 1} more)" * (len(causes) > 1)
+        is_compared = first.figures and formatting.MISSING not in first.figures
+        if first.verdict == "worse" and not is_compared:
+            return f"{first.name}: {first.remark}{more}"
+        return f"{first.name} {_FAILURES.get(first.verdict, 'is inconclusive')}{more}"
 
     @property
     def tally(self) -> str:
@@ -129,6 +167,8 @@ class Outcome:
 
     @property
     def method(self) -> str:
+        if not self.benchmarks:
+            return f"The seed is {self.seed}."
         return (
             f"The threshold is {self.threshold:g}%. The intervals hold together with "
             f"{1 - rounds.RISK:.0%} confidence. The seed is {self.seed}."

@@ -17,11 +17,12 @@ from lastbit._system import processes
 class Project:
     """Paths and the command are relative to the repository's root."""
 
-    build: str
+    build: str | None
     programs: Sequence[str] = ()
     """Found by their contents if there are none."""
     pattern: str = "."
     subject: str | None = None
+    """The one to grade if the user names none."""
 
 
 _CMAKE = Project(
@@ -50,10 +51,34 @@ def commit_of(revision: str) -> str | None:
     return None
 
 
+def checkout() -> Path:
+    """The root of the user's working tree, or of a bare repository."""
+    with contextlib.suppress(ValueError):
+        return Path(_git("rev-parse", "--show-toplevel").removesuffix("\n")).resolve()
+    return Path(_git("rev-parse", "--absolute-git-dir").removesuffix("\n")).resolve()
+
+
+def have_same_files(commits: Sequence[str]) -> bool:
+    return len({_git("rev-parse", f"{commit}^{{tree}}") for commit in commits}) == 1
+
+
+def has_uncommitted_changes() -> bool:
+    with contextlib.suppress(ValueError):
+        return bool(_git("--no-optional-locks", "status", "--porcelain", "--untracked-files=no"))
+    return False
+
+
+def python_files(tree: Path) -> list[str]:
+    """With those of its submodules, and those that its build made."""
+    listings = (["--recurse-submodules"], ["--others"])
+    listed = "".join(_git("ls-files", "-z", *each, "--", "*.py", folder=tree) for each in listings)
+    return listed.split("\0")[:-1]
+
+
 @contextlib.contextmanager
 def worktree(commit: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="lastbit-gate-") as parent:
-        tree = Path(parent, "tree")
+        tree = Path(parent, "tree").resolve()
         try:
             _git("worktree", "add", "--detach", tree, commit)
             if (tree / ".gitmodules").exists():

@@ -1,14 +1,19 @@
 """Turns BASE and HEAD, which are programs or revisions, into things to time and grade."""
 
+import json
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from lastbit._gate import revisions, rounds, stretches
+from lastbit._gate.subjects import Subject
+from lastbit._subjects import revision_imports
+from lastbit._timing import variables
 from lastbit._timing.programs import BenchmarkError, Program
 
 
@@ -18,8 +23,9 @@ class Side:
     programs: Mapping[str, Program]
     """By what their benchmarks' names are prefixed with."""
     pattern: str
-    subject: str | None = None
-    is_lastbit: bool = False
+    tree: Path | None = None
+    own_subject: str | None = None
+    """The project's, which is graded if the user names none."""
 
     def timers(
         self, settings: rounds.Settings, timeout: float
@@ -62,54 +68,72 @@ def commits_of(names: Sequence[str]) -> list[str] | None:
     return [commit for commit in commits if commit]
 
 
-def _project(tree: Path, given: Mapping[str, Any]) -> revisions.Project:
+def _project(
+    tree: Path, given: Mapping[str, Any], subjects: Sequence[Subject]
+) -> revisions.Project:
     default = revisions.default_project(tree)
-    if default is None and "build" not in given:
-        raise ValueError("there is no CMakeLists.txt; give the command that builds with --build")
-    project = replace(default or revisions.Project(""), **given)
-    for path in [*project.programs, (project.subject or "").rpartition(":")[0]]:
-        if not (tree / path).resolve().is_relative_to(tree.resolve()):
+    is_python = subjects and all(each.is_python for each in subjects)
+    if default is None and "build" not in given and not is_python:
+        raise ValueError(
+            "there is no CMakeLists.txt; name Python kernels with --subject, or give the command "
+            "that builds with --build"
+        )
+    project = replace(default or revisions.Project(None), **given)
+    for path in [*project.programs, *(each.file for each in subjects)]:
+        if not (tree / path).resolve().is_relative_to(tree):
             raise ValueError(f"{path} is not in the worktree; give it from the repository's root")
     return project
 
 
-def _subject_in(tree: Path, subject: str | None, is_required: bool) -> str | None:
-    file = (subject or "").rpartition(":")[0]
-    if subject and (tree / file).is_file():
-        return f"{tree}/{subject}"
-    if subject and is_required:
-        raise ValueError(
-            f"HEAD has no file for {subject}; it is a file.py or library.so, and a name"
-        )
-    return None
+def _installed_from(checkout: Path) -> list[str]:
+    """The code of every distribution that pip built from the checkout."""
+    return [
+        str(each.locate_file(file))
+        for each in metadata.distributions()
+        if json.loads(each.read_text("direct_url.json") or "{}").get("url") == checkout.as_uri()
+        for file in each.files or ()
+        if file.suffix in (".py", ".so")
+    ]
+
+
+def _importing_their_own(trees: Sequence[Path]) -> AbstractContextManager[None]:
+    checkout = revisions.checkout()
+    installed = _installed_from(checkout)
+    for tree in trees:
+        files = revisions.python_files(tree)
+        revision_imports.Description(str(checkout), files, installed).write(tree)
+    return variables.changed({revision_imports.VARIABLE: json.dumps(list(map(str, trees)))})
 
 
 @contextmanager
 def built(
-    names: Sequence[str], commits: Sequence[str], given: Mapping[str, Any]
+    names: Sequence[str],
+    commits: Sequence[str],
+    given: Mapping[str, Any],
+    subjects: Sequence[Subject],
 ) -> Iterator[list[Side]]:
     """`given` has the fields of a Project that the user chose."""
     with ExitStack() as stack:
         trees = [stack.enter_context(revisions.worktree(commit)) for commit in commits]
-        project = _project(trees[1], given)
+        project = _project(trees[1], given, subjects)
         titles = [f"{name} ({commit[:10]})" for name, commit in zip(names, commits, strict=True)]
         for tree, title in zip(trees, titles, strict=True):
-            print(f"Building {title}", file=sys.stderr)
-            revisions.build(tree, project.build, title)
+            if project.build:
+                print(f"Building {title}", file=sys.stderr)
+                revisions.build(tree, project.build, title)
+        stack.enter_context(_importing_their_own(trees))
 
         found = [revisions.programs_in(tree, project.programs) for tree in trees]
         if missing := [each for each in project.programs if each not in found[0] + found[1]]:
             raise ValueError(f"neither build made {missing[0]}")
-        if not any(found):
-            raise ValueError("the builds made no Google Benchmark program; see --build, --program")
         has_several = max(map(len, found)) > 1
         yield [
             Side(
                 title,
                 {f"{p}: " * has_several: Program(tree / p, folder=tree) for p in programs},
                 project.pattern,
-                _subject_in(tree, project.subject, tree is trees[1]),
-                project.subject == revisions.LASTBIT.subject,
+                tree,
+                project.subject,
             )
             for title, tree, programs in zip(titles, trees, found, strict=True)
         ]

@@ -61,6 +61,7 @@ def markdown(outcome: Outcome) -> str:
     lines = [f"## {_NAME}: {_TITLES[outcome.verdict]}", ""]
     lines += [f"BASE is {_code(outcome.base)}, and HEAD is {_code(outcome.head)}.", ""]
     lines += [outcome.tally, ""]
+    lines += [line for note in outcome.notes for line in (_code(note), "")]
     for table in outcome.tables:
         same = [row for row in table.rows if row.verdict == "same"]
         lines += [f"### {table.title}", ""]
@@ -90,9 +91,12 @@ def junit(outcome: Outcome) -> str:
     root = ElementTree.Element("testsuites", name=_NAME)
     for table in outcome.tables:
         _add_suite(root, table)
-    if outcome.has_no_pair:
+    if outcome.has_no_pair or not any(row.effect for each in outcome.tables for row in each.rows):
         row = Row("any benchmark in both", "inconclusive", "undecided", (), "there is none")
         _add_suite(root, Table("Coverage", ("check",), [row]))
+    if outcome.notes:
+        rows = [Row(note, "not compared", None, (), note) for note in outcome.notes]
+        _add_suite(root, Table("Notes", ("note",), rows))
     counted = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
     for element in (root, *root):
         for attribute, tag in counted.items():

@@ -10,31 +10,57 @@ from typing import Annotated
 
 import typer
 
-from lastbit._gate import accuracy, calibration, load, outcome, rounds, sides, stretches, summaries
+from lastbit._gate import (
+    accuracy,
+    calibration,
+    comparing,
+    load,
+    outcome,
+    python_calibration,
+    revisions,
+    rounds,
+    sides,
+    subjects,
+    summaries,
+)
 from lastbit._grading.budgets import Policy
-from lastbit._names import KERNELS, dtype_name, op_names
-from lastbit._system import environment, workers
+from lastbit._names import dtype_name, op_names
+from lastbit._system import environment
 from lastbit._timing.programs import Program
 from lastbit.cli import options, tables
 from lastbit.cli.terminal import STATUS, out, print_json, progress_bar
 from lastbit_results.formatting import printable
 
+_MOST_ROWS = 8
+"""A longer table leaves out the rows that are the same."""
 
-def _percent(value: float) -> float:
-    if not (math.isfinite(value) and 0 < value <= 1e6):
+
+def _percent(value: float | None) -> float | None:
+    if value is not None and not (math.isfinite(value) and 0 < value <= 1e6):
         raise typer.BadParameter(f"{value} is not a percentage above 0 and up to 1e6")
     return value
 
 
 def _calibrate(
-    trials: int, slowdown: float, with_load: bool, settings: rounds.Settings, json: bool
+    is_python: bool,
+    trials: int,
+    slowdown: float,
+    with_load: bool,
+    settings: rounds.Settings,
+    json: bool,
 ) -> None:
-    with load.bursty() if with_load else nullcontext(), progress_bar("Calibrating") as progress:
-        paired, sequential = calibration.measure(trials, slowdown, settings, progress)
+    with (
+        python_calibration.benchmarks()
+        if is_python
+        else nullcontext(calibration.Compiled()) as benchmarks,
+        load.bursty() if with_load else nullcontext(),
+        progress_bar("Calibrating") as progress,
+    ):
+        paired, sequential = calibration.measure(benchmarks, trials, slowdown, settings, progress)
     if json:
         setting = {"trials": trials, "threshold": settings.threshold, "slowdown": slowdown}
         rates = {"gate": asdict(paired), "mann_whitney": asdict(sequential)}
-        machine = {"load": with_load, "environment": environment.describe()}
+        machine = {"python": is_python, "load": with_load, "environment": environment.describe()}
         print_json({"version": outcome.VERSION, **setting, **rates, **machine})
         return
     labels = {
@@ -53,32 +79,6 @@ def _calibrate(
     tables.print_listing(f"of {trials} comparisons", rows, *methods, numeric=methods)
 
 
-def _compare(
-    pair: Sequence[sides.Side],
-    settings: rounds.Settings,
-    timeout: float,
-    grading: accuracy.Settings,
-) -> outcome.Outcome:
-    base, head = pair
-    short, long = zip(*(side.timers(settings, timeout) for side in pair), strict=True)
-    if not any(short):
-        raise ValueError(f"no benchmark of either side matches {head.pattern!r}")
-    graded = []
-    if head.subject:
-        if head.is_lastbit:
-            ops = grading.ops or KERNELS
-            grading = accuracy.Settings(
-                ops, grading.dtypes, Policy("contract"), grading.tolerance, grading.seed
-            )
-        with workers.local(None, progress_bar) as pool:
-            graded = accuracy.compare(base.subject, head.subject, grading, pool)
-    with progress_bar("Timing") as progress:
-        timed = rounds.compare(short[0], short[1], settings, progress)
-    with progress_bar("Stretches") as progress:
-        stretches.compare(timed, long[0], long[1], settings, progress)
-    return outcome.Outcome(base.title, head.title, settings.threshold, grading.seed, timed, graded)
-
-
 def _clear_summaries(markdown: Path | None, junit: Path | None) -> None:
     for path, option in ((markdown, "--markdown"), (junit, "--junit")):
         if path:
@@ -88,14 +88,36 @@ def _clear_summaries(markdown: Path | None, junit: Path | None) -> None:
 
 
 def _print(found: outcome.Outcome) -> None:
+    verdict = tables.verdict(found.verdict)
+    verdict.plain = verdict.plain.upper()
+    out.print(verdict, printable(f": {found.sentence}."), sep="", soft_wrap=True)
+    for line in (f"BASE is {found.base}, and HEAD is {found.head}. {found.tally}", *found.notes):
+        out.print(printable(line), soft_wrap=True)
     for table in found.tables:
         name, *figures = table.headers
-        rows = [(printable(row.name), row.verdict, *row.figures) for row in table.rows]
-        tables.print_listing(name, rows, "verdict", *figures, numeric=figures)
-        for row in (row for row in table.rows if row.remark):
-            out.print(printable(f"{row.name}: {row.remark}"), soft_wrap=True)
-    out.print(f"\n{found.method}\n{found.tally}", soft_wrap=True)
-    out.print("Verdict:", tables.verdict(found.verdict))
+        notable = [row for row in table.rows if row.verdict != "same" or row.remark]
+        shown = table.rows if len(table.rows) <= _MOST_ROWS else notable
+        if shown:
+            rows = [(printable(row.name), row.verdict, *row.figures) for row in shown]
+            tables.print_listing(name, rows, "verdict", *figures, numeric=figures)
+        names: dict[str, list[str]] = {}
+        for row in (row for row in shown if row.remark):
+            names.setdefault(row.remark, []).append(row.name)
+        for remark, (first, *others) in names.items():
+            more = f" and {len(others)} more" * bool(others)
+            out.print(printable(f"{first}{more}: {remark}"), soft_wrap=True)
+    out.print(found.method, soft_wrap=True)
+
+
+def _caveats(commits: Sequence[str], head: str) -> list[str]:
+    """On what a reader may take to have been compared."""
+    if not commits:
+        return []
+    found = ["BASE and HEAD have the same files."] * revisions.have_same_files(commits)
+    is_checked_out = revisions.commit_of("HEAD") == commits[1]
+    if is_checked_out and revisions.has_uncommitted_changes():
+        found.append(f"Your uncommitted changes are no part of {head}, and were not tested.")
+    return found
 
 
 def gate(
@@ -127,25 +149,43 @@ def gate(
     ] = 120,
     build: Annotated[
         str | None,
-        typer.Option(metavar="COMMAND", help="Builds a revision. [default: CMake, in build/]"),
+        typer.Option(metavar="COMMAND", help="Builds a revision. [default: any CMakeLists.txt]"),
     ] = None,
     program: Annotated[
         list[str] | None,
         typer.Option(metavar="PATH", help="In a revision. May be repeated. [default: all built]"),
     ] = None,
     subject: Annotated[
-        str | None,
-        typer.Option(help="A file.py:function or library.so:symbol in a revision, to grade."),
+        list[str] | None,
+        typer.Option(help="A file.py[:function] or library.so:symbol. May be repeated."),
     ] = None,
-    op: Annotated[list[str] | None, typer.Option(help="To grade. May be repeated.")] = None,
+    op: Annotated[
+        list[str] | None,
+        typer.Option(help="What it computes. May be repeated. [default: as it is declared]"),
+    ] = None,
     dtype: options.AllByDefault = None,
     ulp_tolerance: Annotated[
-        float, typer.Option(metavar="PERCENT", callback=_percent, help="How far errors may grow.")
-    ] = 1,
+        float | None,
+        typer.Option(
+            metavar="PERCENT",
+            callback=_percent,
+            help="How far a named op's errors may grow. [default: 1; for Python alone, by noise]",
+        ),
+    ] = None,
+    accuracy_only: Annotated[
+        bool, typer.Option("--accuracy-only", help="Time nothing, as on a noisy runner.")
+    ] = False,
+    accept_changes: Annotated[
+        bool,
+        typer.Option("--accept-changes", help="Let HEAD remove kernels and change declarations."),
+    ] = False,
     markdown: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a summary.")] = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
     calibrate: Annotated[
         bool, typer.Option("--calibrate", help="Measure the gate's own error rates instead.")
+    ] = False,
+    python: Annotated[
+        bool, typer.Option("--python", help="Calibrate on Python kernels, not on C++.")
     ] = False,
     trials: Annotated[int, typer.Option(min=1, help="For --calibrate.")] = 20,
     slowdown: Annotated[
@@ -159,7 +199,8 @@ def gate(
 ) -> None:
     """Fail if HEAD is slower or less accurate than BASE.
 
-    They are two git revisions, or two Google Benchmark programs.
+    They are two git revisions, or two Google Benchmark programs. Python kernels need no build:
+    lastbit gate main HEAD --subject kernels.py
     """
     seed = secrets.randbits(64) if seed is None else seed
     clock = "cpu_time" if cpu_time else "real_time"
@@ -168,24 +209,34 @@ def gate(
     if len(names) != (0 if calibrate else 2):
         raise ValueError("give either BASE and HEAD, or --calibrate")
     if calibrate:
-        return _calibrate(trials, slowdown, with_load, settings, json)
+        return _calibrate(python, trials, slowdown, with_load, settings, json)
+    if python:
+        raise ValueError("--python is for --calibrate; name Python kernels with --subject")
 
-    commits = sides.commits_of(names)
-    if not commits and (build or program or subject or op or dtype):
-        raise ValueError("--build, --program, --subject, --op and --dtype are for revisions")
-    if subject and not op:
-        raise ValueError("--subject needs --op, to say what it computes")
-    ops, dtypes = op_names(op) if op else [], list(map(dtype_name, dtype or ()))
+    commits = sides.commits_of(names) or []
+    if not commits and (build or program or subject or op or dtype or accuracy_only):
+        raise ValueError(
+            "--build, --program, --subject, --op, --dtype and --accuracy-only are for revisions"
+        )
+    ops = [op_names([each])[0] for each in op or ()]
+    request = comparing.Request(
+        subjects.parse(subject or (), ops),
+        accuracy.Settings(ops, list(map(dtype_name, dtype or ())), Policy(), ulp_tolerance, seed),
+        settings,
+        timeout,
+        accuracy_only,
+        accept_changes,
+    )
     _clear_summaries(markdown, junit)
 
-    chosen = {"build": build, "programs": program, "pattern": pattern, "subject": subject}
+    chosen = {"build": build, "programs": program, "pattern": pattern}
     given = {key: value for key, value in chosen.items() if value is not None}
     programs = [sides.Side(name, {"": Program(Path(name))}, pattern or ".") for name in names]
-    with sides.built(names, commits, given) if commits else nullcontext(programs) as pair:
-        if (op or dtype) and not pair[1].subject:
-            raise ValueError("--op and --dtype need a --subject to grade")
-        grading = accuracy.Settings(ops, dtypes, Policy(), ulp_tolerance, seed)
-        found = _compare(pair, settings, timeout, grading)
+    with (
+        sides.built(names, commits, given, request.subjects) if commits else nullcontext(programs)
+    ) as pair:
+        found = comparing.compare(pair, request, progress_bar)
+    found.notes.extend(_caveats(commits, names[1]))
 
     print_json(found.as_json()) if json else _print(found)
     for file, write in ((markdown, summaries.markdown), (junit, summaries.junit)):
