@@ -256,6 +256,19 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(cluster, project, 
     assert findings(project / "run") == findings(undisturbed)
 
 
+def test_a_cluster_verifies_declared_kernels(cluster, command, project):
+    (project / "declared.py").write_text(
+        "import lastbit, torch\n"
+        "declare = lastbit.subject(reference=torch.expm1, inputs=(torch.randn(64),))\n"
+        "f = declare(lambda x: x.exp() - 1)"
+    )
+    cluster.add_worker(project)
+    arguments = ("--subject", "declared.py", "--scheduler", cluster.address, "--out", "run")
+    assert command("run", *arguments, cwd=project).returncode == 1
+    (result,) = store.load(project / "run").kernels
+    assert (project / "run/cases" / result["case"]).exists()
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -150,7 +150,7 @@ def write(history: History, out: folder.Folder, mapper: Mapper = in_turn) -> Pat
         plotted=timelines.FIGURES,
     )
 
-    def page(name: str, template: str, **context: object) -> Path:
+    def page(name: str, template: str, /, **context: object) -> Path:
         return out.write(name, templates.get_template(template).render(context))
 
     for op, by_dtype in sections.items():

@@ -147,7 +147,7 @@ class RemoteKernel(Kernel):
         """Raises ValueError if the kernel's process cannot load it."""
         super().__init__(function, setup.names, {}, setup.arrays or "torch")
         self._runner, self._end, self._grace = runner, math.inf, 0.0
-        self._slowest: dict[object, float] = {}
+        self._fastest: dict[object, float] = {}
         try:
             error = runner.ask(setup, math.inf)
         except EOFError as ended:
@@ -175,7 +175,7 @@ class RemoteKernel(Kernel):
             raise Fault("crash", f"crashes: its process {ended}") from None
         except TimeoutError:
             cause = f"did not return within {seconds:.3g} seconds"
-            if seconds >= max(_HANG_FACTOR * self._slowest.get(form, math.inf), _LEAST_HANG):
+            if seconds >= max(_HANG_FACTOR * self._fastest.get(form, math.inf), _LEAST_HANG):
                 raise Fault("time_out", f"hangs: it {cause}") from None
             raise Inconclusive(
                 f"{cause} on {given.words}; it hangs, or needs smaller inputs or more seconds"
@@ -183,6 +183,6 @@ class RemoteKernel(Kernel):
         self.is_lost = False
         if isinstance(reply, BaseException):
             raise reply
-        self._slowest[form] = max(self.last_seconds, self._slowest.get(form, 0))
+        self._fastest[form] = min(self.last_seconds, self._fastest.get(form, math.inf))
         outputs: list[Tensor] = reply
         return outputs

@@ -35,6 +35,12 @@ class Use:
     is_autotuned: bool = False
 
 
+def is_beyond_it(error: BaseException) -> bool:
+    """Whether the interpreter lacks what a kernel used. There libdevice's functions return None."""
+    cause = str(error) if type(error).__name__ == "InterpreterError" else ""
+    return "NotImplementedError" in cause or "NoneType" in cause
+
+
 def has_gpu() -> bool:
     is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
     return not is_hidden and any(Path(file).exists() for file in _GPU_FILES)

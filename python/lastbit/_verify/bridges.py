@@ -64,7 +64,7 @@ def jax_width(tensors: Any) -> Any:
 
     if not any(x.dtype == torch.float64 for x in tensors):
         return nullcontext()
-    return (getattr(jax, "enable_x64", None) or jax.experimental.enable_x64)(True)
+    return (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64(True)
 
 
 def call_on(kind: str, kernel: Callable[..., Any], *arguments: Any) -> Any:

@@ -64,6 +64,11 @@ class Campaign:
     def end(self) -> float:
         return self.start + self.seconds
 
+    @property
+    def _patience(self) -> float:
+        """For one call in Triton's interpreter. A first call loads much, whatever its size."""
+        return max(_FOR_ONE_INTERPRETED_CALL * self.seconds, min(1, self.seconds / 4))
+
     def trial(self, given: Input, share: float = _FOR_MPFR) -> trials.Trial:
         """Raises Rejected, Unsupported, Inconclusive, TooSlow or OutOfTime."""
         if time.monotonic() > self.end:
@@ -72,8 +77,7 @@ class Campaign:
         is_essential = len(self.tally.rows) <= ESSENTIAL
         mpfr = MpfrTime(share * self.seconds, is_essential * _FOR_AN_MPFR_SAMPLE * self.seconds)
         limit = self.tally.budget.limit(given.family)
-        patience = _FOR_ONE_INTERPRETED_CALL * self.seconds
-        return trials.run(self.kernel, given, expected, self.end, mpfr, limit, patience)
+        return trials.run(self.kernel, given, expected, self.end, mpfr, limit, self._patience)
 
     def _add(self, trial: trials.Trial) -> None:
         self.tally.add(trial)
@@ -151,8 +155,9 @@ class Campaign:
 
     def _require_fault_of_its_own(self, failure: trials.Trial, example: Input) -> None:
         with suppress(TooSlow):
-            patience = _FOR_ONE_INTERPRETED_CALL * self.seconds
-            if scaling.holds_at_full_size(failure, example, self.kernel, self.reference, patience):
+            if scaling.holds_at_full_size(
+                failure, example, self.kernel, self.reference, self._patience
+            ):
                 return
         shapes = explaining.shapes(failure.given.arguments, self.kernel.names)
         raise Inconclusive(

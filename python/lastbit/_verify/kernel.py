@@ -74,6 +74,19 @@ def _check_form(got: Tensor, output: Output, inputs: Sequence[Tensor], arrays: s
         raise Fault("dtype", f"returns the wrong dtype: its {output.name} is {dtypes}")
 
 
+def _meaning_of(error: Exception) -> Fault | Inconclusive:
+    """An exception is no fault of the kernel's if it comes of this machine having no GPU."""
+    cause = f"raises {describe_error(error)}"
+    if interpreter.is_beyond_it(error):
+        return Inconclusive(
+            f"needs a GPU, since Triton's interpreter has no libdevice or assembly: it {cause}"
+        )
+    if _WANTS_GPU.search(cause) and not torch.cuda.is_available():
+        advice = "; set TRITON_INTERPRET=1 before Triton loads" * ("active drivers" in cause)
+        return Inconclusive(f"needs a GPU, and there is none: it {cause}{advice}")
+    return Fault("exception", cause)
+
+
 def on_tensors(function: Callable[..., Any], arrays: str) -> Callable[..., Any]:
     """`arrays` is the kind that the function takes."""
     if arrays.startswith("torch"):
@@ -146,13 +159,7 @@ class Kernel:
         except dynamo.RanEagerly as error:
             raise Inconclusive(f"did not run as compiled code: {printable(error.reason)}") from None
         except Exception as error:
-            cause = f"raises {describe_error(error)}"
-            if _WANTS_GPU.search(cause) and not torch.cuda.is_available():
-                advice = "; set TRITON_INTERPRET=1 before Triton loads" * (
-                    "active drivers" in cause
-                )
-                raise Inconclusive(f"needs a GPU, and there is none: it {cause}{advice}") from None
-            raise Fault("exception", cause) from None
+            raise _meaning_of(error) from None
         self.last_seconds = max(time.monotonic() - dynamo.compile_seconds() - start, 0)
         return self._checked(results, given, tensors, wanted)
 

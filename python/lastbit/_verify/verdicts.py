@@ -55,8 +55,8 @@ def conclude(
         reason = f"{name} {tally.rows[-1].cause}, which is known but left the other inputs untried"
     elif tally.unproven:
         reason = f"zeros would have passed for most of the {tally.unproven[0]} of {name}"
-        is_excused = tally.with_state("known") and not tally.with_state("passed")
-        reason = f"{name} has a known failure on every input" if is_excused else reason
+        if tally.with_state("known"):
+            reason = f"{name} has a known failure on too many inputs for the rest to tell anything"
     else:
         sentence = f"{name} {explaining.summary(tally)}"
         return Conclusion("passed", sentence, explaining.caveats(tally), tally)

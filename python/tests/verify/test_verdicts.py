@@ -398,7 +398,10 @@ def test_a_module_keeps_its_running_statistics():
         ({"seed": -1}, "seed must be"),
         ({"inputs": lambda n: (torch.randn(n),)}, "needs a default"),
         ({"inputs": lambda n=4: (torch.randn(n),), "sizes": {"m": [4]}}, "sizes names 'm'"),
-        ({"inputs": lambda n=4: (torch.randn(n),), "sizes": {"n": (1, 9)}}, "must allow its default"),
+        (
+            {"inputs": lambda n=4: (torch.randn(n),), "sizes": {"n": (1, 9)}},
+            "must allow its default",
+        ),
         ({"inputs": (torch.ones(2), 1)}, "the reference raises TypeError"),
         ({"inputs": 3}, "must be a tuple"),
     ],
