@@ -26,7 +26,7 @@ Layout layout_from(FuzzedDataProvider& data) {
 }
 
 Input input_from(FuzzedDataProvider& data, const std::string& name) {
-  const auto dtype = static_cast<DType>(data.ConsumeIntegralInRange(0, int(DType::int64)));
+  const auto dtype = static_cast<DType>(data.ConsumeIntegralInRange(0, int(DType::float8_e5m2)));
   oracle::Array array{numbers(data), {}, {}, is_complex(dtype)};
   array.real.resize(data.ConsumeIntegralInRange(0, 12));
   for (double& each : array.real) each = static_cast<double>(number(data));

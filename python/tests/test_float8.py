@@ -128,6 +128,13 @@ def test_with_no_budget_a_neighbour_passes_and_one_step_more_fails(dtype, size):
     assert lastbit.grade("exp", np.zeros_like(x), x).verdict == "failed"
 
 
+@pytest.mark.parametrize("size", [1000, 10000])
+def test_results_that_rightly_round_to_zero_add_nothing_to_the_root_mean_square(size):
+    x = np.array([1] + [-7] * size, E4M3)
+    found = assert_accurate("exp", np.exp(x.astype(np.float32)).astype(E4M3), x)
+    assert found.rms_over_noise == pytest.approx((2.75 - math.e) / 0.25 * 6, rel=1e-3)
+
+
 @each_format
 def test_the_screen_agrees_with_mpfr_on_overflows(dtype):
     x = np.linspace(5, 12, 100, dtype=np.float32)

@@ -60,7 +60,6 @@ void Summary::add(const Error& error, double input) {
   needed_sum += error.ulps_needed;
   ++needed_histogram[histogram_edge(error.ulps_needed)];
   raise_to(max_over_noise, error.over_noise);
-  noise_squares += std::min(error.over_noise * error.over_noise, kLargestError);
   if (!std::isnan(input)) raise_to(by_input[bin_centre(input)], error.ulps);
 }
 

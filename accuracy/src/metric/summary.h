@@ -1,6 +1,7 @@
 // What is kept of many grades. docs/results.md describes each field.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -167,7 +168,10 @@ struct Summary {
     const double before = tightness();
     if (!budget && grade.error->over_noise > max_over_noise) nominate("noisiest", true);
     add(*grade.error, input);
-    noisy += grade.is_nonzero || grade.error->distance > 0 ? 1 : 0;
+    if (grade.is_nonzero || grade.error->distance > 0) {
+      ++noisy;
+      noise_squares += std::min(grade.error->over_noise * grade.error->over_noise, kLargestError);
+    }
     if (tightness() > before) nominate("tightest", true);
   }
 

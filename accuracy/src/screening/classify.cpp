@@ -65,7 +65,6 @@ void classify_chunk(const double* __restrict outputs,
     chunk->codes[i] = is_measured ? code : is_right_class ? kRightClass : kLeft;
     chunk->errors[i] = is_measured ? error : 0;
     chunk->shares[i] = (is_measured & (error > 0)) ? std::min(share, kLargestError) : 0;
-    chunk->over_noises[i] = (is_measured & is_in_noise) ? share * limits.tolerance.noise : 0;
     chunk->needs[i] = is_measured ? need : 0;
     chunk->relatives[i] =
         (is_measured & (std::fabs(exact.nearest) >= limits.binade_start)) ? relative : 0;
@@ -74,7 +73,9 @@ void classify_chunk(const double* __restrict outputs,
     const bool rules_out_zero = std::fabs(exact.value) - exact.radius > allowed;
     nonzero += is_nonzero ? 1 : 0;
     told_from_zero += (is_nonzero & !is_beyond & rules_out_zero) ? 1 : 0;
-    noisy += (is_nonzero | (is_measured & (distance != 0))) ? 1 : 0;
+    const bool is_noisy = is_nonzero | (is_measured & (distance != 0));
+    noisy += is_noisy ? 1 : 0;
+    chunk->over_noises[i] = (is_noisy & is_in_noise) ? share * limits.tolerance.noise : 0;
     cancelling += (is_measured & (cancelled != 0)) ? 1 : 0;
   }
   chunk->nonzero = nonzero;
