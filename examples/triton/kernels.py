@@ -1,5 +1,8 @@
 """Three Triton kernels, declared for `lastbit verify`. They have run only in the interpreter."""
 
+# Triton reads the annotations of a kernel, so most of its parameters must have none.
+# mypy: allow-untyped-defs, allow-incomplete-defs, allow-untyped-decorators
+
 from typing import Any
 
 import torch

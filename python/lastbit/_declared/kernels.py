@@ -1,5 +1,6 @@
 """Loads the kernels that a file declares, or that it has in KernelBench's layout."""
 
+import inspect
 import operator
 import random
 from collections.abc import Callable
@@ -59,12 +60,40 @@ def _built(module: ModuleType, name: str) -> Any:
     return getattr(module, name)(*arguments)
 
 
-def _of_kernelbench(module: ModuleType) -> tuple[Callable[..., Any], Declaration]:
+def _constant_parameters(model: torch.nn.Module, new: torch.nn.Module) -> dict[str, str]:
+    """Those with all elements equal that both have, by name or else by order."""
+    theirs, own = dict(model.named_parameters()), dict(new.named_parameters())
+    is_parallel = own.keys() != theirs.keys() and len(own) == len(theirs)
+    pairs = zip(theirs, own, strict=True) if is_parallel else ((name, name) for name in theirs)
+    return {
+        name: other
+        for name, other in pairs
+        if other in own
+        and theirs[name].device == own[other].device
+        and torch.equal(theirs[name], own[other])
+        and bool((theirs[name] == theirs[name].flatten()[:1]).all())
+    }
+
+
+def _perturb(model: torch.nn.Module, names: list[str]) -> None:
+    torch.manual_seed(0)
+    for name in names:
+        x = model.get_parameter(name).data
+        x += (torch.rand(x.shape) / 2 - 0.25).to(x)
+
+
+def _of_kernelbench(source: str, module: ModuleType, loader: str) -> Loaded:
     if missing := [name for name in _LAYOUT if not hasattr(module, name)]:
         raise ValueError(f"it has {KERNELBENCH}, but KernelBench's layout also needs {missing[0]}")
-    formula = Formula(_built(module, "Model"), lambda: module.get_inputs())
+    model, new = _built(module, "Model"), _built(module, KERNELBENCH)
+    # A norm starts with weights of 1 and biases of 0, which a kernel could simply leave out.
+    constants = _constant_parameters(model, new)
+    _perturb(model, list(constants))
+    _perturb(new, own := list(constants.values()))
+    loader += f"{_CONSTRUCTOR}\n{inspect.getsource(_perturb)}_perturb(kernel_under_test, {own})"
     takes = limits.parse(layouts="contiguous", devices=["cuda", "cpu"])
-    return _built(module, KERNELBENCH), Declaration(takes=takes, formula=formula)
+    formula = Formula(model, lambda: module.get_inputs())
+    return Loaded(Path(source).stem, new, Declaration(takes=takes, formula=formula), loader)
 
 
 def _loader(source: str, module: ModuleType, name: str) -> str:
@@ -82,7 +111,7 @@ def load(subject: str) -> Loaded:
     module = _module(source)
     loader = _loader(source, module, name)
     if name == KERNELBENCH and isinstance(getattr(module, name, None), type):
-        return Loaded(Path(source).stem, *_of_kernelbench(module), loader + _CONSTRUCTOR)
+        return _of_kernelbench(source, module, loader)
     function = load_function(source, name)
     return Loaded(name, function, declaration_of(function), loader)
 

@@ -3,6 +3,7 @@
 A kernel that crashes, hangs or writes out of bounds can then neither end nor corrupt the judging.
 """
 
+import importlib
 import io
 import math
 import os
@@ -22,6 +23,7 @@ from torch import Tensor
 
 from lastbit._declared import kernels
 from lastbit._subjects.interpreter import TooSlow
+from lastbit._subjects.loaded_files import Recorder
 from lastbit._system.processes import ending
 from lastbit._verify import calls
 from lastbit._verify.kernel import Fault, Inconclusive, Kernel, describe_error, matched_parameters
@@ -77,13 +79,16 @@ def set_up(loaded: kernels.Loaded, setup: Setup) -> Kernel:
     if setup.state and (module := calls.module_of(function)):
         module.load_state_dict(setup.state, assign=True)
     parameters = matched_parameters(function, reference) if setup.backward else {}
+    if setup.backward:
+        # Autograd loads this on its first call, which would then seem slow.
+        importlib.import_module("torch.fx.experimental.symbolic_shapes")
     if setup.parameters is not None:
         parameters = _saved_parameters(function, setup.parameters)
     arrays = loaded.declared.arrays or kind_asked_for(function) or setup.arrays or "torch"
     return Kernel(function, setup.names, parameters, arrays)
 
 
-def _serve(connection: Connection, subject: str, on_idle: Callable[[], None]) -> None:
+def _serve(connection: Connection, subject: str, recorder: Recorder | None) -> None:
     try:
         loaded = kernels.load(subject)
         kernel = set_up(loaded, unpack(connection.recv_bytes()))
@@ -103,14 +108,15 @@ def _serve(connection: Connection, subject: str, on_idle: Callable[[], None]) ->
         except SystemExit as error:
             reply = Fault("exception", f"raises {describe_error(error)}")
         sys.stdout.flush()
-        on_idle()
+        if recorder:
+            recorder.note_libraries()
         connection.send_bytes(pack((reply, kernel.last_seconds, kernel.use)))
 
 
 class Runner:
     """The kernel's process. It must be made before PyTorch has started any thread or GPU."""
 
-    def __init__(self, subject: str, judge: Connection, on_idle: Callable[[], None]) -> None:
+    def __init__(self, subject: str, judge: Connection, recorder: Recorder | None) -> None:
         self.connection, theirs = Pipe()
         self._pid = os.fork()
         if self._pid == 0:
@@ -118,7 +124,7 @@ class Runner:
                 for each in (self.connection, judge):
                     each.close()
                 with suppress(EOFError, ConnectionError):
-                    _serve(theirs, subject, on_idle)
+                    _serve(theirs, subject, recorder)
             except BaseException:
                 traceback.print_exc()
             os._exit(0)

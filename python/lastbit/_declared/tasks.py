@@ -103,7 +103,7 @@ class Tasks:
         """Returns the kernel's name, its dtype and the seconds that finish() should take."""
         notes = os.memfd_create("lastbit-notes")
         recorder = loaded_files.Recorder(notes) if job.notes_code else None
-        runner = Runner(job.subject, self._connection, recorder.note_libraries if recorder else int)
+        runner = Runner(job.subject, self._connection, recorder)
         loaded = kernels.load(job.declared_by or job.subject)
         problem = _problem(loaded, Options(job.seed, job.seconds, job.dtype))
         kernel = RemoteKernel(runner, loaded.function, _setup(problem))
@@ -132,7 +132,7 @@ class Tasks:
         return printable(loaded.name), problem.dtype, problem.seconds
 
     def load_case(self, subject: str, path: Path, document: Document, seconds: float) -> None:
-        runner = Runner(subject, self._connection, int)
+        runner = Runner(subject, self._connection, None)
         case = cases.load(path, document)
         given, expected = case.calls[-1]
         wanted = [name for name in expected.leaves if name.startswith("parameter ")]
@@ -167,7 +167,7 @@ class Tasks:
         loaded = kernels.load(subject)
         formula = loaded.declared.formula
         kernel = set_up(loaded, setup)
-        self._repeater = Repeater(kernel, formula and formula.reference, arguments, leaves)
+        self._repeater = Repeater(kernel, formula.reference if formula else None, arguments, leaves)
         tensors = calls.tensors_of(arguments)
         words = ", ".join(f"{name}={size}" for name, size in (sizes or {}).items()) or "the example"
         return {

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -82,7 +82,7 @@ def job(entry: Entry, seed: int, file: BudgetFile | None, replays: Replays) -> v
     )
 
 
-def perform(task: verifying.Job) -> tuple[dict[str, object], code.Code]:
+def perform(task: verifying.Job) -> tuple[Mapping[str, object], code.Code]:
     """A Piece as plain data, with the code that gave it. One kernel's error spares the others."""
     started = time.time_ns()
     try:

@@ -83,5 +83,5 @@ def call_on(kind: str, kernel: Callable[..., Any], *arguments: Any) -> Any:
         return results
 
     with jax_width(tensors):
-        results = JaxCall.apply(flat_kernel, *tensors)  # type: ignore[no-untyped-call]
+        results = JaxCall.apply(flat_kernel, *tensors)
     return tree_unflatten(results, shapes[-1])

@@ -10,7 +10,7 @@ from itertools import chain, islice, zip_longest
 
 from lastbit._graph import OutOfTime
 from lastbit._subjects.interpreter import TooSlow
-from lastbit._verify import explaining, scaling, sizes, trials
+from lastbit._verify import exact, explaining, scaling, sizes, trials
 from lastbit._verify.calls import Input, tensors_of
 from lastbit._verify.judging import MpfrTime
 from lastbit._verify.kernel import Inconclusive, Kernel, describe_error
@@ -24,6 +24,7 @@ from lastbit._verify.variations import ESSENTIAL, POSITIVE, Variations
 # As shares of `seconds`.
 _FOR_ONE_SIZE = 1 / 150
 _FOR_ONE_INPUT = 1 / 25
+_FOR_A_LARGE_INPUT = 1 / 10
 _FOR_ONE_INTERPRETED_CALL = 1 / 10
 _FOR_MPFR = 1 / 1500
 _FOR_AN_MPFR_SAMPLE = 1 / 16
@@ -31,6 +32,9 @@ _FOR_MPFR_ON_THE_EXAMPLE = 1 / 60
 # How many times fewer elements to try, when the cost is known only to be too high.
 _BLIND_FACTOR = 8
 _LEAST_GAIN = 1.3
+_SECONDS_FOR_ELEMENT = 2e-8
+# A copy for the kernel, one for the trace, the doubles, and a variation with its own doubles.
+_BYTES_FOR_ELEMENT = 64
 
 _Step = Callable[[], object]
 
@@ -43,7 +47,11 @@ def _cost(trial: trials.Trial) -> float:
     """About how many seconds another input of these sizes takes."""
     elements = sum(x.numel() for x in tensors_of(trial.given.arguments))
     outputs = sum(math.prod(each.shape) for each in trial.expected.outputs)
-    return trial.expected.program.seconds + trial.kernel_seconds + (elements + 4 * outputs) * 2e-8
+    return (
+        trial.expected.program.seconds
+        + trial.kernel_seconds
+        + (elements + 4 * outputs) * _SECONDS_FOR_ELEMENT
+    )
 
 
 @dataclass
@@ -69,11 +77,21 @@ class Campaign:
         """For one call in Triton's interpreter. A first call loads much, whatever its size."""
         return max(_FOR_ONE_INTERPRETED_CALL * self.seconds, min(1, self.seconds / 4))
 
-    def trial(self, given: Input, share: float = _FOR_MPFR) -> trials.Trial:
-        """Raises Rejected, Unsupported, Inconclusive, TooSlow or OutOfTime."""
+    def trial(self, given: Input, share: float = _FOR_MPFR, most: float = math.inf) -> trials.Trial:
+        """Raises Rejected, Unsupported, Inconclusive, TooSlow or OutOfTime.
+
+        Raises TooLarge if the exact result would take over `most` seconds.
+        """
         if time.monotonic() > self.end:
             raise OutOfTime
+        elements = sum(x.numel() for x in tensors_of(given.arguments))
+        exact.require_memory(_BYTES_FOR_ELEMENT * elements)
+        too_large = TooLarge("its exact result would take longer than `seconds` allows")
+        if elements * _SECONDS_FOR_ELEMENT > most:
+            raise too_large
         expected = self.reference.trace(given)(self.precision)
+        if expected.program.seconds > most:
+            raise too_large
         is_essential = len(self.tally.rows) <= ESSENTIAL
         mpfr = MpfrTime(share * self.seconds, is_essential * _FOR_AN_MPFR_SAMPLE * self.seconds)
         limit = self.tally.budget.limit(given.family)
@@ -141,8 +159,9 @@ class Campaign:
 
     def _try_example(self, example: Input) -> trials.Trial | None:
         """None if it is too large or too slow, and a smaller one may stand in for it."""
+        most = _FOR_A_LARGE_INPUT * self.seconds if self.may_skip_example else math.inf
         try:
-            return self.trial(example, _FOR_MPFR_ON_THE_EXAMPLE)
+            return self.trial(example, _FOR_MPFR_ON_THE_EXAMPLE, most)
         except Rejected as error:
             cause = describe_error(error.__cause__ or error)
             raise ValueError(f"on the example, the reference raises {cause}") from error.__cause__
@@ -187,7 +206,7 @@ class Campaign:
             given := ladder.smaller(2 * cost / most if cost < math.inf else _BLIND_FACTOR)
         ):
             try:
-                trial = self.trial(given)
+                trial = self.trial(given, most=_FOR_A_LARGE_INPUT * self.seconds)
             except (TooLarge, TooSlow):
                 continue
             except Rejected:
@@ -201,7 +220,10 @@ class Campaign:
                 break
             base, cost = given, _cost(trial)
         if not self.tally.rows:
-            raise TooLarge("even the smallest input would take longer than `seconds` allows")
+            raise Inconclusive(
+                f"could not be judged in {self.seconds:g} seconds, even on the smallest inputs; "
+                "give it more"
+            )
         if base is not example:
             shapes = explaining.shapes(base.arguments, self.kernel.names)
             self.tally.smaller = shapes, is_judged

@@ -9,7 +9,7 @@ import torch
 
 from lastbit._subjects.interpreter import TooSlow
 from lastbit._subjects.limits import Limits
-from lastbit._verify import calls, diagnosis, exact, explaining, precision
+from lastbit._verify import calls, diagnosis, explaining, precision
 from lastbit._verify.budget import Budget
 from lastbit._verify.campaign import Campaign
 from lastbit._verify.kernel import Inconclusive, Kernel
@@ -20,9 +20,6 @@ from lastbit._verify.tally import Tally
 from lastbit._verify.trials import Trial
 from lastbit._verify.variations import Variations
 from lastbit_results.schema import Verdict
-
-# A copy for the kernel, one for the trace, the doubles, and a variation with its own doubles.
-_BYTES_FOR_ELEMENT = 64
 
 
 @dataclass
@@ -122,8 +119,6 @@ def decide(
     with warnings.catch_warnings(action="ignore"), torch.inference_mode(False):
         refusal = None
         try:
-            elements = sum(x.numel() for x in calls.tensors_of(example.arguments))
-            exact.require_memory(0 if is_declared else _BYTES_FOR_ELEMENT * elements)
             kernel.parameters = problem.parameters()
             campaign.run(example, replays)
         except (Unsupported, Inconclusive) as error:

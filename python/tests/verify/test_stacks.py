@@ -149,7 +149,7 @@ def test_compiled_code_is_never_judged_by_an_eager_run():
 
 
 def test_the_examples_of_other_stacks_pass(execute):
-    done = execute("verify", EXAMPLES / "stacks/kernels.py", "--seconds", 200, "--json")
+    done = execute("verify", EXAMPLES / "stacks/rms_norm.py", "--seconds", 200, "--json")
     names = ("with_inductor", "with_jax", "with_numpy", "with_onnx_runtime")
     assert verdicts_of(done) == {(name, "float32"): "passed" for name in names}
 

@@ -1,6 +1,7 @@
 """One RMS norm in torch.compile, JAX, NumPy and ONNX Runtime, declared for `lastbit verify`."""
 
 import os
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -12,12 +13,14 @@ import lastbit
 
 EPSILON = 1e-6
 
+Kernel = Callable[[Any], Any]
+
 
 def rms_norm(x: Tensor) -> Tensor:
     return x * torch.rsqrt(x.square().mean(-1, keepdim=True) + EPSILON)
 
 
-def declared(**options: Any) -> Any:
+def declared(**options: Any) -> Callable[[Kernel], Kernel]:
     """Each new shape or stride would be compiled again, so this example has one of each."""
     inputs = (torch.randn(8, 200),)
     return lastbit.subject(reference=rms_norm, inputs=inputs, layouts="contiguous", **options)
