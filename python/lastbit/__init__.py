@@ -4,7 +4,9 @@ import importlib
 from types import ModuleType
 
 from lastbit import _core, ops, testing
+from lastbit._audit.interface import Audit, audit
 from lastbit._core import Unavailable
+from lastbit._declared.interface import Verification, verify
 from lastbit._grading.arrays import Grade, Witness, grade
 from lastbit._kernels import runtime as _runtime
 from lastbit._kernels.runtime import (
@@ -15,16 +17,17 @@ from lastbit._kernels.runtime import (
     set_target,
 )
 from lastbit._subjects.declaration import subject
-from lastbit._verify.interface import Verification, verify
 
 __version__ = _core.VERSION
 _runtime.warn_of_another_processor()
 
 __all__ = [
+    "Audit",
     "Grade",
     "Unavailable",
     "Verification",
     "Witness",
+    "audit",
     "get_include",
     "get_num_threads",
     "get_target",

@@ -62,7 +62,7 @@ def _by_module(
         highest = np.fmax.reduce(heights)
         top = int(np.nanargmax(highest))
         axes.annotate(
-            label(modules[top].name or modules[top].kind),
+            label(modules[top].name if "." in modules[top].name else modules[top].kind),
             (top, highest[top]),
             (0, 6),
             textcoords="offset points",

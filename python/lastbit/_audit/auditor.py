@@ -12,6 +12,7 @@ from lastbit._audit.drift import Drift, Wide
 from lastbit._audit.invocations import Invocation
 from lastbit._audit.ledger import Ledger
 from lastbit._audit.tally import Tally
+from lastbit._verify import moves
 from lastbit._verify.calls import tensors_of
 from lastbit._verify.precision import Precision
 from lastbit._verify.symbols import TooLarge
@@ -138,6 +139,9 @@ def refusal_of(op: Any, call: Invocation) -> str | None:
     if call.stated:
         return None
     if op.namespace not in ("aten", "prims"):
+        return NO_REFERENCE
+    if call.is_replaced and call.aten_name in moves.MOVED.keys() | moves.UNMOVED:
+        # The trace of such an op would ask this same kernel where each element goes.
         return NO_REFERENCE
     is_random = torch.Tag.nondeterministic_seeded in op.tags
     if "attention" in call.aten_name:

@@ -34,7 +34,7 @@ def _widened(x: Any) -> Any:
     return torch.float64 if isinstance(x, torch.dtype) and x.is_floating_point else x
 
 
-class _Widening(TorchDispatchMode):
+class _Widening(TorchDispatchMode):  # type: ignore[no-untyped-call]
     """Also widens the casts in a reference, and the parameters that it reads."""
 
     @classmethod
@@ -92,14 +92,11 @@ class _Run:
 def _run_wide(call: Invocation, run: _Run) -> Wide:
     # These may write to more than a schema says.
     copies = set(call.arguments if call.stated or "batch_norm" in call.op else call.written)
-    arguments = {
-        name: tree_map_only(
-            Tensor,
-            lambda x, name=name: _widened(run.read(x).clone() if name in copies else run.read(x)),
-            value,
-        )
-        for name, value in call.arguments.items()
-    }
+    read = tree_map_only(Tensor, run.read, call.arguments)
+    copied = tree_map_only(
+        Tensor, Tensor.clone, {name: read[name] for name in copies & read.keys()}
+    )
+    arguments = tree_map_only(Tensor, _widened, read | copied)
     try:
         with _Widening():  # type: ignore[no-untyped-call]
             results = call.results(arguments, call.reference(arguments))

@@ -24,7 +24,7 @@ _HINTS = {
 
 
 def _title(module: str) -> str:
-    return printable(module) or "the model"
+    return f"module {module}" if module.isdigit() else printable(module) or "the model"
 
 
 def _place(call: AuditedCall) -> str:

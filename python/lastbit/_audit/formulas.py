@@ -69,7 +69,8 @@ def _multi_head_attention(
     """Its kernel is several, which store their results in the dtype of the inputs."""
     parts = zip((query, key, value), qkv_weight.chunk(3), qkv_bias.chunk(3), strict=True)
     q, k, v = (
-        functional.linear(*each).unflatten(-1, (num_head, -1)).transpose(1, 2) for each in parts
+        torch.unflatten(functional.linear(*each), -1, (num_head, -1)).transpose(1, 2)
+        for each in parts
     )
     scores = (q * q.shape[-1] ** -0.5) @ k.mT
     if mask is not None:
@@ -122,4 +123,15 @@ FORMULAS: dict[str, Callable[..., Any]] = {
     "_native_multi_head_attention": _multi_head_attention,
     "mkldnn_rnn_layer": _lstm_layer,
     "_addmm_activation": _addmm_activation,
+}
+
+# The custom ops behind `lastbit.torch`. Their arguments go by position.
+STAND_INS: dict[str, Callable[..., Tensor]] = {
+    "lastbit::softmax": torch.softmax,
+    "lastbit::log_softmax": torch.log_softmax,
+    "lastbit::logsumexp": torch.logsumexp,
+    "lastbit::logcumsumexp": torch.logcumsumexp,
+    "lastbit::soft_margin_loss": lambda x, target, reduction: functional.soft_margin_loss(
+        x, target, reduction=reduction
+    ),
 }

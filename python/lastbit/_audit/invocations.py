@@ -38,6 +38,7 @@ class Invocation:
     """The arguments that it is known to write to."""
     stated: Stated | None = None
     aten_name: str = ""
+    is_replaced: bool = False
 
     @property
     def tensors(self) -> dict[str, Tensor]:
@@ -99,7 +100,9 @@ def of_op(op: Any, args: Any, kwargs: dict[str, Any], stated: Stated | None) -> 
         reference = _calling(FORMULAS[name], 0)
     arguments = ops.named_arguments(op, args, kwargs)
     written = ops.written_names(op)
-    return Invocation(str(op.overloadpacket), arguments, reference, written, stated, name)
+    return Invocation(
+        str(op.overloadpacket), arguments, reference, written, stated, name, ops.is_replaced(op)
+    )
 
 
 def of_function(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_map_only
 
 from lastbit._audit.formulas import FORMULAS
 from lastbit._audit.invocations import Invocation
@@ -17,7 +18,7 @@ from lastbit._verify import calls, exact, explaining, trials
 from lastbit._verify.judging import Judged, MpfrTime
 from lastbit._verify.kernel import describe_error, dtype_name
 from lastbit._verify.precision import Precision
-from lastbit._verify.reference import Expectation, Reference, Rejected, changed
+from lastbit._verify.reference import Expectation, Output, Reference, Rejected, changed
 from lastbit._verify.symbols import TooLarge, Unsupported
 from lastbit_results.audits import Verdict
 from lastbit_results.formatting import number
@@ -50,6 +51,28 @@ def _as_real(tensors: list[Tensor]) -> list[Tensor]:
     return [torch.view_as_real(x.resolve_conj()) if x.is_complex() else x for x in tensors]
 
 
+def _check_form(y: Tensor, output: Output) -> None:
+    if tuple(y.shape) != output.shape:
+        shapes = f"{list(y.shape)}, where the reference's has {list(output.shape)}"
+        raise _Fault(f"returns the wrong shape: its {output.name} has {shapes}")
+    # A reference may compute in float64 for its own sake.
+    if output.dtype not in (y.dtype, torch.float64 if y.is_floating_point() else None):
+        dtypes = f"{dtype_name(y.dtype)}, where the reference's is {dtype_name(output.dtype)}"
+        raise _Fault(f"returns the wrong dtype: its {output.name} is {dtypes}")
+
+
+def _check_replacement(call: Invocation, results: list[Tensor]) -> None:
+    """A trace takes its shapes and dtypes from the kernel, so PyTorch's own rule is asked too."""
+    blanks = tree_map_only(Tensor, lambda x: torch.empty_like(x, device="meta"), call.arguments)
+    try:
+        meant = call.results(blanks, call.reference(blanks))
+    except RuntimeError:
+        return
+    # The dtypes of a norm's statistics differ between devices.
+    for y, blank in zip(results[:1], meant, strict=False):
+        _check_form(y, Output("output", tuple(blank.shape), blank.dtype))
+
+
 def _paired(
     before: Invocation, after: Invocation, results: list[Tensor], expected: Expectation
 ) -> list[Tensor]:
@@ -62,14 +85,7 @@ def _paired(
         raise _Fault(f"returns {len(results)} tensors, where the reference has {len(names)}")
     got = in_place | dict(zip(names, results, strict=False))
     for output in expected.outputs:
-        y = got[output.name]
-        if tuple(y.shape) != output.shape:
-            shapes = f"{list(y.shape)}, where the reference's has {list(output.shape)}"
-            raise _Fault(f"returns the wrong shape: its {output.name} has {shapes}")
-        # A reference may compute in float64 for its own sake.
-        if output.dtype not in (y.dtype, torch.float64 if y.is_floating_point() else None):
-            dtypes = f"{dtype_name(y.dtype)}, where the reference's is {dtype_name(output.dtype)}"
-            raise _Fault(f"returns the wrong dtype: its {output.name} is {dtypes}")
+        _check_form(got[output.name], output)
     expected_names = {output.name for output in expected.outputs}
     for name, x in before.tensors.items() if before.stated else ():
         is_meant = changed(name) in expected_names or name in before.written
@@ -157,6 +173,8 @@ def judge(
     reference = Reference(function, names, False, (), seconds * exact.THREADS)
     mpfr = MpfrTime(_FOR_MPFR * seconds, _FOR_AN_MPFR_SAMPLE * seconds)
     try:
+        if before.is_replaced and not before.stated and before.aten_name not in FORMULAS:
+            _check_replacement(before, results)
         expected = reference.trace(given)((before.stated and before.stated.precision) or precision)
         got = _paired(before, after, _as_real(results), expected)
         return _conclude(before, trials.judge(given, expected, got, end, mpfr))
@@ -164,10 +182,11 @@ def judge(
         return Finding("failed", str(fault))
     except OutOfTime:
         return undecided(f"was not judged in {seconds:g} seconds")
-    except TooLarge as error:
-        return undecided(f"is too large: {_own_words(before, error)}")
     except Unsupported as error:
-        return undecided(f"has no exact result: {_own_words(before, error)}")
+        # The tracer keeps its refusal, so these frames would keep the tensors in a cycle.
+        error.__traceback__ = error.__context__ = None
+        lack = "is too large" if isinstance(error, TooLarge) else "has no exact result"
+        return undecided(f"{lack}: {_own_words(before, error)}")
     except Rejected as error:
         return undecided(f"has a reference that raises {describe_error(error.__cause__ or error)}")
 

@@ -15,8 +15,9 @@ from torch._library.custom_ops import CustomOpDef
 from torch._ops import OpOverload, OpOverloadPacket
 
 from lastbit._audit import invocations
+from lastbit._audit.formulas import STAND_INS
 from lastbit._audit.invocations import Invocation, Stated
-from lastbit._subjects.declaration import declaration_of
+from lastbit._subjects.declaration import ATTRIBUTE, declaration_of
 from lastbit._verify import precision
 from lastbit_results.formatting import printable
 
@@ -77,7 +78,8 @@ class Kernels:
                 )
             self._add(kernel, Stated(reference))
         for each in live:
-            if type(each) in (FunctionType, CustomOpDef) and (stated := _declared(each)):
+            is_marked = type(each) is FunctionType and hasattr(each, ATTRIBUTE)
+            if (is_marked or type(each) is CustomOpDef) and (stated := _declared(each)):
                 self._add(each, stated)
 
     def _add(self, kernel: Any, stated: Stated) -> None:
@@ -100,7 +102,8 @@ class Kernels:
         self._functions[function.__code__].append(watched)
 
     def stated_for(self, op: Any) -> Stated | None:
-        return self._ops.get(op.overloadpacket) or self._ops.get(op)
+        own = STAND_INS.get(op.name())
+        return self._ops.get(op.overloadpacket) or self._ops.get(op) or (own and Stated(own))
 
     def _invocation(self, frame: FrameType) -> Invocation | None:
         for each in self._functions[frame.f_code]:

@@ -16,12 +16,12 @@ from torch.nn import Module
 from torch.nn.modules import module as hooks
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
-from torch.utils.weak import WeakIdKeyDictionary
 
 from lastbit._audit import auditor, invocations, ops
 from lastbit._audit.auditor import Auditor, Pending
 from lastbit._audit.invocations import Invocation
 from lastbit._audit.kernels import Kernels
+from lastbit._audit.names import Names
 from lastbit._verify.calls import module_of, tensors_of
 from lastbit_results.formatting import printable
 
@@ -62,13 +62,11 @@ class Observer(TorchDispatchMode):
         super().__init__()  # type: ignore[no-untyped-call]
         self._model, self._auditor, self._kernels, self._aside = model, judge, kernels, aside
         self._thread = threading.get_ident()
-        self._names: Any = WeakIdKeyDictionary()  # type: ignore[no-untyped-call]
-        self._running: list[str] = []
+        self._names = Names(module_of(model))
+        self._running: list[tuple[Module, str]] = []
         self._is_in_op = False
         self._kernel: Pending | None = None
         """The user's function that is running, if it is judged as one call."""
-        if root := module_of(model):
-            self._name_all(root, "")
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -78,33 +76,19 @@ class Observer(TorchDispatchMode):
     def _do(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
         return self._aside.submit(work, *arguments).result()
 
-    def _name_all(self, module: Module, prefix: str) -> None:
-        for name, each in module.named_modules(prefix=prefix):
-            self._names.setdefault(each, name)
-
-    def _name(self, module: Module) -> str:
-        """One that is no part of the model goes by its class, below the module that calls it."""
-        if module not in self._names:
-            taken, count = set(self._names.values()), 1
-            name = first = f"{self._running[-1]}.{type(module).__name__}".lstrip(".")
-            while name in taken:
-                name = f"{first}#{(count := count + 1)}"
-            self._name_all(module, name)
-        return str(self._names[module])
-
     def _follows(self, module: Module) -> bool:
         is_hidden = self._is_in_op or self._kernel or threading.get_ident() != self._thread
         return not is_hidden and module is not self._model
 
     def _enter(self, module: Module, args: Any) -> None:
         if self._follows(module):
-            self._running.append(self._name(module))
-            self._do(
-                self._auditor.enter, self._running[-1], type(module).__name__, tensors_in(args)
-            )
+            name = self._names.of(module, ["", *(name for _, name in self._running)])
+            self._running.append((module, name))
+            self._do(self._auditor.enter, name, type(module).__name__, tensors_in(args))
 
     def _leave(self, module: Module, args: Any, result: Any) -> None:
-        if self._follows(module) and self._running[1:][-1:] == [self._names.get(module)]:
+        # If an earlier hook raised, this one is called although `_enter` was not.
+        if self._follows(module) and self._running and self._running[-1][0] is module:
             self._running.pop()
             self._do(self._auditor.leave, tensors_in(result), tensors_in(args))
 
@@ -121,7 +105,6 @@ class Observer(TorchDispatchMode):
         """`state` has the tensors that exist already, and that the model may write to."""
         root = module_of(self._model)
         kind = type(root).__name__ if root else getattr(self._model, "__name__", "the model")
-        self._running.append("")
         self._do(self._auditor.enter, "", kind, [])
         self._do(self._auditor.note_given, state)
         with self._hooked(), self, self._kernels.watching(self):
@@ -156,7 +139,7 @@ class Observer(TorchDispatchMode):
         kwargs, judge = kwargs or {}, self._auditor
         if isinstance(op, HigherOrderOperator):
             named = {"operands": tensors_of((args, kwargs))}
-            call = Invocation(f"higher_order.{op.name()}", named, op)
+            call = Invocation(f"higher_order.{op.__name__}", named, op)
             return self._judged(op, args, kwargs, call, "runs a function that no ATen call shows")
         if any(each.__torch_dispatch__ is not Tensor.__torch_dispatch__ for each in types):
             # The subclass turns the op into ops on plain tensors, which come back here.
@@ -165,6 +148,11 @@ class Observer(TorchDispatchMode):
         if not stated and (key := ops.opening_key(op, (args, kwargs))) is not None:
             with self:
                 return op._op_dk(key, *args, **kwargs)
+        if ops.is_resize(op):
+            self._do(judge.check, [args[0]], False)
+            was_empty, result = args[0].numel() == 0, op(*args, **kwargs)
+            self._do(judge.note_given, [result], was_empty)
+            return result
         if ops.is_view(op):
             # `torch.tensor` makes its constant unseen. Memory from NumPy cannot be resized.
             if ops.aten_name(op) == "lift_fresh" and args[0].untyped_storage().resizable():

@@ -14,7 +14,7 @@ _FILLS = frozenset(
     {"zeros", "zeros_like", "new_zeros", "zero", "ones", "ones_like", "new_ones"}
     | {"full", "full_like", "new_full", "fill", "scalar_tensor", "_efficientzerotensor"}
 )
-_VIEWS = frozenset({"_unsafe_view", "unsafe_split", "unsafe_split_with_sizes", "set", "resize"})
+_VIEWS = frozenset({"_unsafe_view", "unsafe_split", "unsafe_split_with_sizes", "set"})
 # These are sequences of ATen calls in C++, and no kernels of their own.
 _SEQUENCES = frozenset({"_transformer_encoder_layer_fwd"})
 
@@ -29,6 +29,10 @@ def is_view(op: Any) -> bool:
     return op.namespace == "aten" and (is_marked or aten_name(op) in _VIEWS)
 
 
+def is_resize(op: Any) -> bool:
+    return aten_name(op) in ("resize", "resize_as")
+
+
 def is_empty(op: Any) -> bool:
     return aten_name(op) in _EMPTIES
 
@@ -36,6 +40,13 @@ def is_empty(op: Any) -> bool:
 def is_fill(op: Any) -> bool:
     """Whether it neither reads nor computes any values."""
     return aten_name(op) in _EMPTIES | _FILLS
+
+
+def is_replaced(op: Any) -> bool:
+    """Whether Python code has given an ATen op another kernel, through `torch.library`."""
+    names = op.name().replace("::", "/"), f"{op.namespace}/{op.__name__}"
+    keys = (f"{name}/{device}" for name in names for device in ("CPU", "CUDA"))
+    return op.namespace == "aten" and not torch.library._impls.isdisjoint(keys)
 
 
 def is_plain(x: Tensor) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_map_only
 
 from lastbit._verify.symbols import Symbol, concat, constant, data, gather, scatter_add
 
@@ -39,14 +40,15 @@ def lower_move(
     """No other argument may depend on the inputs."""
     sources: list[Symbol] = []
 
-    def numbered(x: Any) -> Any:
-        if not isinstance(x, Tensor):
-            return [numbered(each) for each in x]
+    def numbered(x: Tensor) -> Tensor:
         first = 1 + sum(source.size for source in sources)
         sources.append(read(x).reshape(x.numel()))
         return _positions(x.shape, first)
 
-    given = [numbered(x) if at in MOVED[name] else x for at, x in enumerate(arguments)]
+    given = [
+        tree_map_only(Tensor, numbered, x) if at in MOVED[name] else x
+        for at, x in enumerate(arguments)
+    ]
     filler = given.pop() if name == "constant_pad_nd" and len(given) == 3 else 0
     positions = op(*given)
     everything = concat([constant(filler, sources[0].dtype).reshape(1), *sources], 0)
