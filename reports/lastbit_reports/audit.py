@@ -80,7 +80,7 @@ def write(page: Page, path: Path) -> Path:
     leaves = [x for x in innermost(page.modules) if x.drift is not None]
     plots = {
         "calls": audit_plots.error_by_call(page.calls, page.limit) if page.calls else None,
-        "worst": verification._heat_map(page.worst_map, page.limit) if page.worst_map else None,
+        "worst": verification.heat_map(page.worst_map, page.limit) if page.worst_map else None,
         "drift": audit_plots.drift_by_module(leaves),
         "ulps": audit_plots.ulps_by_module(leaves),
     }

@@ -31,7 +31,7 @@ def _histogram(result: KernelResult) -> bytes:
     return canvas.svg
 
 
-def _heat_map(shown: HeatMap, limit: float) -> bytes:
+def heat_map(shown: HeatMap, limit: float) -> bytes:
     """The colour jumps from blue to orange at the limit."""
     stops = [(0, "#eaf2fb"), (0.5, _WITHIN), (0.5, "#ffb347"), (1, "#8f1407")]
     colours = LinearSegmentedColormap.from_list("noise", stops).with_extremes(bad="#8888")
@@ -63,7 +63,7 @@ def plots(result: KernelResult) -> Iterator[tuple[str, Callable[[], bytes]]]:
     if result["judged"] and result["histogram"]:
         yield "histogram", partial(_histogram, result)
     for at, shown in enumerate(result["maps"]):
-        yield f"map-{at}", partial(_heat_map, shown, result["limit"])
+        yield f"map-{at}", partial(heat_map, shown, result["limit"])
 
 
 def gauge(ratio: float, limit: float) -> float:

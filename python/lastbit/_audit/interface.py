@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from lastbit._core import Unavailable
+from lastbit._verify.needs import require_torch
 from lastbit_results.audits import AuditedCall, AuditedModule, Verdict
 
 
@@ -44,11 +43,6 @@ class Audit:
         from lastbit_reports import audit
 
         return audit.write(self._page(), Path(folder))
-
-
-def require_torch() -> None:
-    if find_spec("torch") is None:
-        raise Unavailable("audit needs PyTorch; install it with: pip install torch")
 
 
 def audit(

@@ -3,7 +3,7 @@
 from lastbit._audit.explaining import Facts
 from lastbit._audit.tally import Tally
 from lastbit._graph import NOISE_LIMIT
-from lastbit._verify.records import _heat_map
+from lastbit._verify.records import heat_map
 from lastbit_reports.audit import Page
 
 _MOST_CELLS = 256
@@ -11,7 +11,7 @@ _MOST_CELLS = 256
 
 
 def page_of(verdict: str, sentence: str, facts: Facts, tally: Tally) -> Page:
-    heat_map = _heat_map(tally.worst_output, "", _MOST_CELLS) if tally.worst_output else None
+    heat_map = heat_map(tally.worst_output, "", _MOST_CELLS) if tally.worst_output else None
     return Page(
         verdict, sentence, facts, NOISE_LIMIT, tally.calls, tally.modules, tally.worst, heat_map
     )

@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from lastbit._core import Unavailable
-from lastbit._declared.interface import require_torch
 from lastbit._system.processes import ending
+from lastbit._verify.needs import require_torch
 
 LOADING_SECONDS = 120.0
 

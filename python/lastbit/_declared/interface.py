@@ -3,13 +3,12 @@
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lastbit._core import Unavailable
 from lastbit._subjects.declaration import Declaration, declaration_of, subject
+from lastbit._verify.needs import require_torch
 
 if TYPE_CHECKING:
     # These load pydantic, which `import lastbit` must not need.
@@ -54,11 +53,6 @@ def verification_of(results: Sequence["KernelResult"]) -> Verification:
     case = Path(first["case"]) if first["case"] else None
     text = "\n".join(map(formatting.explanation, ordered))
     return Verification(first["verdict"], text, case, case and case.with_suffix(".py"), first)
-
-
-def require_torch() -> None:
-    if find_spec("torch") is None:
-        raise Unavailable("verify needs PyTorch; install it with: pip install torch")
 
 
 def _in_file(name: str, seed: int, seconds: float | None, out: Path | None) -> list["KernelResult"]:

@@ -11,7 +11,7 @@ from lastbit._verify.judging import Judged
 from lastbit._verify.kernel import Kernel, dtype_name
 from lastbit._verify.tally import Tally
 from lastbit._verify.trials import Trial
-from lastbit_results.formatting import number, ratio, with_facts
+from lastbit_results.formatting import number, ratio
 
 Facts = list[tuple[str, str]]
 
@@ -176,6 +176,3 @@ def of_interpreter(kernel: Kernel) -> Facts:
         return []
     tuning = ", and only the autotuner's first configuration" * kernel.use.is_autotuned
     return [("ran in", f"Triton's interpreter, with no TF32 or fast functions{tuning}")]
-
-
-text = with_facts

@@ -19,7 +19,7 @@ def _finite(value: float) -> float:
     return float(f"{np.clip(np.nan_to_num(value, nan=INFINITE), -INFINITE, INFINITE):.4g}")
 
 
-def _heat_map(output: Judged, words: str, side: int) -> HeatMap:
+def heat_map(output: Judged, words: str, side: int) -> HeatMap:
     """Leading dims become rows. A cell takes its largest ratio, so no fault is averaged away."""
     shape = list(output.got.shape)
     cells = output.ratios.reshape(math.prod(shape[:-1]), -1).clip(max=INFINITE)
@@ -54,7 +54,7 @@ def record(
     if shown:
         outputs = sorted(shown.outputs, key=lambda y: y is not shown.worst)
         drawn = [y for y in outputs if y.got.numel()][:most_maps]
-        maps = [_heat_map(y, shown.given.words, side) for y in drawn]
+        maps = [heat_map(y, shown.given.words, side) for y in drawn]
     return {
         "name": name,
         "dtype": dtype,
