@@ -109,7 +109,8 @@ def _decide(
     if total["unchecked"]:
         return "inconclusive", total["unchecked"]
     if has_failed and not total["measured"]:
-        return "inconclusive", [f"it gives no result in either: {formatting.faults(total)}"]
+        found = formatting.faults(total)
+        return "inconclusive", [f"neither side gives a result ({found}); see --dtype"]
     if base is None:
         return "added", []
     gains = _losses_by_family(head, base, tolerance)

@@ -26,6 +26,7 @@ from lastbit_results.schema import KernelInput, KernelResult
 
 _OF_SIZE = ("worst", "rms", "bias")
 """The faults that are a matter of degree."""
+_FATAL = ("crash", "time_out")
 
 _Decision = tuple[accuracy.Verdict, list[str]]
 
@@ -99,7 +100,7 @@ def judge(base: KernelResult | None, head: KernelResult, is_shared: bool = False
         is_better = base["verdict"] == "failed" or any(_losses(head, base))
         return "better" if is_better else "same", []
     # A crash ends a verification, so one that both have would hide all that comes after it.
-    is_checked = head["judged"] and head["fault"] not in ("crash", "time_out")
+    is_checked = head["judged"] and all(row["fault"] not in _FATAL for row in head["inputs"])
     verdict: accuracy.Verdict = "same" if is_checked else "inconclusive"
     return verdict, [f"{accuracy.FAILS_IN_BOTH}: {_failure(head)}"]
 

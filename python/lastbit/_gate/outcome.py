@@ -95,6 +95,11 @@ def _accuracy_table(found: list[accuracy.Comparison]) -> Table:
     units = ["ULP"] * in_ulps + ["\N{MULTIPLICATION SIGN} noise"] * in_noise
     headers = [f"{side}, {unit}" for unit in units for side in ("BASE", "HEAD")]
     rows = [_accuracy_row(each, in_ulps, in_noise) for each in found]
+    if len({row.name for row in rows}) < len(rows):
+        rows = [
+            row._replace(name=f"{each.subject} {row.name}")
+            for each, row in zip(found, rows, strict=True)
+        ]
     name = "op and dtype" if in_ulps and not in_noise else "kernel and dtype"
     return Table("Accuracy", (name, *headers), _gravest_first(rows))
 

@@ -1,7 +1,9 @@
 """Imports a user's file or module."""
 
+import ast
 import importlib
 import importlib.util
+import itertools
 import operator
 import sys
 from collections.abc import Callable
@@ -11,10 +13,32 @@ from types import ModuleType
 from typing import Any
 
 from lastbit._names import choose
+from lastbit._subjects import interpreter, revision_imports
+
+
+def _package_of(path: Path) -> Path | None:
+    """The folder of the outermost package that the file is in."""
+    folders = list(itertools.takewhile(revision_imports.is_package, path.parents))
+    return folders[-1] if folders else None
+
+
+def _imports_from(path: Path, package: Path) -> bool:
+    """Whether the file imports the package that it is in, and Python would find that very one."""
+    names = set()
+    for node in ast.walk(ast.parse(path.read_bytes(), path)):
+        if isinstance(node, ast.Import):
+            names |= {each.name for each in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            names.add(package.name if node.level else node.module or "")
+    if package.name not in {name.partition(".")[0] for name in names}:
+        return False
+    spec = importlib.util.find_spec(package.name)
+    return bool(spec and spec.origin and Path(spec.origin).parent.samefile(package))
 
 
 @cache
 def load_module(source: str) -> ModuleType:
+    interpreter.prefer_without_gpu()
     if not source.endswith(".py"):
         sys.path.insert(0, str(Path.cwd()))
         return importlib.import_module(source)
@@ -23,7 +47,14 @@ def load_module(source: str) -> ModuleType:
     spec = importlib.util.spec_from_file_location("lastbit_subject", path)
     if not (path.is_file() and spec and spec.loader):
         raise ValueError(f"there is no file {source}")
+    revision_imports.enter(path)
     sys.path.append(str(path.parent))
+    if package := _package_of(path):
+        sys.path.append(str(package.parent))
+        # Relative imports need its real name, and under another the package would run it again.
+        if _imports_from(path, package):
+            parts = path.relative_to(package.parent).with_suffix("").parts
+            return importlib.import_module(".".join(parts).removesuffix(".__init__"))
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module

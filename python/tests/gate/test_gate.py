@@ -58,6 +58,7 @@ def test_the_threshold_and_the_filter(command, program):
     base, head = program(a=1, b=1), program(a=1.04, b=2)
     done = command("gate", base, head, "--filter", "^a", "--threshold", 5, *AMPLE)
     assert done.returncode == 0
+    assert done.stdout.startswith("PASSED: nothing in HEAD is slower.\n")
     assert "+4.0%" in done.stdout
     assert "Speed: 1 same." in done.stdout
 
@@ -120,6 +121,7 @@ def test_bad_usage(command, program, tmp_path):
         ([good, good, "--filter", "("], "not a POSIX extended regular expression"),
         ([good, good, "--threshold", "nan"], "--threshold"),
         ([good, good, "--build", "make"], "are for revisions"),
+        ([good, good, "--accuracy-only"], "are for revisions"),
         ([good, good, "--junit", "/proc/gate.xml"], "/proc/gate.xml"),
     ]:
         done = command("gate", *arguments, cwd=tmp_path)
@@ -128,30 +130,25 @@ def test_bad_usage(command, program, tmp_path):
 
 
 @pytest.mark.slow
-def test_calibration_runs_both_methods(as_json):
+@pytest.mark.parametrize("option", ["--load", "--python"])
+def test_calibration_runs_both_methods(as_json, option):
     found = as_json(
-        0, "gate", "--calibrate", "--trials", 1, "--seconds", 0.3, "--stretch", 0.001, "--load"
+        0, "gate", "--calibrate", "--trials", 1, "--seconds", 0.3, "--stretch", 0.001, option
     )
     for rates in (found["gate"], found["mann_whitney"]):
         assert rates["caught"] + rates["inconclusive_planted"] + rates["missed"] == 1
 
 
-def git(folder, *arguments):
-    identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
-    command = ["git", *identity, *arguments]
-    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
-
-
 @pytest.fixture(scope="module")
-def repository(tmp_path_factory):
+def repository(new_folder):
     """A stranger's project. Its tags say how each revision differs from `first`."""
-    folder = tmp_path_factory.mktemp("their café")
+    made = new_folder()
+    folder = made.path
     (folder / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.20)\nproject(theirs CXX)\n"
         "add_executable(bench bench.cpp)\ntarget_link_libraries(bench benchmark)\n"
         "add_library(kernel SHARED kernel.cpp)\n"
     )
-    git(folder, "init")
     for tag, seconds, formula in [
         ("first", 1, "expm1f(x)"),
         ("slower", 2, "expm1f(x)"),
@@ -166,22 +163,16 @@ def repository(tmp_path_factory):
         (folder / "kernel.cpp").write_text(
             f'#include <math.h>\nextern "C" float f(float x) {{ return {formula}; }}\n'
         )
-        git(folder, "add", ".")
-        git(folder, "commit", "-m", tag)
-        git(folder, "tag", tag)
+        made.commit(tag, {})
     (folder / "kernel.cpp").write_text("work in progress")
-    return folder
+    return made
 
 
 @pytest.fixture
 def untouched(repository):
-    def state():
-        listings = (["status", "--porcelain", "--ignored"], ["worktree", "list"], ["diff"])
-        return [git(repository, *listing) for listing in listings]
-
-    before = state()
-    yield repository
-    assert state() == before
+    before = repository.state()
+    yield repository.path
+    assert repository.state() == before
 
 
 SUBJECT = ("--subject", "build/libkernel.so:f", "--op", "expm1")
@@ -199,6 +190,15 @@ def test_speed_that_is_bought_with_error_fails(as_json, untouched):
     (accuracy,) = found["accuracy"]
     assert accuracy["verdict"] == "worse"
     assert accuracy["base_ulps"] < 1 < 4 < accuracy["head_ulps"]
+
+
+def test_accuracy_alone_needs_no_benchmark(as_json, untouched):
+    build = ("--build", "mkdir build && c++ -shared -fPIC kernel.cpp -o build/libkernel.so")
+    found = as_json(
+        0, "gate", "first", "slower", *SUBJECT, *build, "--accuracy-only", cwd=untouched
+    )
+    assert (found["benchmarks"], found["accuracy"][0]["verdict"]) == ([], "same")
+    assert found["notes"] == ["Speed was not compared: --accuracy-only was given."]
 
 
 def test_a_revision_that_does_not_build_is_undecided(command, untouched):
