@@ -101,7 +101,8 @@ def _kernel_regressions(now: Check, recent: Sequence[Check]) -> Iterator[str]:
     streak = list(takewhile(lambda each: each.verdict == "failed", reversed(recent)))
     old = {sort for each in streak for sort in sorts(each)}
     if not streak:
-        yield f"{_faults(now, list(now.faults))}, counted by input"
+        counts = now.faults.items()
+        yield ", ".join(f"{formatting.words(k)} on {n:,} input{'s' * (n > 1)}" for k, n in counts)
     for family, kind in sorted(sorts(now) - old) if streak else ():
         if family not in _CHOSEN_TO_FAIL:
             yield f"{formatting.words(kind)} in {formatting.words(family)}, which did not have it"

@@ -11,7 +11,7 @@ _MOST_CELLS = 256
 
 
 def page_of(verdict: str, sentence: str, facts: Facts, tally: Tally) -> Page:
-    heat_map = heat_map(tally.worst_output, "", _MOST_CELLS) if tally.worst_output else None
+    shown = heat_map(tally.worst_output, "", _MOST_CELLS) if tally.worst_output else None
     return Page(
-        verdict, sentence, facts, NOISE_LIMIT, tally.calls, tally.modules, tally.worst, heat_map
+        verdict, sentence, facts, NOISE_LIMIT, tally.calls, tally.modules, tally.worst, shown
     )

@@ -113,7 +113,10 @@ def extent(tally: Tally) -> str:
     failed = len(tally.with_state("failed"))
     example = "too" if tally.rows[0].state == "failed" else "passed"
     example = "was not judged" if tally.rows[0].state == "unjudged" else example
-    return f"{failed} of {counted(len(tally.rows), 'input')}; the example {example}"
+    worst = max(tally.with_state("failed"), key=lambda row: row.figures.worst)
+    is_worse = tally.shown and 2 * tally.shown.ratio < worst.figures.worst
+    other = f"; the worst has {ratio(worst.figures.worst)} times the noise" if is_worse else ""
+    return f"{failed} of {counted(len(tally.rows), 'input')}; the example {example}{other}"
 
 
 def summary(tally: Tally) -> str:

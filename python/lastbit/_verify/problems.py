@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -81,10 +82,11 @@ def _kind_of(array: object) -> str | None:
     return "numpy" if isinstance(array, np.ndarray) else "jax" if jax_of(array) else None
 
 
-def kind_asked_for(kernel: object) -> str | None:
+def kind_asked_for(kernel: Any) -> str | None:
     """By what it is, or by the annotation of its first parameter."""
     owners = [type(kernel).__module__, getattr(kernel, "__module__", None)]
-    if inspect.isfunction(kernel):
+    # A builtin has no signature, and nor has what wraps one.
+    with suppress(TypeError, ValueError):
         first = next(iter(inspect.signature(kernel).parameters.values()), None)
         annotation = first and first.annotation
         owners += [

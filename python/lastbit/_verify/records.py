@@ -16,7 +16,7 @@ _DETAIL = {True: (256, 12), False: (64, 3)}
 
 
 def _finite(value: float) -> float:
-    return float(f"{np.clip(np.nan_to_num(value, nan=INFINITE), -INFINITE, INFINITE):.4g}")
+    return float(f"{np.clip(np.nan_to_num(value, nan=INFINITE), -INFINITE, INFINITE):.7g}")
 
 
 def heat_map(output: Judged, words: str, side: int) -> HeatMap:

@@ -143,6 +143,7 @@ def test_compiled_code_is_never_judged_by_an_eager_run():
     sizes = {"n": range(1, 70)}
     found = verify(kernel, lambda x: x * 3, lambda n=8: (torch.randn(n),), sizes=sizes, out=None)
     assert found.verdict == "failed"
+    assert verify(torch.compile(torch.exp, backend="eager"), torch.exp, (torch.randn(8),)).passed
     with torch.compiler.set_stance("force_eager"):
         found = verify(kernel, lambda x: x * 3, (torch.randn(8),))
     assert (found.verdict, "did not run as compiled" in found.explanation) == ("undecided", True)
