@@ -14,7 +14,7 @@ namespace lastbit::accuracy {
 /// inputs.
 struct CaseRange {
   std::string op;
-  DType dtype;
+  DTypes dtype;
   std::string family;
   std::uint64_t seed;
   std::int64_t first;
@@ -24,7 +24,7 @@ struct CaseRange {
 
 /// The quick cases that a survey of all ops takes, by Family::survey_step. The seed picks the
 /// first.
-CaseRange sample_of(const std::string& op, DType dtype, const Family& family, std::uint64_t seed);
+CaseRange sample_of(const std::string& op, DTypes dtype, const Family& family, std::uint64_t seed);
 
 /// How many real numbers the cases give to be graded.
 std::int64_t output_count(const CaseRange& range);

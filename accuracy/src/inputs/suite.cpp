@@ -73,8 +73,9 @@ std::int64_t case_count(std::string_view op, const Family& family, Profile profi
          (profile == Profile::quick ? family.quick_cases : family.nightly_cases);
 }
 
-TestCase make_test_case(const std::string& op, DType dtype, std::string_view family,
+TestCase make_test_case(const std::string& op, DTypes dtypes, std::string_view family,
                         std::uint64_t seed, std::int64_t index) {
+  const DType dtype = dtypes.input;
   const Family& chosen = family_named(op, dtype, family);
   const std::int64_t cases = case_count(op, chosen, Profile::nightly);
   if (index < 0 || index >= cases) {
@@ -82,7 +83,7 @@ TestCase make_test_case(const std::string& op, DType dtype, std::string_view fam
   }
   Case made = make_case(suite(op), dtype, chosen, seed, index);
   made.attributes["dim"] = made.dim;
-  TestCase test = named_op(op, dtype, std::move(made.inputs), made.attributes, made.boundaries);
+  TestCase test = named_op(op, dtypes, std::move(made.inputs), made.attributes, made.boundaries);
   test.label = made.label;
   if (!made.sample.empty() && output_types(test)[0].shape == domain_of(test)) {
     test.sample = std::move(made.sample);

@@ -101,7 +101,7 @@ std::int64_t case_count(std::string_view op, const Family& family, Profile profi
 
 /// Case `index` of a family. The same arguments always give the same case, whatever the profile.
 /// Throws std::invalid_argument or std::out_of_range if there is none.
-TestCase make_test_case(const std::string& op, DType dtype, std::string_view family,
+TestCase make_test_case(const std::string& op, DTypes dtypes, std::string_view family,
                         std::uint64_t seed, std::int64_t index);
 
 }  // namespace lastbit::accuracy

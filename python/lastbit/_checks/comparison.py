@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -11,6 +11,7 @@ from lastbit import _core
 from lastbit._checks import scheduler
 from lastbit._checks.shards import Shard
 from lastbit._grading.budgets import Policy
+from lastbit._names import unique
 from lastbit._system.workers import Workers
 from lastbit_results.schema import Witness
 
@@ -35,6 +36,7 @@ class Comparison(TypedDict):
     by_input: list[tuple[float, Counts]]
     widest: list[Gap | None]
     first_failure: list[Gap | None]
+    limits: NotRequired[str]
 
 
 def _compare_shard(shard: Shard) -> list[dict[str, Any]]:
@@ -42,8 +44,9 @@ def _compare_shard(shard: Shard) -> list[dict[str, Any]]:
     families = [shard.fitted_to(intake) for intake in shard.intakes() if intake.is_limited]
     if not families:
         return [shard.cases.compare(*shard.subjects())]
+    limits = {"limits": "; and ".join(unique(each.intake.in_words() for each in families))}
     return [
-        replace(shard, indices=range(index, index + 1)).cases.compare(*shard.subjects())
+        replace(shard, indices=range(index, index + 1)).cases.compare(*shard.subjects()) | limits
         for index in shard.indices
         if all(family.is_taken(family.original(index)) for family in families)
     ]
@@ -91,4 +94,6 @@ def compare(shards: Sequence[Shard], workers: Workers) -> list[Comparison]:
                 "first_failure": _largest([part["first_failure"] for _, part in found]),
             }
         )
+        if limits := found[0][1].get("limits"):
+            comparisons[-1]["limits"] = limits
     return comparisons

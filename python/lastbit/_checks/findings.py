@@ -28,7 +28,7 @@ from lastbit_results.schema import Finding, Witness
 
 _FATAL = ("crash", "time_out")
 _WORST = "worst"
-_TIMEOUTS_TO_SHRINK = 2
+_SECONDS_TO_SHRINK = 20.0
 """Shrinking may make thousands of calls, too many for a kernel that is interpreted or compiled."""
 
 
@@ -96,7 +96,9 @@ def _shrink(failure: _Failure) -> tuple[Finding, SavedCase]:
 
     # A call that hangs costs the whole time limit, and shrinking makes many.
     seconds = failure.timeout / 10 if kind == "time_out" else failure.timeout
-    patience = math.inf if intake.parameters is None else _TIMEOUTS_TO_SHRINK * failure.timeout
+    patience = (
+        math.inf if intake.parameters is None else max(_SECONDS_TO_SHRINK, 2 * failure.timeout)
+    )
     key = "tightest" if kind == _WORST else kind
     small = _core.shrink(call, under_test(seconds, patience=patience), key)
     again = _core.replay(small, under_test(failure.timeout))

@@ -259,7 +259,7 @@ class Host:
     ) -> _core.SubjectUnderTest:
         """Calls that share a `series` are no longer made once several in a row have timed out.
 
-        Nor are any, once those that returned have taken `patience` seconds in all. `in_tiles` is
+        Nor are any, once they have taken about `patience` seconds in all. `in_tiles` is
         for a sweep, whose calls are then made in pieces that the subject takes.
         """
 
@@ -272,7 +272,8 @@ class Host:
             for some in _tiles(program["name"], places, intake) if intake else [places]:
                 if fault := self._call(subject, timeout, series, program, some):
                     break
-            patience -= (time.monotonic() - started) * (was_running and bool(self._link))
+            # A crash cannot be shrunk without many restarts, so those count for less.
+            patience -= (time.monotonic() - started) / (1 if was_running and self._link else 3)
             return fault
 
         return _core.SubjectUnderTest(self._shared, exchange, allowance)
@@ -291,7 +292,7 @@ def _reply(connection: Connection, seconds: float) -> Any:
         message = json.loads(connection.recv_bytes())
         if message not in ("compiling", "compiled"):
             return message
-        compilations += 1 if message == "compiling" else -1
+        compilations = max(compilations + (1 if message == "compiling" else -1), 0)
 
 
 def _tiles(op: str, places: list[Placement], intake: Intake) -> Iterator[list[Placement]]:

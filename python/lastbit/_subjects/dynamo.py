@@ -39,7 +39,7 @@ def _frames(dynamo: Any) -> tuple[int, int]:
 
 
 class _Watch:
-    """Over one call. It is also the import hook for a call that is the first to load Dynamo."""
+    """Over one call. It is also an import hook, since torch.compile loads much on its first use."""
 
     failures_seen: int | None = 0
     """When the last watch ended. Any more, or None, means that some code may be marked as eager."""
@@ -49,9 +49,11 @@ class _Watch:
         self._undo, self._on_compile = undo, on_compile
         self._skipped: list[CodeType] = []
         self._is_disabled = False
+        self._compilations = 0
 
     def find_spec(self, name: str, path: Sequence[str] | None, _: object = None) -> Any:
-        spec: ModuleSpec | None = PathFinder.find_spec(name, path) if name == _DYNAMO else None
+        is_wanted = name == _DYNAMO or (name.startswith("torch.") and not self._compilations)
+        spec: ModuleSpec | None = PathFinder.find_spec(name, path) if is_wanted else None
         if spec and spec.loader:
             loader: Any = spec.loader
 
@@ -59,7 +61,8 @@ class _Watch:
                 del loader.exec_module
                 with self._compiling():
                     loader.exec_module(module)
-                self.begin(module)
+                if name == _DYNAMO:
+                    self.begin(module)
 
             loader.exec_module = load_and_watch
         return spec
@@ -67,9 +70,11 @@ class _Watch:
     @contextmanager
     def _compiling(self) -> Iterator[None]:
         self._on_compile(True)
+        self._compilations += 1
         try:
             yield
         finally:
+            self._compilations -= 1
             self._on_compile(False)
 
     def _replace(self, owner: object, name: str, value: object) -> None:
@@ -146,11 +151,10 @@ def compiled_only(on_compile: Callable[[bool], object] = bool) -> Iterator[None]
     """
     with ExitStack() as undo:
         watch = _Watch(undo, on_compile)
+        sys.meta_path.insert(0, watch)
+        undo.callback(sys.meta_path.remove, watch)
         if dynamo := sys.modules.get(_DYNAMO):
             watch.begin(dynamo)
-        else:
-            sys.meta_path.insert(0, watch)
-            undo.callback(sys.meta_path.remove, watch)
         yield
     if watch.reasons:
         raise RanEagerly(watch.reasons[0])

@@ -13,7 +13,8 @@ import numpy as np
 
 from lastbit import _core
 from lastbit._kernels.calls import make_call
-from lastbit._names import SIGNATURES, choose
+from lastbit._kernels.libraries import numpy_dtype
+from lastbit._names import SIGNATURES, choose, split_dtypes
 from lastbit._subjects import fitting
 from lastbit._subjects.adapter import (
     Array,
@@ -56,6 +57,18 @@ def _kind_asked_for(source: str, signature: inspect.Signature | None) -> ArrayKi
         if package in ("numpy", "np"):
             return "numpy"
     return None
+
+
+def _kind_implied(function: Callable[..., Any]) -> ArrayKind | None:
+    """One that launches Triton kernels, or that torch.compile made, can hardly want NumPy."""
+    inner = inspect.unwrap(function)
+    names = getattr(getattr(inner, "__code__", None), "co_names", ())
+    used = [getattr(inner, "__globals__", {}).get(name) for name in names]
+    if "from_numpy" in names or any(each is np for each in used):
+        return None
+    if any(type(each).__module__.startswith("triton.runtime") for each in used):
+        return "torch" if _has_interpreted_kernels() else "torch:cuda"
+    return "torch" if hasattr(function, "_torchdynamo_orig_callable") else None
 
 
 def _on_device(kind: str, devices: Sequence[str] | None) -> str:
@@ -118,7 +131,8 @@ class FunctionAdapter(PythonAdapter):
         self._signature = _signature(self._function)
         self._declared = declaration_of(self._function)
         plain: ArrayKind = "torch" if self._declared.formula else "numpy"
-        kind = self._declared.arrays or _kind_asked_for(source, self._signature) or plain
+        kind = self._declared.arrays or _kind_asked_for(source, self._signature)
+        kind = kind or _kind_implied(self._function) or plain
         limits = _for_named_ops(self._declared, given or Limits())
         super().__init__(cast(ArrayKind, _on_device(kind, limits.devices)))
         self._parameters = dict(self._signature.parameters) if self._signature else {}
@@ -194,7 +208,7 @@ class FunctionAdapter(PythonAdapter):
             self.try_plain_call(op, dtype)
             return
         wide = {n: x if x.dtype.kind in "ic" else x.astype(np.float64) for n, x in arrays.items()}
-        own = arrays[SIGNATURES[op].inputs[0]].dtype
+        own, returned = map(numpy_dtype, split_dtypes(dtype))
         for call in fitting.fit(
             op, own.name, fitting.Call(wide, dict(attributes)), self.intake, [0]
         ):
@@ -203,7 +217,7 @@ class FunctionAdapter(PythonAdapter):
                 inputs = [given[name] for name in SIGNATURES[op].inputs]
                 options = {**call.attributes, "lengths": given.get("lengths")}
                 taken = {k: v for k, v in options.items() if k in SIGNATURES[op].options}
-                out = np.empty(_core.graded_shape(make_call(op, inputs, **taken)), own)
+                out = np.empty(_core.graded_shape(make_call(op, inputs, **taken)), returned)
                 self.bound(op, self.converted(given), call.attributes, out)()
 
     def refusal(self, op: str, dtype: str) -> str | None:

@@ -82,11 +82,14 @@ class _Server:
         if not isinstance(self._adapters.get(subject), FunctionAdapter):
             yield
             return
-        # The client stops its clock while it compiles.
-        with (
-            compiled_only(lambda begins: self._send("compiling" if begins else "compiled")),
-            interpreter.as_on_a_gpu(interpreter.Use()),
-        ):
+        # The client stops its clock while it compiles, and for the imports that these make.
+        with contextlib.ExitStack() as stack:
+            self._send("compiling")
+            stack.enter_context(
+                compiled_only(lambda begins: self._send("compiling" if begins else "compiled"))
+            )
+            stack.enter_context(interpreter.as_on_a_gpu(interpreter.Use()))
+            self._send("compiled")
             yield
 
     def refusal(self, subject: str, op: str, dtype: str) -> object:

@@ -1,8 +1,6 @@
 """The subcommand `check`."""
 
-import os
 import sys
-import tempfile
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -16,21 +14,12 @@ from lastbit._names import Profile, op_names
 from lastbit._subjects import offers
 from lastbit._subjects.client import DEFAULT_TIMEOUT
 from lastbit._system import workers
-from lastbit.cli import limit_flags, options, outputs, tables
+from lastbit.cli import dtypes, limit_flags, options, outputs, tables
 from lastbit.cli.findings import print_findings
 from lastbit.cli.outcome import SCREEN, print_outcome
 from lastbit.cli.terminal import Status, outcome_of, print_json, progress_bar
-from lastbit_results import files, formats, store
+from lastbit_results import formats, store
 from lastbit_results.schema import Accuracy
-
-
-def _require_new(path: Path, has_budget: bool) -> None:
-    if has_budget:
-        raise ValueError("--record-budget measures the budgets, so it takes no --ulps or --budget")
-    if os.path.lexists(path):
-        raise ValueError(f"{path} exists; remove it, or record to a new file and compare the two")
-    with files.writing_to(path, "--record-budget"):
-        tempfile.TemporaryFile(dir=path.parent).close()
 
 
 def _print(
@@ -57,6 +46,7 @@ def check(
         list[str] | None, typer.Option(help="May be repeated. [default: lastbit]")
     ] = None,
     dtype: options.AllByDefault = None,
+    out_dtype: dtypes.OutDtype = None,
     family: options.AllByDefault = None,
     ulps: options.Ulps = None,
     budget: options.Budget = None,
@@ -84,13 +74,14 @@ def check(
 ) -> None:
     """Grade kernels against the exact results, and shrink what fails."""
     started = datetime.now(UTC)
+    wanted = dtypes.paired(dtype or (), out_dtype)
     given = limit_flags.parse(dim, ranks, sizes, multiples, layouts, devices, values)
     policy = options.policy(ulps, budget, f"--profile {profile} --seed {seed}")
     if record_budget:
-        _require_new(record_budget, ulps is not None or budget is not None)
+        recording.require_new(record_budget, ulps is not None or budget is not None)
     with workers.local(jobs, progress_bar) as pool:
         names = subject or ["lastbit"]
-        offered = offers.find(op_names(ops), dtype or (), names, timeout, pool, given=given)
+        offered = offers.find(op_names(ops), wanted, names, timeout, pool, given=given)
         offered.require_some()
         plan = partial(
             checks_of, offered.subjects, family or (), profile, timeout=timeout, given=given

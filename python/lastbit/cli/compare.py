@@ -13,7 +13,7 @@ from lastbit._names import Profile, op_names, unique
 from lastbit._subjects import offers
 from lastbit._subjects.client import DEFAULT_TIMEOUT
 from lastbit._system import workers
-from lastbit.cli import limit_flags, options, tables
+from lastbit.cli import dtypes, limit_flags, options, tables
 from lastbit.cli.terminal import Status, out, print_json, progress_bar
 from lastbit_results import formats
 
@@ -38,6 +38,8 @@ def _print_counts(
 
 def _print(found: comparison.Comparison, names: Sequence[str]) -> None:
     out.print(f"\n{found['op']} {found['dtype']}", style="bold")
+    if "limits" in found:
+        out.print(f"Only on the cases that have: {found['limits']}.", soft_wrap=True)
     _print_counts("family", [*found["families"].items(), ("all", found["total"])], names)
     ranges = [(_range(start), counts) for start, counts in found["by_input"]]
     _print_counts(_core.axis_label(found["op"]), ranges, names)
@@ -62,6 +64,7 @@ def compare(
     ops: options.Ops,
     subject: Annotated[list[str], typer.Option(help="Give it twice.")],
     dtype: options.AllByDefault = None,
+    out_dtype: dtypes.OutDtype = None,
     family: options.AllByDefault = None,
     profile: options.ProfileOption = Profile.QUICK,
     seed: options.Seed = 0,
@@ -77,12 +80,13 @@ def compare(
     values: limit_flags.Values = None,
 ) -> None:
     """Show on which inputs one subject is farther from the exact result than another."""
+    wanted = dtypes.paired(dtype or (), out_dtype)
     given = limit_flags.parse(dim, ranks, sizes, multiples, layouts, devices, values)
     names = unique(subject)
     if len(names) != 2 or "naive" in names:
         raise ValueError(f"compare takes two single subjects, not {', '.join(subject)}")
     with workers.local(jobs, progress_bar) as pool:
-        offered = offers.find(op_names(ops), dtype or (), names, timeout, pool, given=given)
+        offered = offers.find(op_names(ops), wanted, names, timeout, pool, given=given)
         offered.subjects = {pair: both for pair, both in offered.subjects.items() if both == names}
         offered.require_some()
         shards = checks_of(offered.subjects, family or (), profile, seed, timeout, Policy(), given)
