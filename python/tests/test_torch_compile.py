@@ -76,6 +76,12 @@ def test_compiling_that_is_turned_off_is_noticed(counted, setting, reason):
     assert len(runs) == 1
 
 
+def test_dynamo_that_is_turned_off_is_noticed(monkeypatch):
+    monkeypatch.setenv("TORCHDYNAMO_DISABLE", "1")
+    with pytest.raises(RanEagerly, match="TORCHDYNAMO_DISABLE"), compiled_only():
+        torch.compile(torch.sinh)(torch.ones(2))
+
+
 def test_a_suppressed_error_is_noticed_on_every_call():
     def backend(_graph, _inputs):
         raise RuntimeError("no compiler")
@@ -161,6 +167,7 @@ def test_every_call_of_a_whole_check_is_compiled(check, tmp_path):
     assert len((tmp_path / "runs").read_text()) == calls + 1
 
 
+@pytest.mark.slow
 def test_a_check_is_undecided_if_dynamo_is_off(check, monkeypatch):
     monkeypatch.setenv("TORCHDYNAMO_DISABLE", "1")
     total = check(3, "softmax", "anything", "--family", "edge_cases")

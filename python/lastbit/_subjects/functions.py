@@ -130,6 +130,7 @@ class FunctionAdapter(PythonAdapter):
         self._source, self._name = source, name
         self._signature = _signature(self._function)
         self._declared = declaration_of(self._function)
+        self.dtypes = self._declared.dtypes or ()
         plain: ArrayKind = "torch" if self._declared.formula else "numpy"
         kind = self._declared.arrays or _kind_asked_for(source, self._signature)
         kind = kind or _kind_implied(self._function) or plain

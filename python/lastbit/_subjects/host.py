@@ -72,7 +72,7 @@ class _Server:
         source = subject.rpartition(":")[0] or subject
         self._mode_changes[source] = self._mode_changes.get(source) or change
         adapter = self._adapters[subject]
-        facts = ("description", "is_untyped", "takes_programs")
+        facts = ("description", "is_untyped", "takes_programs", "dtypes")
         intake = adapter.intake if isinstance(adapter, FunctionAdapter) else Intake(given)
         return {name: getattr(adapter, name) for name in facts} | {"intake": intake.record()}
 

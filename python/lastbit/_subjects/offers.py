@@ -4,10 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from lastbit import _core
-from lastbit._names import KERNELS, dtypes_of, unique
+from lastbit._names import KERNELS, SIGNATURES, dtypes_of, split_dtypes, unique
 from lastbit._subjects.client import host_of
 from lastbit._subjects.limits import Limits
-from lastbit._subjects.names import NO_SUCH_OP, is_built_in, is_own, own_subjects, subjects_of
+from lastbit._subjects.names import (
+    NO_SUCH_DTYPE,
+    NO_SUCH_OP,
+    is_built_in,
+    is_own,
+    own_subjects,
+    subjects_of,
+)
 from lastbit._system.workers import Workers
 from lastbit_results.schema import NotOffered
 
@@ -34,6 +41,8 @@ class Offers:
             )
 
     def require_some(self) -> None:
+        if not self.subjects and not self.not_offered:
+            raise _core.Unavailable("nothing was graded: the subjects have no dtype in common")
         if not self.subjects:
             first = self.not_offered[0]
             hint = "; name another with --subject" if is_own(first["subject"]) else ""
@@ -63,18 +72,29 @@ def _typed_as(inquiry: _Inquiry) -> str:
     return "float64" if "float64" in named else "float32"
 
 
-def _inquire(inquiry: _Inquiry) -> tuple[str, list[str | None]]:
-    """The description and each pair's refusal."""
+def _as_declared(inquiry: _Inquiry, declared: Sequence[str]) -> list[tuple[str, str]]:
+    """A declaration adds its dtypes to the usual ones, and may say what the output is in."""
+    pairs = []
+    for op, dtype in inquiry.pairs:
+        from_it = [each for each in declared if split_dtypes(each)[0] == dtype]
+        pairs += [(op, each) for each in from_it or [dtype]]
+    for op in () if inquiry.names_dtypes else unique(op for op, _ in inquiry.pairs):
+        pairs += [(op, each) for each in declared if SIGNATURES[op].accepts(each)]
+    return pairs
+
+
+def _inquire(inquiry: _Inquiry) -> tuple[str, dict[tuple[str, str], str | None]]:
+    """The description, and the refusal for each op and dtype."""
     host = host_of(inquiry.subject)
     host.narrow(inquiry.subject, inquiry.given)
     loaded = host.load(inquiry.subject, inquiry.timeout)
     only = _typed_as(inquiry) if loaded["is_untyped"] else None
-    return loaded["description"], [
-        f"it is a plain C function, taken to be in {only}"
+    return loaded["description"], {
+        (op, dtype): f"it is a plain C function, taken to be in {only}"
         if only not in (None, dtype)
         else host.refusal(inquiry.subject, op, dtype, inquiry.timeout)
-        for op, dtype in inquiry.pairs
-    ]
+        for op, dtype in dict.fromkeys(_as_declared(inquiry, loaded["dtypes"]))
+    }
 
 
 def _unmet(offers: Offers, names_ops: bool, names_dtypes: bool) -> list[NotOffered]:
@@ -111,14 +131,18 @@ def find(
     refusals = {}
     for subject, (text, answers) in zip(others, workers.map(_inquire, inquiries), strict=True):
         offers.descriptions[subject], refusals[subject] = text, answers
-    for index, (op, dtype) in enumerate(pairs):
+    declared = [pair for answers in refusals.values() for pair in answers]
+    for op, dtype in dict.fromkeys([*pairs, *declared]):
         for subject in named[op]:
+            if (op, dtype) not in refusals.get(subject, pairs):
+                continue
             if is_own(subject):
-                offers.add(op, dtype, subject, None if op in KERNELS else NO_SUCH_OP)
+                lack = None if dtype in _core.dtypes() else NO_SUCH_DTYPE
+                offers.add(op, dtype, subject, lack if op in KERNELS else NO_SUCH_OP)
             elif (op, dtype) in _ON_REQUEST and not dtypes:
                 offers.add(op, dtype, subject, "it is graded only if --dtype names it")
             else:
-                offers.add(op, dtype, subject, refusals[subject][index])
+                offers.add(op, dtype, subject, refusals[subject][op, dtype])
     offers.unmet = _unmet(offers, names_ops, bool(dtypes))
     return offers
 

@@ -10,17 +10,21 @@ from lastbit._subjects import limits
 
 
 def _option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="What the subject takes")
+    return typer.Option(metavar=metavar, help=text)
 
 
-Dim = Annotated[int | None, _option("DIM", "It always works along this dim, and takes no `dim`.")]
-Ranks = Annotated[list[str] | None, _option("N,N..N", "Of its input, as 2 or 1..3.")]
-Sizes = Annotated[list[str] | None, _option("N,N..N", "Lengths of a row, as 64,128 or 1..4096.")]
-Multiples = Annotated[int | None, _option("N", "The length of a row is a multiple of this.")]
-Layouts = Annotated[list[str] | None, _option("NAMES", "Of contiguous, transposed and strided.")]
+Dim = Annotated[int | None, _option("DIM", "The subject always works along this dim.")]
+Ranks = Annotated[list[str] | None, _option("N,N..N", "Try only these ranks, as 2 or 1..3.")]
+Sizes = Annotated[
+    list[str] | None, _option("N,N..N", "Only these row lengths, as 64,128 or 1..4096.")
+]
+Multiples = Annotated[int | None, _option("N", "Only row lengths that are multiples of this.")]
+Layouts = Annotated[
+    list[str] | None, _option("NAMES", "Only some of contiguous, transposed, strided.")
+]
 Devices = Annotated[list[str] | None, _option("NAMES", "Of cpu and cuda. The first here is used.")]
 Values = Annotated[
-    str | None, _option("LOW,HIGH", "The least and the largest, as -10,10 or 0,inf.")
+    str | None, _option("LOW,HIGH", "Only values in this range, as -10,10 or 0,inf.")
 ]
 
 _MOST_LISTED = 1 << 20

@@ -137,9 +137,14 @@ def _notes(results: Sequence[AccuracyResult]) -> list[str]:
     totals = [result["total"] for result in results]
     limited = {result["subject"]: result["limits"] for result in results if "limits" in result}
     lines = [f"{subject} was given only: {limits}." for subject, limits in limited.items()]
-    remarks = [f for t in totals for f in t["faults"] if f != "undecided" and not fails(f, t)]
+    remarks = [
+        fault + remark
+        for total in totals
+        for fault in total["faults"]
+        if (remark := _core.remark_on(fault, total["budget"] is not None))
+    ]
     for label, names in (
-        ("Remarks, which do not fail", remarks),
+        ("Not failing", remarks),
         ("Differences of convention", [name for total in totals for name in total["conventions"]]),
         ("Known failures, which the budget file lists", [k for t in totals for k in t["known"]]),
     ):
