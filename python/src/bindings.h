@@ -70,7 +70,7 @@ void bind_direct_calls(nb::module_& module);
 void bind_results(nb::module_& module);
 void bind_test_cases(nb::module_& module);
 void bind_subjects(nb::module_& module);
-void bind_grading_of_arrays(nb::module_& module);
+void bind_arrays(nb::module_& module);
 void bind_checks(nb::module_& module);
 void bind_timing(nb::module_& module);
 

@@ -35,7 +35,7 @@ void bind_module(nb::module_& module) {
   bind_results(module);
   bind_test_cases(module);
   bind_subjects(module);
-  bind_grading_of_arrays(module);
+  bind_arrays(module);
   bind_checks(module);
   bind_timing(module);
 }

@@ -145,7 +145,7 @@ def test_a_case_of_version_1_replays(as_json):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 4', "format version 4"),
+        ('"version": 1', '"version": 5', "format version 5"),
         ('"ulps": 2', '"ulps": -2', "damaged at ulps"),
         ('"0x0p+0"', '"0.1"', "'0.1' is not a value of float32"),
         ('"shape": [2]', '"shape": [3]', "has 2 values, not 3"),

@@ -34,14 +34,27 @@ def skips_one(x, out):
     np.exp(x.astype(np.float32), out=out, where=x != 3)
 """
 
+# Apart from the others, whose snippets run without lastbit.
+DECLARED = """
+import numpy as np
+
+import lastbit
+
+@lastbit.subject(dtypes=["f16", "e4m3"], out_dtype="f32")
+def declared(x):
+    return np.exp(x.astype(np.float32))
+"""
+
 
 @pytest.fixture
 def hunt(execute, tmp_path):
     """Runs a command on one of the kernels, and returns its exit status and its JSON."""
     (tmp_path / "kernels.py").write_text(KERNELS)
+    (tmp_path / "declared.py").write_text(DECLARED)
 
     def run(command, kernel, *flags):
-        done = execute(command, "exp", "--subject", f"kernels.py:{kernel}", *flags, "--json")
+        file = "declared.py" if kernel == "declared" else "kernels.py"
+        done = execute(command, "exp", "--subject", f"{file}:{kernel}", *flags, "--json")
         assert done.stdout, done.stderr
         return done.returncode, json.loads(done.stdout)
 
@@ -132,6 +145,33 @@ def test_a_sweep_passes_an_honest_kernel(hunt, kernel, dtype, out_dtype, points)
 def test_a_sweep_notices_an_output_that_was_not_written(hunt):
     status, found = hunt("sweep", "skips_one", "--dtype", "f16", "--out-dtype", "f32")
     assert (status, list(found["results"][0]["total"]["faults"])) == (1, ["unwritten"])
+
+
+def test_a_check_takes_the_flag_or_a_declaration(hunt):
+    def verdicts(kernel, *flags):
+        found = hunt("check", kernel, "--family", "within_one", *flags)[1]["results"]
+        return {each["dtype"]: list(each["total"]["faults"]) for each in found}
+
+    half, pair = ("--dtype", "f16"), "float16_to_float32"
+    assert verdicts("widens_first", *half) == {"float16": ["wrong_dtype"]}
+    assert verdicts("widens_first", *half, "--out-dtype", "f32") == {pair: []}
+    assert verdicts("widens_last", *half, "--out-dtype", "f32") == {pair: ["over_noise"]}
+    assert verdicts("declared") == {pair: [], "float8_e4m3fn_to_float32": []}
+    assert verdicts("declared", *half) == {pair: []}
+
+
+def test_a_search_takes_the_declared_output(hunt):
+    status, found = hunt("search", "declared", "--dtype", "f16", "--points", 20000)
+    assert (status, found["results"][0]["dtype"]) == (0, "float16_to_float32")
+
+
+def test_what_cannot_give_another_dtype_is_not_offered(execute, refusal):
+    for subject, flags in (("libm", "f32_to_f16"), ("lastbit", "f16_to_f32"), ("lastbit", "e4m3")):
+        done = execute("check", "expm1", "--subject", subject, "--dtype", flags)
+        assert (done.returncode, "does not offer expm1" in done.stderr) == (3, True)
+    assert "--out-dtype needs --dtype" in refusal("check", "expm1", "--out-dtype", "f32")
+    with pytest.raises(ValueError, match="out_dtype needs dtypes="):
+        lastbit.subject(out_dtype="f32")
 
 
 def test_a_finding_keeps_both_dtypes(hunt, execute, run_snippet):

@@ -47,6 +47,8 @@ class Adapter(ABC):
     takes_programs = False
     """Whether it is given a program as a whole, and not node by node."""
     is_on_gpu = False
+    dtypes: Sequence[str] = ()
+    """Those that it is declared for."""
 
     @abstractmethod
     def refusal(self, op: str, dtype: str) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
-from lastbit._names import choose, dtype_name
+from lastbit._names import choose, dtype_name, with_output
 from lastbit._subjects import limits
 
 ATTRIBUTE = "_lastbit_declaration"
@@ -45,6 +45,18 @@ def _dtype_names(dtypes: object) -> tuple[str, ...] | None:
     return tuple(dict.fromkeys(dtype_name("float" if each is float else each) for each in listed))
 
 
+def _with_output(
+    dtypes: tuple[str, ...] | None, out_dtype: object, formula: Formula | None
+) -> tuple[str, ...] | None:
+    if out_dtype is None:
+        return dtypes
+    if formula:
+        raise ValueError("out_dtype is for a named op; a reference says its own")
+    if dtypes is None:
+        raise ValueError("out_dtype needs dtypes=, to say what the inputs are in")
+    return tuple(with_output(each, "float" if out_dtype is float else out_dtype) for each in dtypes)
+
+
 def subject(
     *,
     reference: Callable[..., Any] | None = None,
@@ -55,6 +67,7 @@ def subject(
     seconds: float | None = None,
     arrays: Literal["numpy", "torch", "torch:cuda", "jax"] | None = None,
     dtypes: object = None,
+    out_dtype: object = None,
     ranks: int | Collection[int] | None = None,
     sizes: Collection[int] | Mapping[str, Collection[int]] | None = None,
     multiples: int | Mapping[str, int] | None = None,
@@ -89,7 +102,9 @@ def subject(
         raise ValueError("backward, precision, fixed and seconds need reference= and inputs=")
     elif named := [name for name in (*takes.sizes, *takes.multiples) if name != limits.UNNAMED]:
         raise ValueError(f"a named op has no size {named[0]!r}; limit its rows without a name")
-    declaration = Declaration(arrays, _dtype_names(dtypes), takes, formula)
+    declaration = Declaration(
+        arrays, _with_output(_dtype_names(dtypes), out_dtype, formula), takes, formula
+    )
 
     def declare(function: _Function) -> _Function:
         setattr(function, ATTRIBUTE, declaration)

@@ -22,10 +22,14 @@ from lastbit_results import formats, formatting
 from lastbit_results.schema import AccuracyResult
 
 
-def _offering(op: str, dtype: str, subject: str, timeout: float, pool: workers.Workers) -> str:
+def _offering(
+    op: str, dtype: str, subject: str, timeout: float, pool: workers.Workers
+) -> tuple[str, str]:
+    """The one subject, and the dtype with any output's that it declares."""
     offered = offers.find([op], [dtype], [subject], timeout, pool)
     offered.require_some()
-    return only_one(subject, offered.subjects[op, dtype])
+    dtype = only_one(f"{dtype} for {subject}", [each for _, each in offered.subjects])
+    return only_one(subject, offered.subjects[op, dtype]), dtype
 
 
 def _hunt(
@@ -95,9 +99,11 @@ def sweep(
     """Grade a pointwise op on every input of a format of up to 32 bits."""
     (dtype,) = dtypes_of(choose("op", op, SIGNATURES), paired([dtype], out_dtype))
     inputs = _core.sweep_blocks(op, dtype) * _core.sweep_block_size(dtype)
-    planner = Planner(op, dtype, options.policy(ulps, budget), 0, timeout)
+    policy = options.policy(ulps, budget)
     with workers.local(jobs, progress_bar) as pool:
-        shards = list(planner.sweeps(_offering(op, dtype, subject, timeout, pool)))
+        name, dtype = _offering(op, dtype, subject, timeout, pool)
+        planner = Planner(op, dtype, policy, 0, timeout)
+        shards = list(planner.sweeps(name))
         result, folder, _ = _hunt(planner, shards, "Sweeping", case_folder, pool)
 
     total = result["total"]
@@ -136,12 +142,13 @@ def search(
 ) -> None:
     """Hunt for the worst input of any op, within a time limit."""
     (dtype,) = dtypes_of(choose("op", op, SIGNATURES), paired([dtype], out_dtype))
-    planner = Planner(op, dtype, options.policy(ulps, budget), seed, timeout)
+    policy = options.policy(ulps, budget)
     effort = (
         Effort.of_points(points, not random) if points else Effort(seconds, is_guided=not random)
     )
     with workers.local(jobs, progress_bar) as pool:
-        name = _offering(op, dtype, subject, timeout, pool)
+        name, dtype = _offering(op, dtype, subject, timeout, pool)
+        planner = Planner(op, dtype, policy, seed, timeout)
         shards = list(planner.searches(name, pool.count, effort))
         result, folder, tried = _hunt(planner, shards, "Searching", case_folder, pool)
 

@@ -1,31 +1,13 @@
-// Grading: of arrays, of a family's cases, by a sweep or a search, and of one case again.
-#include "grader/allowance.h"
+// Grading a subject: on a family's cases, by a sweep or a search, and on one case again.
 #include "grader/records.h"
-#include "grading/explain.h"
-#include "screening/grade_output.h"
 #include "screening/sweep.h"
 #include "search/search.h"
 #include "shrinking/shrink.h"
 
 namespace lastbit::python {
-namespace {
-
-void bind_arrays(nb::module_& module) {
-  module.def("graded_shape", [](const Call& call) { return accuracy::output_type(call).shape; });
-  module.def("graded_dtype", [](const Call& call) { return accuracy::output_type(call).dtype; });
-  module.def("show_tensors", accuracy::show_tensors);
-  module.def("require_ulps", [](double ulps) { accuracy::ulp_budget(ulps, DType::float32); });
-  module.def(
-      "grade",
-      [](const Call& call, const Tensor& output, const Allowance& allowance) {
-        const DType dtype = accuracy::output_type(call).dtype;
-        return accuracy::grade_output(call, output, budget_of(allowance, dtype));
-      },
-      "call"_a, "output"_a, "allowance"_a.none(), nb::call_guard<nb::gil_scoped_release>());
-}
 
 // These keep the GIL, which a subject's exchange needs for every call.
-void bind_calls_of_subjects(nb::module_& module) {
+void bind_checks(nb::module_& module) {
   using accuracy::CaseRange;
   using accuracy::SubjectUnderTest;
   using Count = std::int64_t;
@@ -54,13 +36,6 @@ void bind_calls_of_subjects(nb::module_& module) {
     return accuracy::PreparedCall(test).run(subject);
   });
   module.def("shrink", accuracy::shrink);
-}
-
-}  // namespace
-
-void bind_checks(nb::module_& module) {
-  bind_arrays(module);
-  bind_calls_of_subjects(module);
 }
 
 }  // namespace lastbit::python

@@ -135,8 +135,8 @@ void bind_test_cases(nb::module_& module) {
       });
   module.def("make_test_case", [](const std::string& op, DTypes dtypes, std::string_view family,
                                   std::uint64_t seed, std::int64_t index) {
-    if (family == "sweep") return accuracy::sweep_case(op, dtypes, index);
-    return with_output(accuracy::make_test_case(op, dtypes.input, family, seed, index), dtypes);
+    return family == "sweep" ? accuracy::sweep_case(op, dtypes, index)
+                             : accuracy::make_test_case(op, dtypes, family, seed, index);
   });
   module.def("to_hex", [](double x) { return accuracy::hex(x); });
   module.def("parse_number", number_in);
