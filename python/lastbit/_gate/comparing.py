@@ -64,6 +64,8 @@ def _programs_timers(
                 "the builds made no Google Benchmark program; see --build, --program and "
                 "--accuracy-only"
             )
+        if pair[1].pattern != ".":
+            raise ValueError("--filter is for benchmark programs; choose kernels with --subject")
         return []
     timers = [side.timers(request.timing, request.timeout) for side in pair]
     if not any(short for short, _ in timers):

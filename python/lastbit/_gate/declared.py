@@ -200,7 +200,7 @@ def _tasks(
 def _follow_up(
     task: _Task, row: accuracy.Comparison, is_interpreted: bool, found: Findings
 ) -> None:
-    if row.verdict == "worse" and task.is_redeclared:
+    if row.verdict in ("worse", "inconclusive") and task.is_redeclared:
         found.wants_accepting |= not task.accepts_changes
     elif row.verdict == "worse" and task.head:
         options = ["--dtype", task.dtype, "--seed", str(task.seed)]

@@ -119,6 +119,7 @@ def test_a_head_that_does_not_load_fails(gate):
         (["--subject", "gone.py", "--op", "sum"], "neither has that file"),
         (["--subject", "../k.py", "--op", "sum"], "is not in the worktree"),
         (["--subject", "torch", "--op", "sum"], "is not a file.py"),
+        ([*SUM, "--filter", "sum"], "--filter is for benchmark programs"),
         (["--subject", "k.so:f"], "needs --op"),
         (["--build", "true", "--accuracy-only"], "needs a --subject"),
         ([*SUM, *SUM, "--op", "exp"], "give one --op for each --subject"),
