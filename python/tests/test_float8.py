@@ -227,7 +227,7 @@ def test_files_that_cannot_be_read_as_float8(refusal, tmp_path):
         assert message in refusal("grade", "exp", "--input", name, "--output", name, *flags)
 
 
-@each_format
+@pytest.mark.parametrize("dtype", ["e4m3", pytest.param("e5m2", marks=pytest.mark.slow)])
 def test_a_sweep_finds_the_one_wrong_input(execute, kernels, run_snippet, dtype):
     done = execute("sweep", "exp", "--subject", kernels("exp_of_ten"), "--dtype", dtype, "--json")
     found = json.loads(done.stdout)

@@ -160,6 +160,7 @@ def test_a_check_takes_the_flag_or_a_declaration(hunt):
     assert verdicts("declared", *half) == {pair: []}
 
 
+@pytest.mark.slow
 def test_a_search_takes_the_declared_output(hunt):
     status, found = hunt("search", "declared", "--dtype", "f16", "--points", 20000)
     assert (status, found["results"][0]["dtype"]) == (0, "float16_to_float32")
