@@ -164,7 +164,7 @@ def test_assert_accurate_takes_a_file(tmp_path):
         pytest.param("ulps = 4", "ulps = " + "[" * 5000, "not valid TOML", id="nested"),
         ('"masked"', '"maskd"', "did you mean 'masked'?"),
         ('"wrong_class"', '"undecided"', "unknown fault 'undecided'"),
-        ("version = 1", "version = 3", "format version 3"),
+        ("version = 1", "version = 4", "format version 4"),
         ("ulps = 4", "ulps = 4\nnoise = 4", "budget entry 1: give either ulps or noise"),
         ("ulps = 4", "", "give either ulps or noise"),
         ("ulps = 4", "noise = 0", "greater than 0"),

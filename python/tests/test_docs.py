@@ -23,6 +23,10 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+
+
 def commands(page):
     """The arguments of each call of lastbit. `./run` also has verbs of its own."""
     found = []
@@ -81,7 +85,7 @@ def test_links_lead_somewhere():
     links = [
         page.parent / target
         for page in PAGES
-        for target in re.findall(r"\]\(([^):#]+)[^):]*\)", page.read_text())
+        for target in re.findall(r"\]\(([^):#]+)[^):]*\)", prose(page))
     ]
     assert links
     assert [link for link in links if not link.exists()] == []

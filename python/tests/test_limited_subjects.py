@@ -57,6 +57,7 @@ def test_a_fault_is_shrunk_within_the_limits(found, capfd, tmp_path):
     with np.errstate(all="ignore"):
         exec(finding["snippet"], {})
     assert capfd.readouterr().out == "nan\n"
+    assert "wrong_class" in found(1, "replay", case, "unshifted", "--out", "again")["faults"]
     assert not (tmp_path / "outside").exists()
 
 

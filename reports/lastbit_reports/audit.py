@@ -7,8 +7,8 @@ from pathlib import Path
 
 from lastbit_reports import audit_plots, folder, verification
 from lastbit_reports.site import make_templates
-from lastbit_results.audits import AuditedCall, AuditedModule, Verdict, innermost
-from lastbit_results.schema import HeatMap
+from lastbit_results.audits import AuditedCall, AuditedModule, innermost
+from lastbit_results.schema import HeatMap, Verdict
 
 _ORDER: tuple[Verdict, ...] = ("passed", "undecided", "failed")
 

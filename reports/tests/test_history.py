@@ -152,8 +152,8 @@ def test_damaged_and_unfinished_runs_are_named_and_skipped(nights, visit, tmp_pa
 def test_a_newer_format_is_refused(nights, tmp_path, name):
     runs = nights({}, {})
     path = runs / "01" / name
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 2}))
-    with pytest.raises(ValueError, match=rf"01/{name} has format version 2.*upgrade"):
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 3}))
+    with pytest.raises(ValueError, match=rf"01/{name} has format version 3.*upgrade"):
         site.publish(runs, tmp_path / "site")
 
 

@@ -2,10 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
 
-Verdict = Literal["passed", "failed", "undecided"]
-"""As in `schema`, which loads pydantic and so cannot be part of `import lastbit`."""
+from lastbit_results.schema import Verdict
 
 
 @dataclass(frozen=True, slots=True)

@@ -32,7 +32,7 @@ def test_files_saved_again_on_windows_read_the_same(run, run_folder, encoding):
 @pytest.mark.parametrize(
     ("name", "change", "message"),
     [
-        ("run.json", lambda d: d.update(version=2), "format version 2.*upgrade"),
+        ("run.json", lambda d: d.update(version=3), "format version 3.*upgrade"),
         ("run.json", lambda d: d.pop("version"), "not a lastbit result file"),
         ("accuracy.json", lambda d: d["results"][0].pop("total"), "damaged at results.0.total"),
         ("accuracy.json", lambda d: d["ops"].clear(), "does not describe op"),

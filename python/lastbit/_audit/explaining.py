@@ -8,8 +8,9 @@ from lastbit._audit import auditor
 from lastbit._audit.tally import Tally, severity
 from lastbit._verify import diagnosis
 from lastbit._verify.explaining import counted, element
-from lastbit_results.audits import AuditedCall, Verdict, innermost
+from lastbit_results.audits import AuditedCall, innermost
 from lastbit_results.formatting import number, printable, ratio
+from lastbit_results.schema import Verdict
 
 Facts = list[tuple[str, str]]
 

@@ -1,13 +1,18 @@
 """`lastbit.audit` and what it returns. PyTorch loads only when it is called."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lastbit._verify.needs import require_torch
-from lastbit_results.audits import AuditedCall, AuditedModule, Verdict
+
+if TYPE_CHECKING:
+    from lastbit_results.audits import AuditedCall, AuditedModule
+    from lastbit_results.schema import Verdict
 
 
 @dataclass(frozen=True)

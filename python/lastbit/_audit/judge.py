@@ -20,8 +20,8 @@ from lastbit._verify.kernel import describe_error, dtype_name
 from lastbit._verify.precision import Precision
 from lastbit._verify.reference import Expectation, Output, Reference, Rejected, changed
 from lastbit._verify.symbols import TooLarge, Unsupported
-from lastbit_results.audits import Verdict
 from lastbit_results.formatting import number
+from lastbit_results.schema import Verdict
 
 # As shares of the seconds for one call.
 _FOR_MPFR = 1 / 1500

@@ -19,7 +19,7 @@ def subject_of(file: str) -> str | None:
     source, name = names.split(file)
     if name in ("", names.KERNELBENCH) and Path(source).is_file():
         text = Path(source).read_bytes()
-        if names.KERNELBENCH.encode() in text and b"import lastbit" not in text:
+        if names.KERNELBENCH.encode() in text and b"lastbit" not in text:
             return f"{source}:{names.KERNELBENCH}"
     return None
 

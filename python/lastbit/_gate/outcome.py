@@ -42,9 +42,7 @@ def _change(ratio: float) -> str:
 
 
 def _duration(samples_ns: list[float]) -> str:
-    median = statistics.median(samples_ns)
-    power = min(max(int(math.log10(median) // 3), 0), 3)
-    return f"{formatting.number(median / 1000**power)} {('ns', 'us', 'ms', 's')[power]}"
+    return formatting.duration(statistics.median(samples_ns))
 
 
 def _effect(verdict: str) -> Verdict | None:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
+from lastbit import _core
 from lastbit._checks import cases
 from lastbit._declared.names import is_declared
 from lastbit._grading.budgets import BudgetFile, Policy
@@ -129,8 +130,9 @@ def _of_ops(request: Request, workers: Workers) -> tuple[list[Entry], offers.Off
     others = _baselines(request, ops, workers)
     entries = []
     pairs = [(op, dtype) for op in ops for dtype in dtypes_of(op, request.dtypes)]
-    for op, dtype in pairs:
-        own = [] if request.subjects else list(own_subjects(op))
+    # A subject may declare others, in which lastbit has no kernels.
+    for op, dtype in dict.fromkeys([*pairs, *named.subjects]):
+        own = [] if request.subjects or dtype not in _core.dtypes() else list(own_subjects(op))
         held = [name for name in own if not is_naive(name)] + named.subjects.get((op, dtype), [])
         baselines = unique([*filter(is_naive, own), *others.subjects.get((op, dtype), [])])
         if held or baselines:

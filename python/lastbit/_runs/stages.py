@@ -50,8 +50,8 @@ def _of_entry(plan: Plan, entry: Entry, families: Sequence[str]) -> Iterator[Sha
     request, pair = plan.setup.request, (entry.op, entry.dtype)
     planner = Planner(*pair, plan.policy, plan.seed, request.timeout)
     yield from _checks(plan, entry, planner, families)
-    saved = [call for call in plan.replays if (call["name"], call["inputs"][0]["dtype"]) == pair]
-    yield from planner.replays(entry.held, list(map(cases.decode, saved)))
+    saved = (cases.decode(call) for call in plan.replays if call["name"] == entry.op)
+    yield from planner.replays(entry.held, [call for call in saved if call.dtype == entry.dtype])
     # Limited by points and not by time, so that a search finds the same on any machine.
     effort = Effort.of_points(max(request.points // _SEARCHES, 1))
     for subject in entry.held if request.profile == Profile.NIGHTLY else ():

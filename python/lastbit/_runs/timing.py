@@ -30,6 +30,9 @@ def _of_entry(
     others = [name for name in subjects if not is_own(name)]
     if entry.op not in KERNELS:
         return [Group(entry.op, entry.dtype, (), others)]
+    if entry.dtype not in _core.dtypes():
+        # The compiled benchmarks, which name the op's workloads, have no such dtype.
+        return []
     untimed = [EMULATED, *(() if request.subjects else untuned_subjects())]
     if request.is_survey:
         untimed += [f"lastbit:{target}" for target in _core.targets()]

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from functools import partial
+from typing import Any, Literal, TypeVar, cast
 
 from lastbit._names import choose, dtype_name, with_output
 from lastbit._subjects import limits
@@ -107,6 +108,18 @@ def subject(
     )
 
     def declare(function: _Function) -> _Function:
+        earlier = declaration_of(function)
+        # A wrapper, such as torch.compile's, has a copy of the attributes of what it wraps.
+        if earlier.formula and earlier is not declaration_of(
+            getattr(function, "__wrapped__", None)
+        ):
+            raise ValueError(
+                "this kernel is declared already, and a second declaration would replace the "
+                "first; declare a function that calls it"
+            )
+        if not hasattr(function, "__dict__"):
+            # A builtin takes no attributes.
+            function = cast(_Function, partial(function))
         setattr(function, ATTRIBUTE, declaration)
         return function
 

@@ -12,7 +12,7 @@ import numpy as np
 from lastbit import _core, ops
 from lastbit._kernels.arrays import wrap_like
 from lastbit._kernels.libraries import numpy_dtype
-from lastbit._names import SIGNATURES
+from lastbit._names import FLOAT8_DTYPES, SIGNATURES, split_dtypes
 from lastbit._subjects import fitting
 from lastbit._subjects.adapter import Adapter, Array, ArrayKind, Attributes, options_of, to_kind
 from lastbit._subjects.functions import FunctionAdapter
@@ -47,12 +47,16 @@ _FROM_NORMAL: dict[str, Callable[[Array], Array]] = {
 def arguments_of(benchmark: Benchmark) -> tuple[dict[str, Array], Attributes, Array]:
     """The call's arrays by name, its attributes, and an array for its result."""
     op, workload, dtype, _, elements, values, _ = benchmark
-    tensors, attributes, shape = _core.workload(op, workload, dtype, elements)
+    given, returned = split_dtypes(dtype)
+    made = "float32" if given in FLOAT8_DTYPES else given
+    tensors, attributes, shape = _core.workload(op, workload, made, elements)
     arrays = {name: wrap_like(tensor) for name, tensor in tensors.items()}
-    out = np.empty(shape, numpy_dtype(dtype))
+    for name in SIGNATURES[op].inputs:
+        arrays[name] = arrays[name].astype(numpy_dtype(given), copy=False)
+    out = np.empty(shape, numpy_dtype(returned))
     if values != "normal":
         name = SIGNATURES[op].inputs[SIGNATURES[op].primary]
-        arrays[name] = _FROM_NORMAL[values](arrays[name]).astype(out.dtype)
+        arrays[name] = _FROM_NORMAL[values](arrays[name]).astype(arrays[name].dtype)
     return arrays, attributes, out
 
 

@@ -30,11 +30,14 @@ class Format:
 def format_of(dtype: torch.dtype) -> Format:
     """With float32's range, honest code may flush subnormal results on the way.
 
-    In float64 the least error is 2^-480, since noise is kept as its square.
+    In float64 the least error is 2^-480, since noise is kept as its square. In float8, 16
+    roundoffs are as large as the number itself, so a stray zero would pass. There a rounding counts
+    for a third, which is still near its root mean square.
     """
     info = torch.finfo(dtype)
     least = info.tiny if info.tiny < 2**-100 else info.tiny * info.eps
-    return Format(info.eps / 2, max(least, 2**-480), info.max)
+    share = 1 / 3 if dtype.itemsize == 1 else 1
+    return Format(share * info.eps / 2, share * max(least, 2**-480), info.max)
 
 
 SINGLE = format_of(torch.float32)

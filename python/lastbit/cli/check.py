@@ -60,9 +60,7 @@ def check(
     seed: options.Seed = 0,
     timeout: options.Timeout = DEFAULT_TIMEOUT,
     jobs: options.Jobs = None,
-    verbose: Annotated[
-        bool, typer.Option("--verbose", help="Print every finding, with its snippet.")
-    ] = False,
+    verbose: options.Verbose = False,
     json: options.Json = False,
     dim: limit_flags.Dim = None,
     ranks: limit_flags.Ranks = None,

@@ -14,10 +14,11 @@ from lastbit._subjects import offers
 from lastbit._subjects.client import DEFAULT_TIMEOUT
 from lastbit._subjects.names import only_one
 from lastbit._system import workers
-from lastbit.cli import options, outputs, tables
+from lastbit.cli import options, outputs
 from lastbit.cli.dtypes import OutDtype, paired
 from lastbit.cli.findings import print_findings
-from lastbit.cli.terminal import out, outcome_of, print_json, progress_bar
+from lastbit.cli.outcome import print_headline, print_outcome, title_of
+from lastbit.cli.terminal import Status, out, outcome_of, print_json, progress_bar
 from lastbit_results import formats, formatting
 from lastbit_results.schema import AccuracyResult
 
@@ -50,6 +51,7 @@ def _finish(
     folder: Path | None,
     extra: Mapping[str, object],
     remark: str,
+    verbose: bool,
     json: bool,
 ) -> NoReturn:
     status, outcome = outcome_of([result])
@@ -69,7 +71,11 @@ def _finish(
             }
         )
         raise typer.Exit(status)
-    print_findings([result], folder)
+    if status == Status.FAILED and not verbose:
+        print_outcome([result], folder)
+    else:
+        print_headline(total["verdict"], [(title_of(result), total)])
+        print_findings([result], folder)
     at = f" at {worst_input}" if worst_input else ""
     out.print(f"\n{remark}", soft_wrap=True)
     if worst:
@@ -80,7 +86,6 @@ def _finish(
         out.print(f"Most of the budget used: {formatting.budget_share(total['max_budget_share'])}.")
     elif worst:
         out.print(f"Largest error over its noise: {formatting.number(total['max_over_noise'])}.")
-    out.print("Verdict:", tables.verdict(total["verdict"]))
     raise typer.Exit(status)
 
 
@@ -94,6 +99,7 @@ def sweep(
     case_folder: options.CaseFolder = None,
     timeout: options.Timeout = DEFAULT_TIMEOUT,
     jobs: options.Jobs = None,
+    verbose: options.Verbose = False,
     json: options.Json = False,
 ) -> None:
     """Grade a pointwise op on every input of a format of up to 32 bits."""
@@ -116,7 +122,7 @@ def sweep(
         f"Mean error: {total['mean_ulp']:.4g} ULP."
     )
     extra = {"points": points, "screened": screened}
-    _finish(result, folder, extra, remark, json)
+    _finish(result, folder, extra, remark, verbose, json)
 
 
 def search(
@@ -138,6 +144,7 @@ def search(
     seed: options.Seed = 0,
     timeout: options.Timeout = DEFAULT_TIMEOUT,
     jobs: options.Jobs = None,
+    verbose: options.Verbose = False,
     json: options.Json = False,
 ) -> None:
     """Hunt for the worst input of any op, within a time limit."""
@@ -154,4 +161,4 @@ def search(
 
     remark = f"Tried {tried:,} outputs. A search gives only a lower bound."
     extra = {"points": tried, "seed": str(seed)}
-    _finish(result, folder, extra, remark, json)
+    _finish(result, folder, extra, remark, verbose, json)

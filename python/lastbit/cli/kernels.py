@@ -8,7 +8,6 @@ from lastbit.cli.terminal import out
 from lastbit_results import figures, formatting, verdicts
 from lastbit_results.schema import KernelResult, Timing
 
-_STYLES = {"passed": "green", "failed": "bold red", "undecided": "bold yellow"}
 _MOST_ROWS = 12
 
 
@@ -52,7 +51,7 @@ def print_kernels(results: Sequence[KernelResult], timings: Sequence[Timing] = (
     else:
         headline, line_break, facts = formatting.explanation(first).partition("\n")
         facts = line_break + facts
-    out.print(headline, style=_STYLES[first["verdict"]], soft_wrap=True, end="")
+    out.print(headline, style=tables.STYLES[first["verdict"]], soft_wrap=True, end="")
     out.print(facts, soft_wrap=True)
     if len(ordered) > 1 or timings:
         _print_table(ordered, timings)

@@ -20,6 +20,7 @@ Ops = Annotated[list[str], typer.Argument(metavar="OP...")]
 AnyOps = Annotated[list[str] | None, typer.Argument(metavar="[OP...]")]
 Op = Annotated[str, typer.Argument(metavar="OP")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Verbose = Annotated[bool, typer.Option("--verbose", help="Print every finding, with its snippet.")]
 ProfileOption = Annotated[Profile, typer.Option(help="How much to do.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**64 - 1, help="Selects the random inputs.")]
 FreshSeed = Annotated[

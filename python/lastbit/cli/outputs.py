@@ -63,7 +63,9 @@ def write_report(source: Path, out: Path, pool: Workers) -> tuple[history.Histor
 def save_check(
     folder: Path, started: datetime, profile: Profile, seed: int, accuracy: schema.Accuracy
 ) -> None:
-    is_theirs = any(result["is_external"] for result in accuracy["results"])
+    is_theirs = "kernels" in accuracy or any(
+        result["is_external"] for result in accuracy["results"]
+    )
     info: schema.RunInfo = {
         "profile": profile.value,
         "seed": str(seed),

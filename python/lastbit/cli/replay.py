@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from lastbit import _core
-from lastbit._checks import cases, findings, results, scheduler
+from lastbit._checks import cases, findings, limited, results, scheduler
 from lastbit._checks.shards import Planner
 from lastbit._declared import verifying
 from lastbit._declared.client import LOADING_SECONDS
@@ -62,7 +62,7 @@ def _require_offer(subject: str, call: _core.TestCase, timeout: float) -> dict[s
     is_whole = loaded["takes_programs"] and call.name not in SIGNATURES
     dtypes = {place["name"]: place["dtype"] for place in call.placements()}
     for node in () if is_whole else call.program["nodes"]:
-        op, dtype = node["op"], dtypes[node["output"]]
+        op, dtype = node["op"], call.dtype if call.name in SIGNATURES else dtypes[node["output"]]
         if reason := host.refusal(subject, op, dtype, timeout):
             raise _core.Unavailable(f"{subject} does not offer {op} in {dtype}, since {reason}")
     return {subject: loaded["description"]}
@@ -123,9 +123,11 @@ def replay(
     name = only_one(named, subjects_of(op, [named]))
     if is_own(name) and op in SIGNATURES and not own_subjects(op):
         raise _core.Unavailable(f"{name} does not offer {op} in {dtype}, since {NO_SUCH_OP}")
+    given = limited.limits_saved_in(file, name)
+    host_of(name).narrow(name, given)
     offered = Offers(descriptions=_require_offer(name, case.call, timeout))
     policy = budgets.Policy(case.allowance if ulps is None else ulps)
-    shards = list(Planner(op, dtype, policy, 0, timeout).replays([name], [case.call]))
+    shards = list(Planner(op, dtype, policy, 0, timeout, given).replays([name], [case.call]))
     if out:
         store.prepare(out)
     with workers.local(1) as pool:

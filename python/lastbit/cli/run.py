@@ -17,11 +17,10 @@ from lastbit._runs import cluster, finish, folders, parts, plan, stages, work
 from lastbit._runs.journal import Journal, plan_in
 from lastbit._subjects.client import DEFAULT_TIMEOUT
 from lastbit._system import environment, workers
-from lastbit._verify import saving
-from lastbit.cli import findings, options, outputs, tables
-from lastbit.cli.kernels import print_kernels
-from lastbit.cli.terminal import STATUS, Status, out, outcome_of, print_json, progress_bar
-from lastbit_results import changes, formatting, store, verdicts
+from lastbit.cli import options, outputs
+from lastbit.cli.run_summary import print_run
+from lastbit.cli.terminal import STATUS, Status, outcome_of, print_json, progress_bar
+from lastbit_results import changes, store, verdicts
 from lastbit_results.schema import Run
 
 Out = Annotated[
@@ -66,7 +65,8 @@ def _conclude(
     new = changes.new_failures(changes.of_each(past.nights)[folder.name]) if history else []
     held = [result["total"]["verdict"] for result in run.held]
     held += [result["verdict"] for result in run.kernels]
-    status, outcome = outcome_of(run.held, verdicts.of_run(held, run.info, bool(new)))
+    verdict = verdicts.of_run(held, run.info, bool(new))
+    status, outcome = outcome_of(run.held, verdict)
     if is_old_failure := history and status == Status.FAILED and not new:
         status = STATUS[verdicts.apart_from_failures(run)]
 
@@ -76,21 +76,7 @@ def _conclude(
         paths = {"run": str(folder.resolve()), "report": str(page)}
         print_json({**outcome, **({"new_failures": listed} if history else {}), **facts, **paths})
     else:
-        if run.kernels:
-            print_kernels(
-                [saving.located(each, folder / "cases") for each in run.kernels], run.timings
-            )
-        if run.held:
-            findings.print_findings(run.held, folder / "cases", with_worst=False)
-            tables.print_run(run)
-        for change in new:
-            line = f"New failure: {' '.join(change.key)}: {change.detail}."
-            out.print(formatting.printable(line), style="bold red", soft_wrap=True)
-        if is_old_failure:
-            out.print("Every failure was in an earlier run too, so none is new.")
-            for result in run.held:
-                if result["total"]["verdict"] == "failed":
-                    findings.print_unchecked(result)
+        print_run(run, folder / "cases", verdict, new, bool(is_old_failure))
         print(f"\nReport: {page}", flush=True)
     journal.end()
     raise typer.Exit(status)

@@ -13,7 +13,7 @@ from lastbit._declared import budgets, finding, kernelbench, names, verifying
 from lastbit._declared.client import LOADING_SECONDS
 from lastbit._declared.verifying import Job
 from lastbit._grading import budgets as budget_files
-from lastbit._names import Profile, dtype_name, unique
+from lastbit._names import Profile, single_dtype, unique
 from lastbit._subjects.offers import Offers
 from lastbit._system import workers
 from lastbit._verify import saving
@@ -123,7 +123,7 @@ def verify(
     json: options.Json = False,
 ) -> None:
     """Verify the declared kernels of a file, or a file in KernelBench's layout."""
-    started, dtypes = datetime.now(UTC), unique(map(dtype_name, dtype or ()))
+    started, dtypes = datetime.now(UTC), unique(map(single_dtype, dtype or ()))
     file = budget_files.read(budget) if budget else None
     if record_budget:
         recording.require_new(record_budget, bool(budget))
@@ -142,6 +142,8 @@ def verify(
         for each in outcomes:
             if each.evidence:
                 saving.save(each.result, each.evidence, folder, "--cases")
+                if out and case_folder:
+                    each.evidence.write(out / "cases", "--out")
         found = [each.result for each in outcomes] + broken
         if out:
             accuracy = results.document([], Offers())

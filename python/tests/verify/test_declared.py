@@ -82,6 +82,28 @@ def test_wrong_limits_are_named(limits, message):
         lastbit.verify(torch.exp, lambda x: x.exp(), lambda n=8: (torch.randn(2, n),), **limits)
 
 
+@pytest.mark.parametrize("dtype", [torch.float8_e4m3fn, torch.float8_e5m2])
+@pytest.mark.parametrize("is_widened", [False, True])
+def test_one_stray_zero_in_float8_fails(dtype, is_widened):
+    def quantise(x, kept=1):
+        y = (x / x.abs().amax().clamp(1e-6) * 100).index_put(
+            (torch.tensor([5]),), torch.tensor(3.3 * kept)
+        )
+        return y.to(dtype).float() if is_widened else y.to(dtype)
+
+    inputs = (torch.randn(4096),)
+    assert lastbit.verify(quantise, quantise, inputs).passed
+    assert lastbit.verify(lambda x: quantise(x, 0), quantise, inputs).verdict == "failed"
+
+
+def test_a_builtin_can_be_declared_but_nothing_twice():
+    declare = lastbit.subject(reference=lambda x: x.exp(), inputs=(torch.randn(8),))
+    kernel = declare(torch.exp)
+    assert lastbit.verify(kernel).passed
+    with pytest.raises(ValueError, match="declared already"):
+        declare(kernel)
+
+
 def test_other_dtypes_leave_scales_and_the_callers_module_alone():
     layer, seen = torch.nn.Linear(8, 8), set()
     assert lastbit.verify(layer, layer, (torch.randn(4, 8),), dtypes=["bfloat16"]).passed
