@@ -256,6 +256,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(cluster, project, 
     assert findings(project / "run") == findings(undisturbed)
 
 
+@pytest.mark.slow
 def test_a_cluster_verifies_declared_kernels(cluster, command, project):
     (project / "declared.py").write_text(
         "import lastbit, torch\n"

@@ -200,3 +200,12 @@ def test_a_function_gets_the_arrays_that_its_annotation_names(as_json, tmp_path,
         (finding,) = result["findings"]
         assert finding["kind"] == "over_budget"
         assert math.isclose(run_snippet(finding), float.fromhex(finding["witness"]["got"]))
+
+
+def test_the_snippet_of_a_file_with_relative_imports_runs(as_json, run_snippet, tmp_path):
+    (package := tmp_path / "src/mine").mkdir(parents=True)
+    (package / "__init__.py").write_text("OFFSET = 1")
+    (package / "kernels.py").write_text("from . import OFFSET\ndef f(x): return x * 0 + OFFSET")
+    options = ("--dtype", "float32", "--family", "any_binade")
+    found = as_json(1, "check", "exp", "--subject", f"{package}/kernels.py:f", *options)
+    assert run_snippet(found["results"][0]["findings"][0]) == 1

@@ -22,10 +22,9 @@ from lastbit._gate.subjects import Subject
 from lastbit._names import unique
 from lastbit._system.workers import Workers
 from lastbit._timing import forks
+from lastbit_results.faults import OF_ACCURACY
 from lastbit_results.schema import KernelInput, KernelResult
 
-_OF_SIZE = ("worst", "rms", "bias")
-"""The faults that are a matter of degree."""
 _FATAL = ("crash", "time_out")
 
 _Decision = tuple[accuracy.Verdict, list[str]]
@@ -48,14 +47,14 @@ def _losses(before: KernelResult, after: KernelResult) -> Iterator[str]:
     """On the inputs that both were given, which their time limits may make different ones."""
     earlier = {row["words"]: row for row in before["inputs"]}
     pairs = [(earlier[row["words"]], row) for row in after["inputs"] if row["words"] in earlier]
-    was_inaccurate = any(row["fault"] in _OF_SIZE for row in before["inputs"])
+    was_inaccurate = any(row["fault"] in OF_ACCURACY for row in before["inputs"])
 
     def is_new(old: KernelInput, new: KernelInput) -> bool:
-        if new["fault"] in _OF_SIZE and was_inaccurate:
+        if new["fault"] in OF_ACCURACY and was_inaccurate:
             # Chance decides which inputs cross a limit, so only their growth tells.
             return old["state"] != "failed" and new["rms"] > growth.FACTOR * old["rms"]
         return old["state"] != "failed" or (
-            new["fault"] not in _OF_SIZE and old["fault"] in _OF_SIZE
+            new["fault"] not in OF_ACCURACY and old["fault"] in OF_ACCURACY
         )
 
     judged = [

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -33,7 +32,7 @@ from lastbit._subjects.adapter import (
 from lastbit._subjects.declaration import Declaration, declaration_of
 from lastbit._subjects.intake import NUMPY_SPELLINGS, Intake
 from lastbit._subjects.limits import UNNAMED, Limits, narrowed
-from lastbit._subjects.loading import load_function
+from lastbit._subjects.loading import import_code, load_function
 
 
 def _signature(function: Callable[..., Any]) -> inspect.Signature | None:
@@ -234,13 +233,7 @@ class FunctionAdapter(PythonAdapter):
 
     def recipe(self, program: Program, places: list[Placement]) -> Recipe:
         first = self._name.partition(".")[0]
-        setup = f"from {self._source} import {first} as kernel"
-        if self._source.endswith(".py"):
-            path = Path(self._source).absolute()
-            setup = (
-                f"import runpy\nimport sys\nsys.path.append({str(path.parent)!r})\n"
-                f"kernel = runpy.run_path({str(path)!r})[{first!r}]"
-            )
+        setup = import_code(self._source, first)
         function, op, nodes = (
             f"kernel{self._name.removeprefix(first)}",
             program["name"],

@@ -35,6 +35,10 @@ class Use:
     is_autotuned: bool = False
 
 
+def is_loaded() -> bool:
+    return _MODULE in sys.modules
+
+
 def is_beyond_it(error: BaseException) -> bool:
     """Whether the interpreter lacks what a kernel used. There libdevice's functions return None."""
     cause = str(error) if type(error).__name__ == "InterpreterError" else ""

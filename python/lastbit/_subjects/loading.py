@@ -15,6 +15,9 @@ from typing import Any
 from lastbit._names import choose
 from lastbit._subjects import interpreter, revision_imports
 
+# A file is loaded under this name, since it may well be called softmax.py or random.py.
+_OWN_NAME = "lastbit_subject"
+
 
 def _package_of(path: Path) -> Path | None:
     """The folder of the outermost package that the file is in."""
@@ -43,8 +46,7 @@ def load_module(source: str) -> ModuleType:
         sys.path.insert(0, str(Path.cwd()))
         return importlib.import_module(source)
     path = Path(source).absolute()
-    # Under a name of its own, since a file may well be called softmax.py or random.py.
-    spec = importlib.util.spec_from_file_location("lastbit_subject", path)
+    spec = importlib.util.spec_from_file_location(_OWN_NAME, path)
     if not (path.is_file() and spec and spec.loader):
         raise ValueError(f"there is no file {source}")
     revision_imports.enter(path)
@@ -58,6 +60,20 @@ def load_module(source: str) -> ModuleType:
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def import_code(source: str, name: str) -> str:
+    """For a snippet: it sets `kernel` as load_function() would, once that has loaded the source."""
+    module, path = load_module(source).__name__, Path(source).absolute()
+    lines = ["import os", 'os.environ["TRITON_INTERPRET"] = "1"'] * interpreter.is_loaded()
+    if not source.endswith(".py"):
+        return "\n".join([*lines, f"from {module} import {name} as kernel"])
+    if module == _OWN_NAME:
+        folder, last = path.parent, f"kernel = runpy.run_path({str(path)!r})[{name!r}]"
+        lines.append("import runpy")
+    else:
+        folder, last = (_package_of(path) or path).parent, f"from {module} import {name} as kernel"
+    return "\n".join([*lines, "import sys", f"sys.path.append({str(folder)!r})", last])
 
 
 def load_function(source: str, name: str) -> Callable[..., Any]:

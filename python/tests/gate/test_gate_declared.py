@@ -141,7 +141,7 @@ def result(*errors):
     rows = []
     for at, error in enumerate(errors):
         is_number = not isinstance(error, str)
-        fault, size = ("worst" if error > 16 else None, error) if is_number else (error, 0)
+        fault, size = ("over_noise" if error > 16 else None, error) if is_number else (error, 0)
         state = "failed" if fault else "passed"
         figures = {"worst": size, "rms": size / 4, "judged": 100 * is_number}
         rows.append(
