@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lastbit._subjects.declaration import Declaration, declaration_of, subject
+from lastbit._subjects.limits import UNNAMED
 from lastbit._verify.needs import require_torch
 
 if TYPE_CHECKING:
@@ -88,6 +89,14 @@ def _here(
     return results
 
 
+def _inherited(own: Declaration) -> dict[str, Any]:
+    """What a declaration says that holds for any reference and inputs, as its names do not."""
+    takes = own.takes
+    plain = {"ranks": takes.ranks, "layouts": takes.layouts, "devices": takes.devices}
+    unnamed = {key: getattr(takes, key).get(UNNAMED) for key in ("sizes", "multiples", "values")}
+    return {"arrays": own.arrays, **plain, **unnamed}
+
+
 def verify(
     kernel: Callable[..., Any] | str | PathLike[str],
     reference: Callable[..., Any] | None = None,
@@ -120,5 +129,6 @@ def verify(
     elif reference is None or inputs is None:
         raise TypeError("verify needs both a reference and inputs")
     else:
+        options = _inherited(declaration_of(kernel)) | options
         declared = declaration_of(subject(reference=reference, inputs=inputs, **options)(lambda: 0))
     return verification_of(_here(kernel, declared, seed, seconds, folder, reference is None))

@@ -96,6 +96,15 @@ def test_one_stray_zero_in_float8_fails(dtype, is_widened):
     assert lastbit.verify(lambda x: quantise(x, 0), quantise, inputs).verdict == "failed"
 
 
+def test_a_declaration_also_limits_a_call_with_another_reference():
+    @lastbit.subject(arrays="numpy", layouts="contiguous", values=(-1, 1))
+    def kernel(x):
+        assert x.flags.c_contiguous
+        return 2 * x.clip(-1, 1)
+
+    assert lastbit.verify(kernel, lambda x: 2 * x, (torch.randn(4, 8),)).passed
+
+
 def test_a_builtin_can_be_declared_but_nothing_twice():
     declare = lastbit.subject(reference=lambda x: x.exp(), inputs=(torch.randn(8),))
     kernel = declare(torch.exp)
