@@ -14,6 +14,7 @@ import typer
 
 from lastbit._audit import interface
 from lastbit._names import choose
+from lastbit._verify.needs import require_torch
 from lastbit.cli import options
 from lastbit.cli.terminal import STATUS, print_json
 from lastbit_reports import folder
@@ -97,7 +98,7 @@ def audit(
         choose("dtype", dtype, _DTYPES)
     folder.require_claimable(out)
     out = out.absolute()
-    interface.require_torch()
+    require_torch()
     from lastbit._audit import files
 
     with _users_code(target):
