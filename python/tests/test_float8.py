@@ -27,6 +27,13 @@ import numpy as np
 def exp_of_ten(x):
     return np.where(x == 1.25, 10, np.exp(x.astype(np.float32))).astype(x.dtype)
 
+def exp_into(x, out):
+    out[...] = np.exp(x.astype(np.float32))
+
+def exp_but_for_nan(x, out):
+    y = np.exp(x.astype(np.float32)).astype(x.dtype)
+    np.copyto(out, y, where=~np.isnan(y))
+
 def softmax(x, dim):
     terms = np.exp(x.astype(np.float32) - x.astype(np.float32).max(dim, keepdims=True))
     return (terms / terms.sum(dim, keepdims=True)).astype(x.dtype)
@@ -239,6 +246,17 @@ def test_a_sweep_finds_the_one_wrong_input(execute, kernels, run_snippet, dtype)
     assert json.loads(case.read_text())["version"] == 4
     assert execute("replay", case, "--subject", kernels("exp_of_ten")).returncode == 1
     assert execute("replay", case, "--subject", "numpy").returncode == 0
+
+
+@pytest.mark.parametrize(
+    "hunt",
+    [("sweep", "--dtype", "e4m3"), ("check", "--dtype", "e5m2", "--family", "edge_cases")],
+)
+def test_a_nan_that_was_not_written_is_told_from_one_that_was(execute, kernels, hunt):
+    for kernel, faults in (("exp_into", []), ("exp_but_for_nan", ["unwritten"])):
+        done = execute(*hunt, "exp", "--subject", kernels(kernel), "--json")
+        assert list(json.loads(done.stdout)["results"][0]["total"]["faults"]) == faults
+        assert done.returncode == len(faults)
 
 
 def test_a_check_passes_an_honest_kernel_and_fails_arithmetic_in_float8(execute, kernels):

@@ -131,11 +131,17 @@ bool Storage::operator==(const Storage& other) const {
          std::memcmp(bytes_.data(), other.bytes_.data(), bytes_.size()) == 0;
 }
 
-std::vector<bool> Storage::unwritten() const {
+void Storage::clear() {
+  for_each_part([&, size = item_size(part_dtype(dtype_))](std::int64_t offset) {
+    std::memset(&bytes_[offset], 0, size);
+  });
+}
+
+std::vector<bool> Storage::poisoned() const {
   const std::uint64_t pattern = poison(dtype_);
   std::vector<bool> flags;
   for_each_part([&, size = item_size(part_dtype(dtype_))](std::int64_t offset) {
-    flags.push_back(!is_float8(dtype_) && bytes_[offset] == std::byte(pattern) &&
+    flags.push_back(bytes_[offset] == std::byte(pattern) &&
                     std::memcmp(&bytes_[offset], &pattern, size) == 0);
   });
   return flags;

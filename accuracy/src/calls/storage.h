@@ -41,9 +41,13 @@ class Storage {
   /// All the memory as one dense tensor, poison included.
   [[nodiscard]] Tensor memory();
 
-  /// For each real number of the tensor in row-major order, whether it is still poison. In float8
-  /// that cannot be told from a NaN that was written, so none is.
-  [[nodiscard]] std::vector<bool> unwritten() const;
+  [[nodiscard]] DType dtype() const { return dtype_; }
+
+  /// Sets the elements to zero, and leaves the poison around them.
+  void clear();
+
+  /// For each real number of the tensor in row-major order, whether it has the bits of the poison.
+  [[nodiscard]] std::vector<bool> poisoned() const;
 
   /// Whether all the poison outside the elements is still there.
   [[nodiscard]] bool has_intact_surroundings() const;

@@ -15,7 +15,7 @@ class Side {
       : grader_(call.grader(0)),
         faults_(call.memory().run(runner)),
         values_(read_array(call.memory().output(0).tensor())),
-        unwritten_(call.memory().output(0).unwritten()) {}
+        unwritten_(call.memory().unwritten(0)) {}
 
   [[nodiscard]] bool lost_its_process() const {
     return !has_outputs(faults_) && ends_process(faults_[0].kind);

@@ -38,8 +38,10 @@ Summary PreparedCall::run(const SubjectUnderTest& subject) {
 const Summary& PreparedCall::grade(std::size_t node, const std::optional<Budget>& budget) {
   Storage& output = memory_.output(node);
   auto& last = outputs_[node].last_graded;
-  if (!last || last->first != output || last->second.budget != budget) {
-    last.emplace(output, grader(node).grade(output.tensor(), budget, output.unwritten()));
+  // Equal bytes have equal grades, but for float8, whose bytes do not show what was written.
+  if (!last || last->first != output || last->second.budget != budget ||
+      is_float8(output.dtype())) {
+    last.emplace(output, grader(node).grade(output.tensor(), budget, memory_.unwritten(node)));
     last->second.judge_as_a_whole();
   }
   return last.value().second;

@@ -105,7 +105,7 @@ class Blocks {
 
  private:
   bool leaves_poison() {
-    if (is_float8(dtypes_.output)) return false;
+    if (is_float8(dtypes_.output)) return std::ranges::any_of(call_.unwritten(0), std::identity{});
     const std::byte* input = call_.input(0).data();
     if (!dtypes_.differ()) {
       const auto check = dtypes_.input == DType::float32 ? has_unwritten<std::uint32_t>
@@ -113,7 +113,7 @@ class Blocks {
       return check(input, call_.output(0).tensor().data(), call_.blank(0).tensor().data());
     }
     // A conversion moves a NaN's payload, so here any NaN may give the poison.
-    const std::vector<bool> unwritten = call_.output(0).unwritten();
+    const std::vector<bool> unwritten = call_.unwritten(0);
     for (std::int64_t i = 0; i < size_; ++i) {
       const std::byte* element = input + i * item_size(dtypes_.input);
       if (unwritten[i] && !std::isnan(read_element(element, dtypes_.input))) return true;

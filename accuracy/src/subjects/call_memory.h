@@ -23,13 +23,21 @@ class CallMemory {
   [[nodiscard]] Storage& output(std::size_t node) { return lent_[input_count_ + node]; }
   [[nodiscard]] Storage& blank(std::size_t node) { return originals_[input_count_ + node]; }
 
+  /// For each real number of a node's output in row-major order, whether the last call skipped it.
+  [[nodiscard]] std::vector<bool> unwritten(std::size_t node);
+
  private:
+  std::optional<CallFault> lend(std::vector<Storage>& storages, const Runner& runner) const;
+
   Program program_;
   std::size_t input_count_;
   /// Of the inputs, and then of the outputs.
   std::vector<std::string> names_;
   std::vector<Storage> originals_;
   std::vector<Storage> lent_;
+  /// Float8's poison is a NaN that arithmetic makes too. So a call that leaves one is made again
+  /// on outputs of zeros, which stay where nothing is written. Empty after any other call.
+  std::vector<Storage> repeated_;
 };
 
 /// Whether a call with these faults still computed its outputs.
