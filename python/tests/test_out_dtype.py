@@ -86,6 +86,18 @@ def test_terms_that_cancel_beyond_a_narrow_range_do_not_fail_an_honest_sum():
     assert found.faults == {"shared_overflow": 1}
 
 
+@pytest.mark.parametrize("row", [[1e-200, 2e-200], [1, 1 + 1e-12]])
+def test_a_variance_over_no_count_may_lose_a_spread_that_float32_lacks(row):
+    options = {"dim": 1, "correction": 2, "out_dtype": "float16"}
+    x, nan = np.array([row, [1, 2]]), np.nan
+    assert lastbit.grade("var", np.float16([nan, np.inf]), x, **options).faults == {
+        "shared_overflow": 1
+    }
+    assert lastbit.grade("var", np.float16([np.inf, nan]), x, **options).faults == {
+        "wrong_class": 1
+    }
+
+
 def test_a_dtype_that_was_not_announced_is_a_fault():
     y = np.exp(X.astype(np.float32))
     found = lastbit.grade("exp", y, X)

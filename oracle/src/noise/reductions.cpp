@@ -117,10 +117,18 @@ Noisy<Real> variance(const FormulaRow<Real>& row) {
   Noisy<Real> total = squares.sum();
   total.variance += squared(2 * count * centre.variance) + squared(welford_drift(row) / 2);
   const Real correction = row.problem().template get<double>("correction").value_or(1);
-  // Over no count, squares that underflow give NaN in place of an infinity.
+  // Over no count, squares that vanish give NaN in place of an infinity. They may underflow, or
+  // wider inputs may be equal once they are rounded to the working format.
   if (count <= correction) {
-    const bool underflows = total.value > 0 && total.value < steps.working().least_normal;
-    return {0, 0, underflows || total.overflows};
+    const auto rounded = [&](Real x) { return x - lost_to(x, steps.working().spacing_at(x)); };
+    bool is_flat = true;
+    bool seems_flat = true;
+    for (std::size_t i = 1; i < row.length(); ++i) {
+      is_flat = is_flat && row.real(i) == row.real(0);
+      seems_flat = seems_flat && rounded(row.real(i)) == rounded(row.real(0));
+    }
+    const bool vanishes = !is_flat && (seems_flat || total.value < steps.working().least_normal);
+    return {0, 0, vanishes || total.overflows};
   }
   return steps.quotient(total, {count - correction});
 }
