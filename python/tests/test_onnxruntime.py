@@ -2,12 +2,17 @@
 
 import json
 import os
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
+from onnx.reference import ReferenceEvaluator
 
 from lastbit._names import SIGNATURES, is_function
-from lastbit._subjects.onnx_ops import EXPRESSIONS
+from lastbit._subjects.onnx_ops import EXPRESSIONS, SETUP
+from lastbit.testing import assert_accurate
 
 SUBJECT = ("--subject", "onnxruntime")
 # Their opset is newer than some releases of the runtime.
@@ -44,6 +49,18 @@ def test_ops_along_dims_take_every_shape_and_choice_of_dims(execute):
     totals, _ = results_of(execute, *ops, "--dtype", "f32", "--family", "unit_dims")
     assert totals.keys() >= set(ops) - NEWEST
     assert {total["verdict"] for total in totals.values()} == {"passed"}
+
+
+@pytest.mark.parametrize("op", sorted(NEWEST))
+def test_the_newest_ops_are_those_that_onnx_itself_evaluates(op, monkeypatch):
+    runtime = SimpleNamespace(
+        SessionOptions=SimpleNamespace, InferenceSession=lambda model, *_: ReferenceEvaluator(model)
+    )
+    monkeypatch.setitem(sys.modules, "onnxruntime", runtime)
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
+    scope = {"input": np.linspace(0.5, 2, 6, dtype=np.float32).reshape(2, 3)}
+    exec(f"{SETUP}\ny = {EXPRESSIONS[op].format(dim=0)}", scope)
+    assert_accurate(op, scope["y"], scope["input"], **({} if is_function(op) else {"dim": 0}))
 
 
 def test_what_it_lacks_is_not_offered(execute):

@@ -140,6 +140,17 @@ def test_out_of_time_is_no_pass(as_json, project):
     assert "The run is incomplete" in Path(found["report"]).read_text()
 
 
+@pytest.mark.parametrize("dtype", ["e4m3", "f16_to_f32"])
+def test_dtypes_that_our_kernels_lack_are_graded_and_not_timed(as_json, tmp_path, dtype):
+    (tmp_path / "kernel.py").write_text(
+        "import numpy as np\ndef f(x, out):\n    out[...] = np.expm1(x.astype(np.float32))"
+    )
+    flags = ("--subject", "kernel.py:f", "--dtype", dtype, "--family", "moderate", "--out", "run")
+    run = store.load(Path(as_json(0, "run", "expm1", *flags, cwd=tmp_path)["run"]))
+    assert [result["total"]["verdict"] for result in run.accuracy["results"]] == ["passed"]
+    assert not run.timings
+
+
 def test_a_run_that_is_cut_short_has_begun_every_op_and_dtype():
     request = plan.Request(Profile.NIGHTLY, [], [], [], ["lastbit"], ["libm"], None, None, 9, 9, 7)
     with workers.local(1) as pool:
