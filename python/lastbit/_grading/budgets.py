@@ -111,7 +111,7 @@ def read(path: Path) -> BudgetFile:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ValueError(f"{path} is not valid TOML: {error}") from None
     if not BUDGETS.has(version := document.setdefault("version", 1), path):
-        raise ValueError(f"{path} has version {version!r}, but versions count from 1")
+        raise ValueError(f"{path} has version {version!r}, which is not a whole number from 1")
     try:
         return BudgetFile.model_validate(BUDGETS.migrated(document))
     except ValidationError as error:
