@@ -13,7 +13,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
 
-from lastbit._verify import complex_ops, moves
+from lastbit._verify import complex_ops, moves, products
 from lastbit._verify.calls import calling_line, tensors_of
 from lastbit._verify.lowering import RULES
 from lastbit._verify.lowering.pointwise import cast
@@ -203,8 +203,8 @@ class Tracer(TorchDispatchMode):
             self._open.pop()
 
 
-class _Escapes(TorchFunctionMode):
-    """Catches the ways out of PyTorch that no op shows."""
+class _Functions(TorchFunctionMode):
+    """Catches what no op shows: the ways out of PyTorch, and its choices among formulas."""
 
     _EXITS = frozenset(
         {"numpy", "tolist", "__array__", "__dlpack__", "data_ptr", "untyped_storage"}
@@ -223,6 +223,8 @@ class _Escapes(TorchFunctionMode):
             map(tracer.memory.varies, tensors_of(args[-1:] if "tensor" in name else args))
         ):
             raise tracer.refuse(name, Unsupported("it takes values out of PyTorch"))
+        if name in products.SUMS:
+            return products.call(call, args, kwargs or {})
         was_checking = tracer.is_checking
         if name == "one_hot":
             tracer.is_checking = (*args[1:], (kwargs or {}).get("num_classes", -1))[0] > 0
@@ -245,7 +247,7 @@ def tracing(inputs: Sequence[Tensor], most_seconds: float) -> Iterator[Memory]:
     had_onednn = torch._C._get_mkldnn_enabled()
     torch._C._set_mkldnn_enabled(False)
     try:
-        with sdpa_kernel(SDPBackend.MATH), _Escapes(tracer), tracer:
+        with sdpa_kernel(SDPBackend.MATH), _Functions(tracer), tracer:
             yield tracer.memory
     finally:
         torch._C._set_mkldnn_enabled(had_onednn)

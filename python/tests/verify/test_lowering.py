@@ -79,6 +79,8 @@ FORMULAS = [
     lambda x: (x.atan2(x.flip(0)), x.hypot(x.roll(1)), x.clamp(x.flip(1), x.flip(1) + 1)),
     lambda x: (x.cummin(0), x.kthvalue(2, 1), x.median(), x.min(0), (x > 0).all(1), (x > 1).any()),
     lambda x: tuple(x.norm(p, 1) for p in (1, 3, math.inf, -math.inf)),
+    lambda x: (x.prod(), torch.prod(input=x, dim=0, keepdim=True), x.cumprod(1), x[0, 0].prod(0)),
+    lambda x: (x.relu().prod(1), x.relu().cumprod(0)),
     lambda x: (x.var(0, correction=0), x.std(), x.prod(1), x.nansum(0), x.trace(), x.diff()),
     lambda x: tuple(
         x.scatter_reduce(0, INDEX, x[:2, :3] * 2, r) for r in ("sum", "mean", "amax", "amin")
@@ -106,6 +108,20 @@ FORMULAS = [
 @pytest.mark.parametrize("formula", FORMULAS, ids=range(len(FORMULAS)))
 def test_a_formula_agrees_with_pytorch(formula, backward):
     assert_agrees(formula, (torch.randn(4, 6),), backward)
+
+
+@pytest.mark.parametrize("product", [torch.prod, torch.cumprod])
+def test_the_gradient_of_a_product_may_overflow_or_underflow_with_the_product(product):
+    def reference(x):
+        return product(x, 1)
+
+    def doubles_its_gradient(x):
+        return reference(2 * x - x.detach())
+
+    x = (torch.randn(6, 10, 14),)
+    found = verify(reference, reference, x, backward=True)
+    assert found.passed, found
+    assert verify(doubles_its_gradient, reference, x, backward=True).verdict == "failed"
 
 
 @pytest.mark.slow
