@@ -1,12 +1,24 @@
 """Lists the kernels that a file declares."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
-from lastbit._declared import timing
 from lastbit._declared.client import LOADING_SECONDS, Lost, Process
+from lastbit._subjects.limits import Limits
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a declaration promises, in a form in which two can be ranked."""
+
+    takes: Limits = field(default_factory=Limits)
+    roundoffs: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """The unit roundoff and the least number that `precision` allows for each kind of step."""
+    backward: bool = False
+    fixed: int = 0
+    """How many inputs are."""
+    varied_sizes: int = 0
 
 
 @dataclass(frozen=True)
@@ -16,7 +28,8 @@ class Declared:
     dtypes: list[str]
     limits_dtypes: bool
     """If not, `dtypes` has that of its example, and it may be asked for others."""
-    terms: dict[str, str]
+    terms: Terms
+    description: dict[str, str]
     """What it is held to, in words. "formula" is a fingerprint of the reference's steps."""
 
     def dtypes_among(self, wanted: Sequence[str]) -> list[str]:
@@ -25,15 +38,6 @@ class Declared:
             each for each in wanted or self.dtypes if each in self.dtypes or not self.limits_dtypes
         ]
 
-    @cached_property
-    def is_interpreted(self) -> bool:
-        """Whether Triton's interpreter runs it. This calls it once."""
-        try:
-            with closing(timing.Stopwatch(self.subject, self.dtypes[0], 0)) as stopwatch:
-                return stopwatch.is_interpreted
-        except ValueError:
-            return False
-
 
 def find(
     subject: str, timeout: float = LOADING_SECONDS, *, wants_terms: bool = True
@@ -41,10 +45,10 @@ def find(
     """Of "file.py" or "file.py:name". Raises ValueError if there are none, or it does not load."""
     with closing(Process()) as process:
         try:
-            found = process.ask(timeout, "list_kernels", subject, wants_terms)
+            found: list[Declared] = process.ask(timeout, "list_kernels", subject, wants_terms)
         except (Lost, ValueError) as error:
             raise ValueError(f"cannot load {subject}: {error}") from None
-    return [Declared(**fields) for fields in found]
+    return found
 
 
 def require_dtypes(found: Sequence[Declared], wanted: Sequence[str]) -> None:

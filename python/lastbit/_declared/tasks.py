@@ -16,9 +16,11 @@ import torch
 from lastbit._core import Unavailable
 from lastbit._declared import kernels, names
 from lastbit._declared.calling import Repeater
+from lastbit._declared.finding import Declared, Terms
 from lastbit._declared.remote import RemoteKernel, Runner, Setup, pack, set_up, unpack
 from lastbit._declared.verifying import Job, Outcome, case_prefix
 from lastbit._subjects import loaded_files
+from lastbit._subjects.declaration import Declaration
 from lastbit._verify import calls, cases, evidence, precision, records, replaying, verdicts
 from lastbit._verify.kernel import describe_error, dtype_name
 from lastbit._verify.problems import Conversion, Options, Problem, main_dtype, name_of
@@ -55,7 +57,21 @@ def _fingerprint(problem: Problem) -> str:
     return hashlib.sha256(content.encode()).hexdigest()[:12]
 
 
-def _terms(problem: Problem) -> dict[str, str]:
+def _terms(declared: Declaration) -> Terms:
+    formula = declared.formula
+    assert formula
+    allowed = vars(precision.parse(formula.precision))
+    sizes = inspect.signature(formula.inputs).parameters if callable(formula.inputs) else {}
+    return Terms(
+        declared.takes,
+        {kind: (form.unit, form.least) for kind, form in allowed.items() if form},
+        formula.backward,
+        len(formula.fixed) if isinstance(formula.fixed, list | tuple | set) else 1,
+        sum(type(each.default) is int for each in sizes.values()),
+    )
+
+
+def _description(problem: Problem) -> dict[str, str]:
     formula, arguments = problem.formula, problem.arguments
     shapes = (
         f"{name}{list(x.shape)}"
@@ -78,25 +94,22 @@ class Tasks:
         self._finish: Callable[[], Any] = tuple
         self._repeater: Repeater | None = None
 
-    def list_kernels(self, subject: str, wants_terms: bool) -> list[dict[str, Any]]:
-        """The fields of each finding.Declared."""
+    def list_kernels(self, subject: str, wants_terms: bool) -> list[Declared]:
         found = []
         for name in kernels.names_in(subject):
             full = f"{names.split(subject)[0]}:{name}"
             loaded = kernels.load(full)
-            dtypes, terms = list(loaded.declared.dtypes or ["float32"]), {}
+            dtypes, description = list(loaded.declared.dtypes or ["float32"]), {}
             # One that needs a GPU says so when it is verified, and must not stop the others.
             with suppress(Unavailable):
                 problem = _problem(loaded, Options())
                 dtypes = list(loaded.declared.dtypes or [problem.dtype])
-                terms = _terms(problem) if wants_terms else {}
-            fields = {
-                "subject": full,
-                "name": printable(loaded.name),
-                "dtypes": dtypes,
-                "terms": terms,
-            }
-            found.append(fields | {"limits_dtypes": bool(loaded.declared.dtypes)})
+                description = _description(problem) if wants_terms else {}
+            terms = _terms(loaded.declared) if wants_terms else Terms()
+            is_limited = bool(loaded.declared.dtypes)
+            found.append(
+                Declared(full, printable(loaded.name), dtypes, is_limited, terms, description)
+            )
         return found
 
     def load_job(self, job: Job) -> tuple[str, str, float]:

@@ -230,17 +230,15 @@ def compare(
     (base_loaded, base), (head_loaded, head) = (_find(subject.within(tree)) for tree in trees)
     if not found.admit(subject, base_loaded, head_loaded):
         return
-    shared = [name for name in head if name in base]
-    before, after = terms.read([f"{tree}/{subject.file}" for tree in trees], shared)
 
     tasks: list[_Task] = []
     for name in unique([*head, *base]):
-        sides = base.get(name), head.get(name)
-        is_redeclared = name in shared and (
-            base[name].terms != head[name].terms or before[name] != after[name]
+        old, new = base.get(name), head.get(name)
+        is_redeclared = bool(
+            old and new and (old.terms, old.description) != (new.terms, new.description)
         )
         kernel = replace(subject, name=name)
-        tasks += _tasks(kernel, sides, is_redeclared, settings, found.accepts_changes)
+        tasks += _tasks(kernel, (old, new), is_redeclared, settings, found.accepts_changes)
     if not tasks:
         raise ValueError(f"{subject} declares no kernel in {' or '.join(settings.dtypes)}")
 
@@ -248,7 +246,7 @@ def compare(
     for task, (row, is_interpreted) in zip(tasks, verified, strict=True):
         name, narrowings = task.subject.name, []
         if task.is_redeclared:
-            narrowings = terms.narrowings(before[name], after[name])
-            if base[name].terms.get("formula") != head[name].terms.get("formula"):
+            narrowings = terms.narrowings(base[name].terms, head[name].terms)
+            if base[name].description.get("formula") != head[name].description.get("formula"):
                 row = replace(row, reasons=[*row.reasons, "its reference has changed"])
         _follow_up(task, found.add(task.subject, row, narrowings), is_interpreted, found)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from lastbit._declared.finding import Terms
 from lastbit._gate import accuracy, calls, terms
 from lastbit._gate.findings import Findings, Loaded
 from lastbit._gate.subjects import Subject
@@ -53,7 +54,7 @@ def compare(
             found.add(subject, each)
         return
     before, after = workers.map(_intake, [base, head])
-    narrowings = terms.narrowings(terms.Terms(before.limits), terms.Terms(after.limits))
+    narrowings = terms.narrowings(Terms(before.limits), Terms(after.limits))
     for each in graded:
         row = found.add(subject, each, narrowings)
         if None not in (row.base_ulps, row.head_ulps):

@@ -6,6 +6,7 @@ from functools import partial
 
 import pytest
 
+from lastbit._declared.finding import Terms
 from lastbit._gate import calls, rounds, subjects, terms
 from lastbit._subjects import limits
 from lastbit._timing import forks
@@ -153,7 +154,7 @@ def test_subjects_pair_up_with_ops():
     ],
 )
 def test_a_limit_may_widen_but_not_narrow(wide, narrow, what):
-    before, after = (terms.Terms(limits.parse(**each)) for each in (wide, narrow))
+    before, after = (Terms(limits.parse(**each)) for each in (wide, narrow))
     assert terms.narrowings(before, after) == [f"it takes fewer {what}"]
     assert terms.narrowings(after, before) == []
 
