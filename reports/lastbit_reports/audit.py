@@ -7,10 +7,9 @@ from pathlib import Path
 
 from lastbit_reports import audit_plots, folder, verification
 from lastbit_reports.site import make_templates
+from lastbit_results import verdicts
 from lastbit_results.audits import AuditedCall, AuditedModule, innermost
 from lastbit_results.schema import HeatMap, Verdict
-
-_ORDER: tuple[Verdict, ...] = ("passed", "undecided", "failed")
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class _Node:
 
     @property
     def verdict(self) -> Verdict | None:
-        return max((call.verdict for call in self.below), key=_ORDER.index, default=None)
+        return verdicts.gravest(call.verdict for call in self.below) if self.below else None
 
     @property
     def worst(self) -> float | None:
@@ -84,9 +83,10 @@ def write(page: Page, path: Path) -> Path:
         "drift": audit_plots.drift_by_module(leaves),
         "ulps": audit_plots.ulps_by_module(leaves),
     }
-    templates = make_templates(gauge=verification.gauge)
-    html = templates.get_template("audit.html").render(
-        page=page, plots=plots, rows=_rows(_tree(page))
+    html = (
+        make_templates()
+        .get_template("audit.html")
+        .render(page=page, plots=plots, rows=_rows(_tree(page)))
     )
     with folder.claim(path) as target:
         for name in ("style.css", "tree.js"):

@@ -18,6 +18,8 @@ OF_CALLS = (
     "wrong_shape",
 )
 """These are counted once for a call, and the others once for an output."""
+FATAL = ("crash", "time_out")
+"""These end the kernel's process."""
 
 OF_ACCURACY = ("over_noise", "rms_over_noise", "bias")
 OF_KERNELS = (

@@ -8,6 +8,8 @@ from collections.abc import Iterable
 
 from lastbit_results.schema import AccuracyResult, KernelResult, Run, RunInfo, Verdict
 
+GRAVEST_FIRST: tuple[Verdict, ...] = ("failed", "undecided", "passed")
+
 
 def gravest(verdicts: Iterable[Verdict]) -> Verdict:
     """Having checked nothing is not a pass."""
@@ -18,9 +20,7 @@ def gravest(verdicts: Iterable[Verdict]) -> Verdict:
 
 
 def gravest_first(results: Iterable[KernelResult]) -> list[KernelResult]:
-    return sorted(
-        results, key=lambda each: ("failed", "undecided", "passed").index(each["verdict"])
-    )
+    return sorted(results, key=lambda each: GRAVEST_FIRST.index(each["verdict"]))
 
 
 def overall(results: Iterable[AccuracyResult]) -> Verdict:

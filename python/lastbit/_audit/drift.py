@@ -14,12 +14,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import torch
 from torch import Tensor, UntypedStorage
-from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map, tree_map_only
 
 from lastbit._audit import ops
 from lastbit._audit.invocations import Invocation
 from lastbit._verify.calls import tensors_of
+from lastbit._verify.modes import DispatchMode
 from lastbit_results.audits import AuditedModule
 
 _QUANTILE = 0.99
@@ -34,13 +34,8 @@ def _widened(x: Any) -> Any:
     return torch.float64 if isinstance(x, torch.dtype) and x.is_floating_point else x
 
 
-class _Widening(TorchDispatchMode):  # type: ignore[no-untyped-call]
+class _Widening(DispatchMode):  # type: ignore[no-untyped-call]
     """Also widens the casts in a reference, and the parameters that it reads."""
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        """Skipping it would import it, which takes seconds."""
-        return False
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         args, kwargs = tree_map(_widened, (args, kwargs or {}))
@@ -98,7 +93,7 @@ def _run_wide(call: Invocation, run: _Run) -> Wide:
     )
     arguments = tree_map_only(Tensor, _widened, read | copied)
     try:
-        with _Widening():  # type: ignore[no-untyped-call]
+        with _Widening():
             results = call.results(arguments, call.reference(arguments))
     except Exception:
         # Any op may lack a float64 kernel. The module is then marked as partial.

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
 from lastbit._subjects.loading import load_function, load_module
+from lastbit._subjects.names import split
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,7 @@ def _defined(module: ModuleType, source: str) -> Any:
 
 def load(target: str) -> Example:
     """`target` is FILE or FILE:NAME. Random weights and inputs are the same on every load."""
-    source, colon, name = target.rpartition(":")
-    if not colon or target.endswith(".py"):
-        source, name = target, ""
+    source, name = split(target)
     torch.manual_seed(0)
     module = load_module(source)
     made = load_function(source, name)() if name else _defined(module, source)

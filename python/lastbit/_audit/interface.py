@@ -8,18 +8,17 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lastbit._verify.explained import ExplainedVerdict
 from lastbit._verify.needs import require_torch
 
 if TYPE_CHECKING:
     from lastbit_results.audits import AuditedCall, AuditedModule
-    from lastbit_results.schema import Verdict
 
 
 @dataclass(frozen=True)
-class Audit:
-    verdict: Verdict
-    """It is "passed" only if every call passed."""
-    explanation: str
+class Audit(ExplainedVerdict):
+    """Its verdict is "passed" only if every call passed."""
+
     calls: Sequence[AuditedCall] = field(repr=False)
     """In the order in which they ran."""
     modules: Mapping[str, AuditedModule] = field(repr=False)
@@ -31,17 +30,6 @@ class Audit:
     output: Any = field(repr=False, compare=False)
     """What the model returned."""
     _page: Callable[[], Any] = field(repr=False, compare=False)
-
-    @property
-    def passed(self) -> bool:
-        return self.verdict == "passed"
-
-    def __bool__(self) -> bool:
-        """So that `assert audit(...)` cannot pass a failure."""
-        return self.passed
-
-    def __str__(self) -> str:
-        return self.explanation
 
     def write_report(self, folder: str | PathLike[str]) -> Path:
         """Writes the tree of modules into a folder that is new, empty or an earlier report."""

@@ -14,6 +14,7 @@ from lastbit._audit import ops
 from lastbit._audit.formulas import FORMULAS
 from lastbit._verify import calls
 from lastbit._verify.precision import Precision
+from lastbit._verify.reference import signature_parameters
 
 _MASKS = {"_softmax": "self", "_safe_softmax": "self"} | {
     name: "attn_mask attn_bias" for name in FORMULAS if name.startswith("_scaled_dot")
@@ -112,12 +113,7 @@ def of_function(
 
     One that is at its default, such as a block size, goes only to a reference that asks for it.
     """
-    try:
-        theirs = inspect.signature(
-            getattr(stated.reference, "forward", stated.reference)
-        ).parameters
-    except (TypeError, ValueError):
-        theirs = {}  # type: ignore[assignment]
+    theirs = signature_parameters(stated.reference)
     required = sum(
         p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in theirs.values()
     )

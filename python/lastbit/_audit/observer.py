@@ -14,7 +14,6 @@ from torch import Tensor
 from torch._ops import HigherOrderOperator
 from torch.nn import Module
 from torch.nn.modules import module as hooks
-from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from lastbit._audit import auditor, invocations, ops
@@ -23,6 +22,7 @@ from lastbit._audit.invocations import Invocation
 from lastbit._audit.kernels import Kernels
 from lastbit._audit.names import Names
 from lastbit._verify.calls import module_of, tensors_of
+from lastbit._verify.modes import DispatchMode
 from lastbit_results.formatting import printable
 
 _Result = TypeVar("_Result")
@@ -52,14 +52,14 @@ def _calling_line(skip: int = 0) -> str:
     return ""
 
 
-class Observer(TorchDispatchMode):
+class Observer(DispatchMode):  # type: ignore[no-untyped-call]
     supports_higher_order_operators = True
 
     def __init__(
         self, model: Callable[..., Any], judge: Auditor, kernels: Kernels, aside: Executor
     ) -> None:
         """`aside` has one thread, which the model's dispatch modes and autocast do not reach."""
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self._model, self._auditor, self._kernels, self._aside = model, judge, kernels, aside
         self._thread = threading.get_ident()
         self._names = Names(module_of(model))
@@ -67,11 +67,6 @@ class Observer(TorchDispatchMode):
         self._is_in_op = False
         self._kernel: Pending | None = None
         """The user's function that is running, if it is judged as one call."""
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        """Skipping it would import it, which takes seconds."""
-        return False
 
     def _do(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
         return self._aside.submit(work, *arguments).result()

@@ -7,7 +7,7 @@ Version 4 adds float8, and a named op's output in another dtype than its inputs.
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, NotRequired
@@ -19,6 +19,7 @@ from lastbit import _core
 from lastbit._kernels.calls import OPTION_KINDS
 from lastbit._kernels.libraries import MOST_DIMS
 from lastbit._names import FLOAT8_DTYPES, SIGNATURES, split_dtypes
+from lastbit._subjects import limits
 from lastbit._subjects.client import Allowance, Noise
 from lastbit_results import store
 from lastbit_results.formats import Document, Format
@@ -172,6 +173,8 @@ class SavedCase:
     """Only ULP and noise are saved. Anything else stands for the subject's default."""
     kind: str
     call: _core.TestCase
+    given: limits.Limits = field(default_factory=limits.Limits)
+    """The limits that flags gave, without which its subject may not be callable."""
 
     @cached_property
     def version(self) -> int:
@@ -187,7 +190,9 @@ class SavedCase:
         noise = {"noise": self.allowance.times} if isinstance(self.allowance, Noise) else {}
         call = encode(self.call)
         call = _as_named_op(call) if self.version == 1 else call
-        return {"subject": self.subject, "ulps": ulps, **noise, "kind": self.kind, "call": call}
+        saved = {"subject": self.subject, "ulps": ulps, **noise, "kind": self.kind, "call": call}
+        record = limits.to_record(self.given)
+        return saved | ({"limits": record} if record else {})
 
     @cached_property
     def file_name(self) -> str:

@@ -11,7 +11,7 @@ from typing import cast
 
 from lastbit import _core
 from lastbit._checks.cases import SavedCase
-from lastbit._checks.limited import FittedFamily, LimitedCase
+from lastbit._checks.limited import FittedFamily
 from lastbit._checks.results import Graded
 from lastbit._checks.shards import intake_of
 from lastbit._grading.budgets import Policy, Where
@@ -23,10 +23,9 @@ from lastbit._subjects.intake import Intake
 from lastbit._subjects.limits import Limits
 from lastbit._subjects.names import anchored
 from lastbit._system.workers import Workers
-from lastbit_results.faults import MILDER_THAN_OVER_NOISE, SIZED
+from lastbit_results.faults import FATAL, MILDER_THAN_OVER_NOISE, SIZED
 from lastbit_results.schema import Finding, Witness
 
-_FATAL = ("crash", "time_out")
 _WORST = "worst"
 _SECONDS_TO_SHRINK = 20.0
 """Shrinking may make thousands of calls, too many for a kernel that is interpreted or compiled."""
@@ -106,7 +105,7 @@ def _shrink(failure: _Failure) -> tuple[Finding, SavedCase]:
     if recurs := kind in again.witnesses:
         call, witness = small, again.witnesses[_key(again, kind)]
 
-    case = LimitedCase(anchored(subject), failure.allowance, kind, call, failure.given)
+    case = SavedCase(anchored(subject), failure.allowance, kind, call, failure.given)
     record = witness.record()
     recipe = host_of(subject).recipe(subject, call, failure.timeout)
     inputs = call.placements()[: -len(call.program["nodes"])]
@@ -161,7 +160,7 @@ def _kinds(graded: Graded, with_worst: bool) -> Iterator[tuple[str, str, int]]:
     for family, summary in graded.families.items():
         for fault, count in summary.faults.items():
             is_outshone = fault in MILDER_THAN_OVER_NOISE and "over_noise" in summary.faults
-            if fault in ("undecided", *_FATAL) or is_outshone:
+            if fault in ("undecided", *FATAL) or is_outshone:
                 continue
             if family in cheap or fault not in seen:
                 yield family, fault, count
@@ -173,7 +172,7 @@ def _kinds(graded: Graded, with_worst: bool) -> Iterator[tuple[str, str, int]]:
             yield family, _WORST, 1
     # These are dear to shrink or all alike, so only the shortest of each kind is.
     for kind, count in (total.faults | total.conventions).items():
-        if kind in (*_FATAL, *total.conventions):
+        if kind in (*FATAL, *total.conventions):
             found = {f: s.witnesses.get(kind) for f, s in graded.families.items()}
             lengths = {family: each.row_length for family, each in found.items() if each}
             yield min(lengths, key=lengths.__getitem__), kind, count
@@ -244,6 +243,6 @@ def cases_of_witnesses(graded: Sequence[Graded], policy: Policy) -> Iterator[Sav
             else:
                 continue
             allowance = policy.allowance(where)
-            case = LimitedCase(anchored(result["subject"]), allowance, key, call, each.given)
+            case = SavedCase(anchored(result["subject"]), allowance, key, call, each.given)
             witness["case"] = case.file_name
             yield case

@@ -13,14 +13,13 @@ import numpy as np
 
 from lastbit import _core
 from lastbit._checks import cases
-from lastbit._checks.cases import SavedCase
 from lastbit._names import Profile, case_count
 from lastbit._subjects import fitting, limits
 from lastbit._subjects.adapter import Array
 from lastbit._subjects.intake import Intake, parts_of
 from lastbit._subjects.limits import Limits
 from lastbit_results import store
-from lastbit_results.formats import Document
+from lastbit_results.faults import FATAL
 from lastbit_results.formatting import printable
 
 OUTSIDE = "it was not called, since the input is outside its limits"
@@ -94,20 +93,8 @@ def objection_to(case: _core.TestCase, intake: Intake) -> str | None:
     return intake.value_objection(case.name, call_in(case.record()).arrays)
 
 
-@dataclass(frozen=True)
-class LimitedCase(SavedCase):
-    """It also holds the limits that flags gave, without which its subject may not be callable."""
-
-    given: Limits
-
-    @cached_property
-    def content(self) -> Document:
-        record = limits.to_record(self.given)
-        return super().content | ({"limits": record} if record else {})
-
-
 def limits_saved_in(path: Path, subject: str) -> Limits:
-    """Those of a LimitedCase for this subject, whose file may have moved since."""
+    """Those of a case that was saved for this subject, whose file may have moved since."""
     saved = cases.read(path) if path.exists() else {}
     if str(saved.get("subject")).rpartition(":")[2] != subject.rpartition(":")[2]:
         return Limits()
@@ -262,4 +249,4 @@ class FittedFamily:
 
 
 def lost_its_process(summary: _core.Summary) -> bool:
-    return bool(summary.faults.keys() & {"crash", "time_out"})
+    return bool(summary.faults.keys() & FATAL)

@@ -9,34 +9,21 @@ from typing import TYPE_CHECKING, Any
 
 from lastbit._subjects.declaration import Declaration, declaration_of, subject
 from lastbit._subjects.limits import UNNAMED
+from lastbit._verify.explained import ExplainedVerdict
 from lastbit._verify.needs import require_torch
 
 if TYPE_CHECKING:
-    # These load pydantic, which `import lastbit` must not need.
-    from lastbit_results.schema import KernelResult, Verdict
+    # It loads pydantic, which `import lastbit` must not need.
+    from lastbit_results.schema import KernelResult
 
 
 @dataclass(frozen=True)
-class Verification:
-    verdict: "Verdict"
-    """"passed", "failed" or "undecided"."""
-    explanation: str
+class Verification(ExplainedVerdict):
     case: Path | None
     """Where a failure was saved, for `lastbit replay`."""
     snippet: Path | None
     """A script that shows a failure without lastbit."""
     _shown: "KernelResult" = field(repr=False, compare=False)
-
-    @property
-    def passed(self) -> bool:
-        return self.verdict == "passed"
-
-    def __bool__(self) -> bool:
-        """So that `assert verify(...)` cannot pass a failure."""
-        return self.passed
-
-    def __str__(self) -> str:
-        return self.explanation
 
     def write_report(self, folder: str | PathLike[str]) -> Path:
         """Writes a page of plots into a folder that is new, empty or an earlier report."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from lastbit._declared import names, verifying
 from lastbit._subjects.interpreter import has_gpu
+from lastbit._subjects.names import split
 from lastbit_results.schema import KernelResult, Verdict
 
 # These say more of the machine, or of the task, than of the kernel.
@@ -16,7 +17,7 @@ _NOT_ITS_FAULT = re.compile(
 
 def subject_of(file: str) -> str | None:
     """By the text alone, since loading such a file may compile for minutes."""
-    source, name = names.split(file)
+    source, name = split(file)
     if name in ("", names.KERNELBENCH) and Path(source).is_file():
         text = Path(source).read_bytes()
         if names.KERNELBENCH.encode() in text and b"lastbit" not in text:
@@ -25,7 +26,7 @@ def subject_of(file: str) -> str | None:
 
 
 def not_loaded(job: verifying.Job, error: ValueError) -> KernelResult:
-    path, reason = Path(names.split(job.subject)[0]), str(error)
+    path, reason = Path(split(job.subject)[0]), str(error)
     is_for_gpu = b"cuda" in path.read_bytes().lower() and not has_gpu()
     is_unclear = _NOT_ITS_FAULT.search(reason) or (is_for_gpu and "SyntaxError" not in reason)
     verdict: Verdict = "undecided" if is_unclear else "failed"

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from lastbit._declared.names import KERNELBENCH, split
+from lastbit._declared.names import KERNELBENCH
 from lastbit._subjects import limits
 from lastbit._subjects.declaration import Declaration, Formula, declaration_of
-from lastbit._subjects.loading import load_function, load_module
+from lastbit._subjects.loading import importable_name, load_function, load_module
+from lastbit._subjects.names import split
 
 _LAYOUT = ("Model", KERNELBENCH, "get_inputs", "get_init_inputs")
 _LOADER = """sys.modules["lastbit"] = type(sys)("lastbit")  # It only declares the kernel.
@@ -97,12 +98,8 @@ def _of_kernelbench(source: str, module: ModuleType, loader: str) -> Loaded:
 
 
 def _loader(source: str, module: ModuleType, name: str) -> str:
-    path = Path(module.__file__ or source).absolute()
-    parts = [] if path.name == "__init__.py" else [path.stem]
-    folder = path.parent
-    while (folder / "__init__.py").is_file():
-        parts, folder = [folder.name, *parts], folder.parent
-    return _LOADER.format(folder=str(folder), module=".".join(parts), name=name)
+    folder, dotted = importable_name(Path(module.__file__ or source).absolute())
+    return _LOADER.format(folder=str(folder), module=dotted, name=name)
 
 
 def load(subject: str) -> Loaded:

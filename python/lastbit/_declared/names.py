@@ -2,16 +2,10 @@
 
 from collections.abc import Sequence
 
-from lastbit._subjects.names import is_built_in, is_shared_library
+from lastbit._subjects.names import is_built_in, is_shared_library, split
 
 KERNELBENCH = "ModelNew"
 """The kernel of a file in KernelBench's layout."""
-
-
-def split(subject: str) -> tuple[str, str]:
-    """The file or module, and the name in it, which is empty for all."""
-    source, _, name = subject.rpartition(":")
-    return (subject, "") if subject.endswith(".py") or not source else (source, name)
 
 
 def is_declared(subject: str, ops: Sequence[str]) -> bool:

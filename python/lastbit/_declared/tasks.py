@@ -14,13 +14,14 @@ from typing import Any
 import torch
 
 from lastbit._core import Unavailable
-from lastbit._declared import kernels, names
+from lastbit._declared import kernels
 from lastbit._declared.calling import Repeater
 from lastbit._declared.finding import Declared, Terms
 from lastbit._declared.remote import RemoteKernel, Runner, Setup, pack, set_up, unpack
 from lastbit._declared.verifying import Job, Outcome, case_prefix
 from lastbit._subjects import loaded_files
 from lastbit._subjects.declaration import Declaration
+from lastbit._subjects.names import split
 from lastbit._verify import calls, cases, evidence, precision, records, replaying, verdicts
 from lastbit._verify.kernel import describe_error, dtype_name
 from lastbit._verify.problems import Conversion, Options, Problem, main_dtype, name_of
@@ -97,7 +98,7 @@ class Tasks:
     def list_kernels(self, subject: str, wants_terms: bool) -> list[Declared]:
         found = []
         for name in kernels.names_in(subject):
-            full = f"{names.split(subject)[0]}:{name}"
+            full = f"{split(subject)[0]}:{name}"
             loaded = kernels.load(full)
             dtypes, description = list(loaded.declared.dtypes or ["float32"]), {}
             # One that needs a GPU says so when it is verified, and must not stop the others.
@@ -150,7 +151,7 @@ class Tasks:
         given, expected = case.calls[-1]
         wanted = [name for name in expected.leaves if name.startswith("parameter ")]
         setup = Setup(case.names, Conversion(None, None), case.arrays, False, case.state, wanted)
-        name, dtype = names.split(subject)[1], main_dtype(given.arguments) or torch.float32
+        name, dtype = split(subject)[1], main_dtype(given.arguments) or torch.float32
         try:
             kernel = RemoteKernel(runner, tuple, setup)
         except ValueError as error:

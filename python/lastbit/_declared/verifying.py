@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lastbit._core import Unavailable
-from lastbit._declared import names
 from lastbit._declared.client import LOADING_SECONDS, Lost, Process
+from lastbit._subjects.names import split
 from lastbit._verify import saving
 from lastbit._verify.budget import Budget
 from lastbit_results.formats import Document
@@ -81,7 +81,7 @@ def without_inputs(
 
 def attempt(job: Job) -> Outcome:
     """Raises ValueError if the kernel cannot be loaded, or its declaration is wrong."""
-    name, dtype = printable(names.split(job.subject)[1]), job.dtype or "float32"
+    name, dtype = printable(split(job.subject)[1]), job.dtype or "float32"
     with closing(Process()) as process:
         try:
             try:
@@ -108,7 +108,7 @@ def verify(job: Job) -> KernelResult:
 
 def replay(path: Path, document: Document, subject: str, seconds: float) -> KernelResult:
     """`seconds` is for one call. Raises ValueError or Unavailable."""
-    if not names.split(subject)[1]:
+    if not split(subject)[1]:
         raise ValueError(f"a case from verify needs --subject FILE.py:NAME, not {subject}")
     with closing(Process()) as process:
         try:

@@ -22,10 +22,8 @@ from lastbit._gate.subjects import Subject
 from lastbit._names import unique
 from lastbit._system.workers import Workers
 from lastbit._timing import forks
-from lastbit_results.faults import OF_ACCURACY
+from lastbit_results.faults import FATAL, OF_ACCURACY
 from lastbit_results.schema import KernelInput, KernelResult
-
-_FATAL = ("crash", "time_out")
 
 _Decision = tuple[accuracy.Verdict, list[str]]
 
@@ -99,7 +97,7 @@ def judge(base: KernelResult | None, head: KernelResult, is_shared: bool = False
         is_better = base["verdict"] == "failed" or any(_losses(head, base))
         return "better" if is_better else "same", []
     # A crash ends a verification, so one that both have would hide all that comes after it.
-    is_checked = head["judged"] and all(row["fault"] not in _FATAL for row in head["inputs"])
+    is_checked = head["judged"] and all(row["fault"] not in FATAL for row in head["inputs"])
     verdict: accuracy.Verdict = "same" if is_checked else "inconclusive"
     return verdict, [f"{accuracy.FAILS_IN_BOTH}: {_failure(head)}"]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lastbit._names import unique
-from lastbit._subjects.names import is_shared_library
+from lastbit._subjects.names import is_shared_library, split
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Subject:
 
 
 def _split(given: str) -> tuple[str, str]:
-    file, _, name = (given, "", "") if given.endswith(".py") else given.rpartition(":")
+    file, name = split(given)
     if not (file.endswith(".py") or (is_shared_library(file) and name)):
         raise ValueError(
             f"--subject {given} is not a file.py, file.py:function or library.so:symbol"

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing_extensions import TypedDict
 
 from lastbit._checks import cases
-from lastbit._declared import budgets, finding, names, timing, verifying
+from lastbit._declared import budgets, finding, timing, verifying
 from lastbit._grading.budgets import BudgetFile
 from lastbit._names import Profile
 from lastbit._runs import code
+from lastbit._subjects.names import split
 from lastbit._timing import benchmarks
 from lastbit._verify import saving
 from lastbit_results import formats, history, store
@@ -88,7 +89,7 @@ def perform(task: verifying.Job) -> tuple[Mapping[str, object], code.Code]:
     try:
         outcome = verifying.attempt(task)
     except ValueError as error:
-        name, dtype = names.split(task.subject)[1], str(task.dtype)
+        name, dtype = split(task.subject)[1], str(task.dtype)
         result = verifying.without_inputs(task.subject, name, dtype, "undecided", str(error))
         outcome = verifying.Outcome(result)
     piece = {"result": outcome.result, "evidence": outcome.evidence and asdict(outcome.evidence)}

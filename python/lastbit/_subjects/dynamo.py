@@ -12,6 +12,8 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import CodeType, ModuleType
 from typing import Any
 
+from lastbit._subjects.patching import patch
+
 _DYNAMO = "torch._dynamo"
 _COMPILING_STANCES = ("default", "fail_on_recompile")
 # The second is its name in PyTorch 2.6.
@@ -77,10 +79,6 @@ class _Watch:
             self._compilations -= 1
             self._on_compile(False)
 
-    def _replace(self, owner: object, name: str, value: object) -> None:
-        self._undo.callback(setattr, owner, name, getattr(owner, name))
-        setattr(owner, name, value)
-
     def begin(self, dynamo: Any) -> None:
         if os.environ.get("TORCHDYNAMO_DISABLE") == "1":
             # torch.compile has then returned the function itself, and left no trace.
@@ -90,7 +88,7 @@ class _Watch:
         self._undo.callback(self._end, dynamo)
         for name in _LIMIT_CHECKS:
             if hasattr(dynamo.convert_frame, name):
-                self._replace(dynamo.convert_frame, name, lambda *_: (False, ""))
+                patch(self._undo, dynamo.convert_frame, name, lambda *_: (False, ""))
         self._watch_entries(dynamo)
         self._watch_frames(dynamo)
 
@@ -114,7 +112,7 @@ class _Watch:
                 )
             return choose(callback)
 
-        self._replace(dynamo.eval_frame, "_callback_from_stance", entered)
+        patch(self._undo, dynamo.eval_frame, "_callback_from_stance", entered)
 
     def _watch_frames(self, dynamo: Any) -> None:
         convert = dynamo.convert_frame.CatchErrorsWrapper.__call__
@@ -138,7 +136,7 @@ class _Watch:
                 self._skipped.append(code)
             return result
 
-        self._replace(dynamo.convert_frame.CatchErrorsWrapper, "__call__", converted)
+        patch(self._undo, dynamo.convert_frame.CatchErrorsWrapper, "__call__", converted)
 
 
 @contextmanager

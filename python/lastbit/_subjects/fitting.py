@@ -13,7 +13,7 @@ from lastbit._kernels.libraries import numpy_dtype
 from lastbit._names import SIGNATURES
 from lastbit._subjects.adapter import Array, Attributes
 from lastbit._subjects.intake import Intake, parts_of, primary_of, row_dims
-from lastbit._subjects.limits import UNNAMED, Interval
+from lastbit._subjects.limits import UNNAMED, Interval, multiples_in
 
 _MOST_RANK = 16
 _MOST_CALLS = 8
@@ -34,12 +34,9 @@ def nearest_length(intake: Intake, wanted: int, *, at_most: bool = False) -> int
     It is never 0.
     """
     multiple = intake.limits.multiples.get(UNNAMED, 1)
-    sizes: Any = intake.limits.sizes.get(UNNAMED, range(1, max(wanted, 1) + 2 * multiple))
-    if isinstance(sizes, range):
-        first = next((size for size in sizes[: multiple + 1] if size and not size % multiple), None)
-        sizes = range(first, sizes.stop, math.lcm(sizes.step, multiple)) if first else ()
-    else:
-        sizes = [size for size in sizes if size and not size % multiple]
+    allowed = intake.limits.sizes.get(UNNAMED, range(1, max(wanted, 1) + 2 * multiple))
+    sizes = multiples_in(allowed, multiple)
+    sizes = sizes[1:] if 0 in sizes[:1] else sizes
     if not sizes:
         return None
     place = bisect.bisect(sizes, wanted) - 1 if at_most else bisect.bisect_left(sizes, wanted)

@@ -62,7 +62,8 @@ class Intake:
 
     @property
     def is_limited(self) -> bool:
-        return bool(self.in_words())
+        """A choice of devices changes no input."""
+        return self.is_interpreted or self.limits != Limits(devices=self.limits.devices)
 
     @property
     def limits_shapes(self) -> bool:

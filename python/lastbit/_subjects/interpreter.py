@@ -17,6 +17,8 @@ from typing import Any
 
 import numpy as np
 
+from lastbit._subjects.patching import patch
+
 _MODULE = "triton.runtime.interpreter"
 # Of NVIDIA, AMD, and either under Windows. Asking PyTorch would take seconds.
 _GPU_FILES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
@@ -54,11 +56,6 @@ def prefer_without_gpu() -> None:
     """It has effect only before Triton is imported."""
     if not has_gpu():
         os.environ.setdefault("TRITON_INTERPRET", "1")
-
-
-def _replace(undo: ExitStack, owner: object, name: str, value: object) -> None:
-    undo.callback(setattr, owner, name, getattr(owner, name))
-    setattr(owner, name, value)
 
 
 def _use_real_formats(undo: ExitStack, interpreter: Any) -> None:
@@ -101,9 +98,9 @@ def _use_real_formats(undo: ExitStack, interpreter: Any) -> None:
         native.store(places, bits_of(values), mask)
 
     memory = SimpleNamespace(**vars(native) | {"load": load, "store": store})
-    _replace(undo, interpreter, "_interpreter", memory)
-    _replace(undo, interpreter, "_get_np_dtype", dtype_of)
-    _replace(undo, interpreter, "_convert_float", converted)
+    patch(undo, interpreter, "_interpreter", memory)
+    patch(undo, interpreter, "_get_np_dtype", dtype_of)
+    patch(undo, interpreter, "_convert_float", converted)
 
 
 def _watch(undo: ExitStack, interpreter: Any, use: Use, end: float) -> None:
@@ -122,8 +119,8 @@ def _watch(undo: ExitStack, interpreter: Any, use: Use, end: float) -> None:
 
     builder = interpreter.InterpreterBuilder
     for name in ("set_grid_idx", "create_masked_load"):
-        _replace(undo, builder, name, timed(getattr(builder, name)))
-    _replace(undo, sys.modules["triton.runtime.autotuner"].Autotuner, "_bench", first_is_fastest)
+        patch(undo, builder, name, timed(getattr(builder, name)))
+    patch(undo, sys.modules["triton.runtime.autotuner"].Autotuner, "_bench", first_is_fastest)
 
 
 @contextmanager

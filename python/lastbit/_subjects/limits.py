@@ -1,7 +1,7 @@
 """The inputs that a kernel says it takes. Nothing outside them is tried."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any
@@ -49,6 +49,13 @@ class Limits:
         parts += [" or ".join(self.layouts)] if self.layouts else []
         parts += [f"{n or 'values'} from {a:g} to {b:g}" for n, (a, b) in self.values.items()]
         return "; ".join(parts)
+
+
+def multiples_in(allowed: Collection[int], multiple: int) -> Sequence[int]:
+    if not isinstance(allowed, range):
+        return [size for size in allowed if size % multiple == 0]
+    first = next((size for size in allowed[:multiple] if size % multiple == 0), allowed.stop)
+    return range(first, allowed.stop, math.lcm(allowed.step, multiple))
 
 
 def integers_in_words(integers: Collection[int]) -> str:

@@ -25,6 +25,13 @@ def _package_of(path: Path) -> Path | None:
     return folders[-1] if folders else None
 
 
+def importable_name(path: Path) -> tuple[Path, str]:
+    """The folder that must be on the module path, and the file's module from there."""
+    folder = (_package_of(path) or path).parent
+    parts = path.relative_to(folder).with_suffix("").parts
+    return folder, ".".join(parts).removesuffix(".__init__")
+
+
 def _imports_from(path: Path, package: Path) -> bool:
     """Whether the file imports the package that it is in, and Python would find that very one."""
     names = set()
@@ -55,8 +62,7 @@ def load_module(source: str) -> ModuleType:
         sys.path.append(str(package.parent))
         # Relative imports need its real name, and under another the package would run it again.
         if _imports_from(path, package):
-            parts = path.relative_to(package.parent).with_suffix("").parts
-            return importlib.import_module(".".join(parts).removesuffix(".__init__"))
+            return importlib.import_module(importable_name(path)[1])
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
@@ -72,7 +78,7 @@ def import_code(source: str, name: str) -> str:
         folder, last = path.parent, f"kernel = runpy.run_path({str(path)!r})[{name!r}]"
         lines.append("import runpy")
     else:
-        folder, last = (_package_of(path) or path).parent, f"from {module} import {name} as kernel"
+        folder, last = importable_name(path)[0], f"from {module} import {name} as kernel"
     return "\n".join([*lines, "import sys", f"sys.path.append({str(folder)!r})", last])
 
 

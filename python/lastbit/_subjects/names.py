@@ -43,6 +43,12 @@ def is_built_in(subject: str) -> bool:
     return is_own(subject) or subject in LIBRARIES
 
 
+def split(subject: str) -> tuple[str, str]:
+    """The file or module, and the name in it, which is empty for all."""
+    source, _, name = subject.rpartition(":")
+    return (subject, "") if subject.endswith(".py") or not source else (source, name)
+
+
 def is_shared_library(source: str) -> bool:
     suffixes = Path(source).suffixes
     return ".so" in suffixes and suffixes[-1] != ".py"

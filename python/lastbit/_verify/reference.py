@@ -1,7 +1,7 @@
 """What a reference says the results of one input must be."""
 
 import inspect
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,12 +43,17 @@ def changed(name: str) -> str:
     return f"{name} after the call"
 
 
+def signature_parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """A module's are those of its `forward`, and a builtin has none."""
+    try:
+        return inspect.signature(getattr(function, "forward", function)).parameters
+    except (TypeError, ValueError):
+        return {}
+
+
 def argument_names(function: Callable[..., Any], others: Sequence[str]) -> list[str]:
     """`others` stand in for those that the function does not name."""
-    try:
-        parameters = inspect.signature(getattr(function, "forward", function)).parameters
-    except (TypeError, ValueError):
-        parameters = {}  # type: ignore[assignment]
+    parameters = signature_parameters(function)
     names = [p.name for p in parameters.values() if p.kind <= p.POSITIONAL_OR_KEYWORD]
     return [*names, *(f"{n}'" if n in names else n for n in others[len(names) :])][: len(others)]
 

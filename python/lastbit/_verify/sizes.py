@@ -1,14 +1,13 @@
 """Other sizes, where the inputs are a function of them."""
 
 import inspect
-import math
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
 import torch
 
-from lastbit._subjects.limits import UNNAMED, Limits
+from lastbit._subjects.limits import UNNAMED, Limits, multiples_in
 from lastbit._verify.calls import Arguments, Input, tensors_of
 from lastbit._verify.limiting import row_length
 
@@ -18,13 +17,6 @@ _SHORT = (1, 2, 3, 7, 31, 33, 63, 65, 127, 129, 255, 257)
 LONG = (1025, 2049, 4099, 16_411, 65_539, 2**20 + 3)
 _BESIDE_LONG = 3
 _ANY_SIZE = range(1, 2**40)
-
-
-def _multiples_in(allowed: Collection[int], multiple: int) -> Collection[int]:
-    if not isinstance(allowed, range):
-        return [size for size in allowed if size % multiple == 0]
-    first = next((size for size in allowed[:multiple] if size % multiple == 0), allowed.stop)
-    return range(first, allowed.stop, math.lcm(allowed.step, multiple))
 
 
 class SizedInputs:
@@ -41,7 +33,7 @@ class SizedInputs:
                 raise ValueError(f"the size {p.name} needs a default, as in {p.name}=64")
         self.limits: dict[str, Collection[int]] = {}
         for key in dict.fromkeys([*limits.sizes, *limits.multiples]):
-            allowed = _multiples_in(limits.sizes.get(key, _ANY_SIZE), limits.multiples.get(key, 1))
+            allowed = multiples_in(limits.sizes.get(key, _ANY_SIZE), limits.multiples.get(key, 1))
             if key == UNNAMED:
                 self.limits = dict.fromkeys(self._row_lengths(), allowed) | self.limits
             elif key not in self.defaults:

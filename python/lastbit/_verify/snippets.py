@@ -15,6 +15,7 @@ from lastbit._verify.kernel import Kernel
 from lastbit._verify.reference import changed
 from lastbit._verify.sources import NoSource, Source
 from lastbit._verify.trials import Trial
+from lastbit_results.faults import FATAL
 
 _MOST_LISTED = 256
 _MODULES = ("base64", "functools", "io", "os", "pickle", "sys", "zlib")
@@ -123,7 +124,7 @@ def _check(failure: Trial) -> list[str]:
             for each in failure.expected.outputs
             if each.name.startswith("output")
         ]
-    return [] if failure.kind in ("exception", "crash", "time_out") else _accuracy_check(failure)
+    return [] if failure.kind in ("exception", *FATAL) else _accuracy_check(failure)
 
 
 def _bridges() -> str:

@@ -12,6 +12,7 @@ from lastbit._verify.judging import Figures
 from lastbit._verify.kernel import Fault
 from lastbit._verify.limiting import layout_of
 from lastbit._verify.trials import Trial
+from lastbit_results.faults import FATAL
 
 BINS = 2.0 ** np.arange(-8, 12.5, 0.5)
 """The edges of the histogram of error over noise. The outer bins take all that lies beyond."""
@@ -36,7 +37,7 @@ class Row:
 
 def _is_only_remark(trial: Trial) -> bool:
     """-inf is a mask only to a formula that takes exponentials and sums them."""
-    if trial.kind in ("crash", "time_out"):
+    if trial.kind in FATAL:
         return False
     ops = trial.expected.program.ops
     takes_masks = bool(ops & {"nearby", "scan_logaddexp"}) or {"exp", "reduce_sum"} <= ops

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.overrides import TorchFunctionMode
-from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
 
 from lastbit._verify import complex_ops, moves, products
@@ -18,6 +17,7 @@ from lastbit._verify.calls import calling_line, tensors_of
 from lastbit._verify.lowering import RULES
 from lastbit._verify.lowering.pointwise import cast
 from lastbit._verify.memory import Memory, as_data
+from lastbit._verify.modes import DispatchMode
 from lastbit._verify.program import seconds_for
 from lastbit._verify.symbols import Symbol, TooLarge, Unsupported, constant, data
 
@@ -48,9 +48,9 @@ def _decomposition(op: Any) -> Callable[..., Any] | None:
     return op.decompose if op._can_decompose() else None
 
 
-class Tracer(TorchDispatchMode):
+class Tracer(DispatchMode):  # type: ignore[no-untyped-call]
     def __init__(self, most_seconds: float) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.memory = Memory()
         self.refusal: Unsupported | None = None
         """The first, which stands even if the reference catches it."""
@@ -59,11 +59,6 @@ class Tracer(TorchDispatchMode):
         self._seconds_left = most_seconds
         self._counted: set[Symbol] = set()
         self._open: list[Any] = []
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        """Skipping it would import it, which takes seconds."""
-        return False
 
     def refuse(self, what: str, error: Unsupported) -> Unsupported:
         if self.refusal is None:

@@ -106,8 +106,8 @@ def print_findings(
             out.print(f"\n{title}\n{witness.explain()}", soft_wrap=True)
         if result["total"]["verdict"] == "undecided":
             print_unchecked(result)
-    for subject, limits in {r["subject"]: r["limits"] for r in results if "limits" in r}.items():
-        out.print(f"\n{subject} was given only: {limits}.", soft_wrap=True)
+    for line in outcome.limit_lines(results):
+        out.print(f"\n{line}", soft_wrap=True)
     known = unique(fault for result in results for fault in result["total"]["known"])
     if known:
         out.print(

@@ -77,7 +77,7 @@ def print_headline(word: Verdict, checks: Sequence[tuple[str, Summary]], reason:
         faults = f"{_extent(total)}, in " if total["verdict"] == "failed" else ""
         text = f"{title}: {faults}{work}"
     else:
-        shares = [f"{counts[v]} {v}" for v in ("failed", "undecided", "passed") if counts[v]]
+        shares = [f"{counts[v]} {v}" for v in verdicts.GRAVEST_FIRST if counts[v]]
         text = f"of {len(checks)} checks, {', '.join(shares)}; {work}"
     line = formatting.printable(f"{word.upper()}: {f'{reason}; ' if reason else ''}{text}.")
     out.print(line, style=tables.STYLES[word], soft_wrap=True)
@@ -133,10 +133,13 @@ def _undecided_lines(results: Sequence[AccuracyResult]) -> list[str]:
     return lines[:_MOST_LISTED]
 
 
-def _notes(results: Sequence[AccuracyResult]) -> list[str]:
-    totals = [result["total"] for result in results]
+def limit_lines(results: Sequence[AccuracyResult]) -> list[str]:
     limited = {result["subject"]: result["limits"] for result in results if "limits" in result}
-    lines = [f"{subject} was given only: {limits}." for subject, limits in limited.items()]
+    return [f"{subject} was given only: {limits}." for subject, limits in limited.items()]
+
+
+def _notes(results: Sequence[AccuracyResult]) -> list[str]:
+    totals, lines = [result["total"] for result in results], limit_lines(results)
     remarks = [
         fault + remark
         for total in totals

@@ -13,7 +13,6 @@ from lastbit_results import figures, formatting, verdicts
 from lastbit_results.schema import COPY, AccuracyResult, NotOffered, Run, Summary, Timing, Verdict
 
 STYLES = {"passed": "green", "failed": "bold red", "undecided": "bold yellow"}
-_GRAVEST_FIRST = ("failed", "undecided", "passed")
 _FRAME = 3
 """A blank line, the headers and a rule."""
 _LEAST_ROWS = 3
@@ -56,7 +55,7 @@ def print_summaries(rows: Sequence[tuple[str, str, str, Summary]], room: int | N
     if room is not None and len(rows) + len(legend) + _FRAME > room:
         legend, kept = [], max(room - _FRAME - 1, _LEAST_ROWS)
         if len(rows) > kept + 1:
-            rows = sorted(rows, key=lambda row: _GRAVEST_FIRST.index(row[-1]["verdict"]))
+            rows = sorted(rows, key=lambda row: verdicts.GRAVEST_FIRST.index(row[-1]["verdict"]))
             rest = Counter(row[-1]["verdict"] for row in rows[kept:])
             counts = ", ".join(f"{count} {word}" for word, count in rest.items())
             rows, legend = rows[:kept], [f"The report has the other checks: {counts}."]

@@ -9,11 +9,12 @@ from typing import Annotated, Any
 import typer
 
 from lastbit._checks import recording, results
-from lastbit._declared import budgets, finding, kernelbench, names, verifying
+from lastbit._declared import budgets, finding, kernelbench, verifying
 from lastbit._declared.client import LOADING_SECONDS
 from lastbit._declared.verifying import Job
 from lastbit._grading import budgets as budget_files
 from lastbit._names import Profile, single_dtype, unique
+from lastbit._subjects.names import split
 from lastbit._subjects.offers import Offers
 from lastbit._system import workers
 from lastbit._verify import saving
@@ -41,7 +42,7 @@ def _plan(files: Sequence[str], dtypes: list[str], base: Job) -> tuple[_Named, l
     jobs: _Named = []
     declared, broken = [], []
     for file in files:
-        source = names.split(file)[0]
+        source = split(file)[0]
         if source.endswith(".py") and not Path(source).is_file():
             raise ValueError(f"there is no file {source}")
         if Path(source).is_dir():
@@ -80,7 +81,7 @@ def _record(jobs: _Named, path: Path, pool: workers.Workers) -> budget_files.Bud
 def _of_files(found: Sequence[KernelResult]) -> list[dict[str, Any]]:
     by_file: dict[str, list[KernelResult]] = {}
     for result in found:
-        by_file.setdefault(names.split(result["subject"])[0], []).append(result)
+        by_file.setdefault(split(result["subject"])[0], []).append(result)
     return [
         {
             "file": file,

@@ -400,7 +400,7 @@ def test_a_module_keeps_its_running_statistics():
         ({"inputs": lambda n=4: (torch.randn(n),), "sizes": {"m": [4]}}, "sizes names 'm'"),
         (
             {"inputs": lambda n=4: (torch.randn(n),), "sizes": {"n": (1, 9)}},
-            "must allow its default",
+            "must allow its default, which is 4",
         ),
         ({"inputs": (torch.ones(2), 1)}, "the reference raises TypeError"),
         ({"inputs": 3}, "must be a tuple"),
