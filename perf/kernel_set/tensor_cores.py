@@ -1,7 +1,9 @@
 """Matrix products on NVIDIA's tensor cores, as the package mmasim reproduces them."""
 
 import importlib
+import shlex
 from functools import cache
+from unittest import mock
 
 import torch
 from torch import Tensor
@@ -19,7 +21,10 @@ family = Family()
 
 @cache
 def _instruction(kind: str, architecture: str, name: str) -> Kernel:
-    simulator: Kernel = getattr(importlib.import_module("mmasim.nv_ptx.sim"), kind)
+    # Importing it builds an extension, and PyTorch gives the linker this path without quotes.
+    builder = importlib.import_module("torch.utils.cpp_extension")
+    with mock.patch.object(builder, "TORCH_LIB_PATH", shlex.quote(builder.TORCH_LIB_PATH)):
+        simulator: Kernel = getattr(importlib.import_module("mmasim.nv_ptx.sim"), kind)
     instruction: Kernel = simulator(architecture, name)
     return instruction
 
