@@ -48,6 +48,12 @@ class Tensor {
   /// The same view, declared to be in a device's memory. Nothing is copied.
   [[nodiscard]] Tensor located_on(const Device& device) const;
 
+  /// Makes this a view, with the same layout, of other memory, which must outlive it.
+  void rebind(void* data) {
+    data_ = static_cast<std::byte*>(data);
+    owner_.reset();
+  }
+
   [[nodiscard]] const Device& device() const { return device_; }
   /// What keeps the memory alive, if the tensor does.
   [[nodiscard]] const std::shared_ptr<void>& owner() const { return owner_; }
