@@ -30,7 +30,7 @@ jobs:
       # For the libraries below, and the emulator of the CUDA kernels.
       - run: ci/setup test
       - run: ci/history pull
-      - run: ci/nightly --beside torch --beside jax --beside numpy --beside scipy --beside libm --beside boost
+      - run: ci/nightly --beside torch --beside jax --beside onnxruntime --beside numpy --beside scipy --beside libm --beside boost
       # A run that failed or was cancelled is kept as well.
       - run: ci/history push
         if: always()

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,6 +13,9 @@ from onnx.reference import ReferenceEvaluator
 
 from lastbit._names import SIGNATURES, is_function
 from lastbit._subjects.onnx_ops import EXPRESSIONS, SETUP
+from lastbit._subjects.stopwatch import Benchmark
+from lastbit._timing import peers
+from lastbit._timing.paired import PairedTimer
 from lastbit.testing import assert_accurate
 
 SUBJECT = ("--subject", "onnxruntime")
@@ -85,6 +89,30 @@ def test_telemetry_is_off_before_it_loads_in_a_check_and_in_its_snippet(
     assert execute("replay", Path(found["cases"], finding["case"])).returncode == 1
     seen = log.read_text().split()
     assert (set(seen), len(seen) >= 3) == ({"1"}, True)
+
+
+def test_telemetry_is_off_where_it_is_timed(monkeypatch, tmp_path):
+    log = tmp_path / "imports.txt"
+    (tmp_path / "sitecustomize.py").write_text(WATCHER.format(log=str(log)))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    benchmark = Benchmark("softmax", "rows_of_1024", "float32", "cache", 4096)
+    with closing(PairedTimer(1, 1e-4, 120)) as timer:
+        samples = timer.measure(benchmark, ["onnxruntime"])["onnxruntime"]
+    assert (samples.error, len(samples.nanoseconds)) == ("", 1)
+    assert set(log.read_text().split()) == {"1"}
+
+
+def test_it_is_timed_on_two_threads_as_lastbit_is():
+    benchmark = Benchmark("softmax", "rows_of_1024", "float32", "cache", 4096, threads=2)
+    timings = peers.measure([benchmark], ["lastbit", "onnxruntime", "scipy"], lambda *_: None)
+    assert [each["subject"] for each in timings] == ["lastbit", "onnxruntime"]
+
+
+def test_bench_says_so_if_it_offers_none_of_the_calls(command):
+    done = command("bench", "var", "--dtype", "f32", *SUBJECT)
+    assert done.returncode == 3
+    assert "none of these calls is offered by onnxruntime" in done.stderr
 
 
 def test_it_needs_onnx_too(command, tmp_path):

@@ -70,6 +70,9 @@ class Adapter(ABC):
         With `may_fill`, a library that takes an `out` argument fills that, and allocates nothing.
         """
 
+    def set_threads(self, count: int) -> None:  # noqa: B027
+        """For the calls that `repeatable` makes next, if each has a pool of threads of its own."""
+
 
 def describe_error(error: BaseException) -> str:
     first_line = str(error).strip().partition("\n")[0][:300]

@@ -22,6 +22,7 @@ from lastbit._subjects.functions import FunctionAdapter
 from lastbit._subjects.intake import Intake
 from lastbit._subjects.libraries import LIBRARIES, LibraryAdapter
 from lastbit._subjects.names import is_own, is_shared_library
+from lastbit._subjects.onnx_timing import OnnxAdapter
 from lastbit._subjects.stopwatch import Stopwatch
 from lastbit._system.processes import fork_supervised
 
@@ -29,7 +30,9 @@ from lastbit._system.processes import fork_supervised
 def _adapter(subject: str, given: limits.Limits) -> Adapter:
     source, _, symbol = subject.rpartition(":")
     adapter: Adapter
-    if subject in LIBRARIES:
+    if subject == "onnxruntime":
+        adapter = OnnxAdapter()
+    elif subject in LIBRARIES:
         adapter = LibraryAdapter(LIBRARIES[subject])
     elif not source or is_own(subject) or is_shared_library(source):
         adapter = CompiledAdapter(subject)

@@ -44,7 +44,11 @@ class Library:
     helpers: dict[str, str] = field(default_factory=dict)
     """By op, the definition of what its expression calls."""
     into_out: dict[str, str] = field(default_factory=dict)
-    """By op, an expression that fills `out`, for timing."""
+    """By op, an expression that fills `out`, for timing. In it `output` is the forward result."""
+    takes_out: Collection[str] = ()
+    """The other ops whose expressions can end in `out=out`. If any can, so can `function`."""
+    backward_kernels: dict[str, str] = field(default_factory=dict)
+    """By op, what its autodiff calls, for timing without `out` and without the autodiff's cost."""
     pullback: str = ""
     jvp: str = ""
     compiler: str = "{}"
@@ -61,6 +65,8 @@ class Library:
         missing = [name for name in needed if importlib.util.find_spec(name) is None]
         return install_hint(" ".join(missing)) if missing else None
 
+
+_REDUCTIONS = ("sum", "mean", "amax", "amin", "var", "std")
 
 # torch.prod takes one dim only.
 _TORCH_PROD = """\
@@ -125,9 +131,20 @@ _TORCH = Library(
         "soft_margin_loss_backward": "torch.ops.aten.soft_margin_loss_backward.grad_input("
         "grad_output, input, target, ('none', 'mean', 'sum').index({reduction}), grad_input=out)",
         **{op: f"torch._{op}(input, {{dim}}, False, out=out)" for op in ("softmax", "log_softmax")},
-        **{op: f"torch.{op}(input, {{dim}}, {{keepdim}}, out=out)" for op in ("logsumexp", "sum")},
-        "logcumsumexp": "torch.logcumsumexp(input, {dim}, out=out)",
-        "var": "torch.var(input, {dim}, correction={correction}, keepdim={keepdim}, out=out)",
+        "softmax_backward": "torch._softmax_backward_data("
+        "grad_output, output, {dim}, input.dtype, grad_input=out)",
+        "log_softmax_backward": "torch._log_softmax_backward_data("
+        "grad_output, output, {dim}, input.dtype, out=out)",
+        "prod": "torch.prod(input, {dim}, {keepdim}, out=out)",
+    },
+    takes_out=(*_REDUCTIONS, "logsumexp", "logcumsumexp", "cumsum", "logaddexp"),
+    backward_kernels={
+        "soft_margin_loss_backward": "torch.ops.aten.soft_margin_loss_backward.default("
+        "grad_output, input, target, ('none', 'mean', 'sum').index({reduction}))",
+        **{
+            op: f"torch._{op}_data(grad_output, output, {{dim}}, input.dtype)"
+            for op in ("softmax_backward", "log_softmax_backward")
+        },
     },
     pullback="torch.func.vjp(lambda {x}: {forward}, {x})[1]",
     jvp="torch.func.jvp(lambda {x}: {forward}, ({x},), (tangent,))[1]",
@@ -174,6 +191,7 @@ LIBRARIES = {
                 for op in ("var", "std")
             },
         },
+        takes_out=(*_REDUCTIONS, "prod", "logsumexp", "logcumsumexp", "cumsum", "logaddexp"),
     ),
     "scipy": Library(
         title="SciPy",
@@ -189,6 +207,7 @@ LIBRARIES = {
             "logsigmoid": "scipy.special.log_expit(input)",
             "sigmoid": "scipy.special.expit(input)",
         },
+        takes_out=("lgamma", "logsigmoid", "sigmoid"),
     ),
     "onnxruntime": Library(
         title="ONNX Runtime",
@@ -224,6 +243,14 @@ def _template(library: Library, op: str) -> str | None:
     return library.expressions.get(op, general)
 
 
+def _filling_template(library: Library, op: str) -> str | None:
+    """None if the library cannot write this op's result to a given array."""
+    is_general = is_function(op) and op not in library.expressions and library.takes_out
+    if (is_general or op in library.takes_out) and (template := _template(library, op)):
+        return template.removesuffix(")") + ", out=out)"
+    return library.into_out.get(op)
+
+
 class LibraryAdapter(PythonAdapter):
     def __init__(self, library: Library) -> None:
         if absence := library.absence():
@@ -238,10 +265,12 @@ class LibraryAdapter(PythonAdapter):
         version = importlib.import_module(library.package).__version__
         self.description = f"{library.title} {version}"
 
-    def _expression(self, op: str, arrays: Collection[str], attributes: Attributes) -> str:
+    def _expression(
+        self, op: str, arrays: Collection[str], attributes: Attributes, template: str | None = None
+    ) -> str:
         sources = sources_of(op, arrays, attributes)
         axes = sources.get("dim") if attributes.get("dim") else None
-        return str(_template(self._library, op)).format(**sources, axes=axes)
+        return str(template or _template(self._library, op)).format(**sources, axes=axes)
 
     def _function_source(self, arrays: Collection[str], expression: str) -> str:
         return self._library.compiler.format(f"lambda {', '.join(arrays)}: {expression}")
@@ -271,9 +300,15 @@ class LibraryAdapter(PythonAdapter):
         self, op: str, arrays: Arrays, attributes: Attributes, out: Array, may_fill: bool
     ) -> Callable[[], object]:
         """A backward op is timed without the forward pass, unless a compiler joins the two."""
-        if may_fill and op in self._library.into_out:
-            expression = self._library.into_out[op].format(**sources_of(op, arrays, attributes))
-            return self.waiting(self._bind(self.converted({**arrays, "out": out}), expression))
+        filling = _filling_template(self._library, op) if may_fill else None
+        if template := filling or self._library.backward_kernels.get(op):
+            given = self.converted({**arrays, "out": out})
+            if re.search(r"\boutput\b", template):
+                forward = self._expression(op.removesuffix("_backward"), given, attributes)
+                given = {**given, "output": self._bind(given, forward)()}
+            return self.waiting(
+                self._bind(given, self._expression(op, given, attributes, template))
+            )
         if not op.endswith("_backward") or self._library.compiler != "{}":
             return super().repeatable(op, arrays, attributes, out, may_fill)
         given = self.converted(arrays)

@@ -2,8 +2,11 @@
 
 from lastbit._subjects.names import NO_SUCH_DTYPE, NO_SUCH_OP
 
+OPSET = 21
+"""Of an op whose expression names no other."""
+
 # The variable is read once, as the library loads.
-SETUP = """\
+SETUP = f"""\
 import functools
 import os
 os.environ['ORT_DISABLE_TELEMETRY'] = '1'
@@ -11,22 +14,24 @@ import numpy as np
 import onnx
 import onnxruntime
 
-@functools.cache
-def session(op, opset, dtypes, attributes):
+def model(op, opset, dtypes, attributes):
     make = onnx.helper
     types = [make.np_dtype_to_tensor_dtype(dtype) for dtype in dtypes]
-    inputs = [make.make_tensor_value_info(f'x{i}', each, None) for i, each in enumerate(types)]
+    inputs = [make.make_tensor_value_info(f'x{{i}}', each, None) for i, each in enumerate(types)]
     node = make.make_node(op, [each.name for each in inputs], ['y'], **dict(attributes))
     graph = make.make_graph([node], op, inputs, [make.make_tensor_value_info('y', types[0], None)])
-    model = make.make_model(graph, opset_imports=[make.make_opsetid('', opset)], ir_version=10)
+    opsets = [make.make_opsetid('', opset)]
+    return make.make_model(graph, opset_imports=opsets, ir_version=10).SerializeToString()
+
+@functools.cache
+def session(*node):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
-    providers = ['CPUExecutionProvider']
-    return onnxruntime.InferenceSession(model.SerializeToString(), options, providers)
+    return onnxruntime.InferenceSession(model(*node), options, ['CPUExecutionProvider'])
 
-def run(op, *inputs, opset=21, **attributes):
-    model = session(op, opset, tuple(x.dtype for x in inputs), tuple(attributes.items()))
-    return model.run(None, {f'x{i}': x for i, x in enumerate(inputs)})[0]"""
+def run(op, *inputs, opset={OPSET}, **attributes):
+    ready = session(op, opset, tuple(x.dtype for x in inputs), tuple(attributes.items()))
+    return ready.run(None, {{f'x{{i}}': x for i, x in enumerate(inputs)}})[0]"""
 
 # ONNX's Softplus has no beta. Scaling in float16 would add errors that are not the library's.
 HELPERS = {

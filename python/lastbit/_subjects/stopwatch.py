@@ -3,7 +3,7 @@
 import math
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -33,6 +33,7 @@ class Benchmark(NamedTuple):
     threads: int = 1
 
 
+_CACHE_LINE = 64
 _MOST_INTERPRETED = 1 << 16
 """Elements. An interpreter would take minutes over a large input."""
 _FROM_NORMAL: dict[str, Callable[[Array], Array]] = {
@@ -44,6 +45,12 @@ _FROM_NORMAL: dict[str, Callable[[Array], Array]] = {
 }
 
 
+def _aligned(shape: Sequence[int], dtype: np.dtype[Any]) -> Array:
+    """As the libraries allocate their own results. In NumPy's, vector stores split cache lines."""
+    memory = np.empty(math.prod(shape) * dtype.itemsize + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % _CACHE_LINE)
+
+
 def arguments_of(benchmark: Benchmark) -> tuple[dict[str, Array], Attributes, Array]:
     """The call's arrays by name, its attributes, and an array for its result."""
     op, workload, dtype, _, elements, values, _ = benchmark
@@ -53,7 +60,7 @@ def arguments_of(benchmark: Benchmark) -> tuple[dict[str, Array], Attributes, Ar
     arrays = {name: wrap_like(tensor) for name, tensor in tensors.items()}
     for name in SIGNATURES[op].inputs:
         arrays[name] = arrays[name].astype(numpy_dtype(given), copy=False)
-    out = np.empty(shape, numpy_dtype(returned))
+    out = _aligned(shape, numpy_dtype(returned))
     if values != "normal":
         name = SIGNATURES[op].inputs[SIGNATURES[op].primary]
         arrays[name] = _FROM_NORMAL[values](arrays[name]).astype(arrays[name].dtype)
@@ -115,6 +122,7 @@ class Stopwatch:
                 getattr(ops, op), *map(given.get, SIGNATURES[op].inputs), **options
             )
         else:
+            self._adapters[subject].set_threads(benchmark.threads)
             self._call = self._adapters[subject].repeatable(op, arrays, attributes, out, may_fill)
         _core.set_num_threads(benchmark.threads)
         if torch := sys.modules.get("torch"):

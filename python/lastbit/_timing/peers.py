@@ -15,6 +15,8 @@ from lastbit_results.schema import COPY, Timing
 _ROUNDS = 7
 _SECONDS_PER_SAMPLE = 0.02
 _TIMEOUT = 600
+_THREADED = ("torch", "onnxruntime")
+"""The libraries that can be told how many threads to use."""
 
 _LARGE, _LARGE_COMPLEX, _IN_CACHE, _TINY = 10**7, 10**6, 1 << 18, 64
 _LOSSES = ("soft_margin_loss", "soft_margin_loss_backward")
@@ -25,6 +27,9 @@ _USUAL = (
     *((op, "reduction_none") for op in _LOSSES),
     ("softmax", "dim_0"),
     *((op, "rows_of_1024") for op in _OVER_ROWS),
+    *((op, "rows_of_1024") for op in ("softmax_backward", "log_softmax_backward")),
+    *((op, "rows_of_1024") for op in ("cumsum", "prod")),
+    ("log1p", "between_0_and_1"),
     ("segment_reduce", "sum_of_64"),
     ("segment_reduce", "max_of_64"),
 )
@@ -102,7 +107,7 @@ def timings_of(benchmark: Benchmark, found: Mapping[str | None, Samples]) -> lis
 
 
 def _offering(benchmark: Benchmark, subjects: Sequence[str]) -> list[str | None]:
-    """With a copy where that is a ceiling. Only lastbit and PyTorch can be given more threads."""
+    """With a copy where that is a ceiling."""
     op, dtype, is_alone = benchmark.op, benchmark.dtype, benchmark.threads == 1
     named = subjects_of(op, subjects)
     if unfit := [name for name in named if is_naive(name) or ":cuda" in name]:
@@ -111,7 +116,9 @@ def _offering(benchmark: Benchmark, subjects: Sequence[str]) -> list[str | None]
         name
         for name in named
         if is_own(name)
-        or ((is_alone or name == "torch") and not host_of(name).refusal(name, op, dtype, _TIMEOUT))
+        or (
+            (is_alone or name in _THREADED) and not host_of(name).refusal(name, op, dtype, _TIMEOUT)
+        )
     )
     return [*offering, *[None] * (is_alone and benchmark.size != "tiny")]
 
