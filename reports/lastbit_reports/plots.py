@@ -2,7 +2,7 @@
 
 import bisect
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import cycle
 
 import numpy as np
@@ -70,26 +70,6 @@ def error_histogram(results: Sequence[AccuracyResult]) -> bytes:
             canvas.handles.append(bars)
         axes.set_xticks(range(len(_HISTOGRAM_LABELS)), _HISTOGRAM_LABELS)
         log_axis(axes, "y", 1, highest)
-    return canvas.svg
-
-
-def accuracy_against_speed(
-    points: Mapping[str, tuple[float, float, bool]], order: Sequence[str]
-) -> bytes:
-    """Each subject has its time, its error, and whether it has faults that have no size."""
-    with drawing(list(points)) as canvas:
-        (axes,) = canvas.panels
-        axes.set(xlabel="ns per element, in cache", ylabel="largest error, ULP")
-        for subject, (time, ulps, has_faults) in points.items():
-            colour, marker, _ = SERIES[order.index(subject) % len(SERIES)]
-            place = (time, within_axis(ulps))
-            layer = 2 if canvas.handles else 3
-            canvas.handles += axes.plot(*place, marker, markersize=7, color=colour, zorder=layer)
-            if has_faults:
-                axes.plot(*place, "o", markersize=14, color=colour, fillstyle="none")
-        times = [time for time, _, _ in points.values()]
-        log_axis(axes, "x", min(times) / 1.2, max(times) * 1.2)
-        log_axis(axes, "y", 0.3, max(2, *(within_axis(ulps) for _, ulps, _ in points.values())))
     return canvas.svg
 
 

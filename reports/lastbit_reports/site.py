@@ -12,8 +12,16 @@ from typing import Any
 
 import jinja2
 
-from lastbit_reports import downloads, folder, plots, timeline_plot, timelines, verification
-from lastbit_results import changes, figures, formatting, verdicts
+from lastbit_reports import (
+    downloads,
+    folder,
+    plots,
+    timeline_plot,
+    timelines,
+    tradeoff_plot,
+    verification,
+)
+from lastbit_results import changes, figures, formatting, tradeoffs, verdicts
 from lastbit_results.history import History, Mapper, in_turn, load, require_runs
 from lastbit_results.schema import AccuracyResult, KernelResult, Run
 
@@ -49,8 +57,8 @@ def _run_plots(run: Run, sections: Sections) -> Iterator[tuple[str, Callable[[],
             # In this order, a subject has one marker in all three plots.
             repeats = [result for result in compared if result not in shown]
             order = [result["subject"] for result in shown + repeats]
-            if points := figures.speed_points(run, shown + repeats):
-                yield name("speed"), partial(plots.accuracy_against_speed, points, order)
+            if (tradeoff := tradeoffs.of(run, compared)) and tradeoff.drawn:
+                yield name("speed"), partial(tradeoff_plot.draw, tradeoff.drawn, order)
             for subject, chart in figures.charts(results, are_maps=True):
                 yield name("map", subject), partial(plots.error_map, chart, conventions)
 
@@ -148,6 +156,7 @@ def write(history: History, out: folder.Folder, mapper: Mapper = in_turn) -> Pat
         changes=changed,
         verdict_of={n.name: changes.verdict(n, changed[n.name]) for n in history.nights},
         plotted=timelines.FIGURES,
+        tradeoffs=tradeoffs,
     )
 
     def page(name: str, template: str, /, **context: object) -> Path:

@@ -171,22 +171,6 @@ def one_thread(run: Run, op: str, dtype: str, size: str) -> dict[str, Timing]:
     return {each["subject"]: each for each in headline_groups(own).get((op, dtype, size), [])}
 
 
-def speed_points(
-    run: Run, results: Sequence[AccuracyResult]
-) -> dict[str, tuple[float, float, bool]]:
-    """For the timed subjects of one op and dtype: time, error, and whether that hides faults."""
-    timings = one_thread(run, results[0]["op"], results[0]["dtype"], "cache")
-    return {
-        result["subject"]: (
-            ns_per_element(timings[result["subject"]]),
-            max(result["total"]["ulps_needed"], 0.5),
-            bool(result["total"]["faults"].keys() - set(SIZED)),
-        )
-        for result in results
-        if result["subject"] in timings
-    }
-
-
 @dataclass(frozen=True)
 class OpLine:
     """An op in one line. The speeds are of its first subject, at headline_size() on one thread."""
