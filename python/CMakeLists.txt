@@ -8,6 +8,9 @@ target_include_directories(_core PRIVATE src)
 target_link_libraries(_core PRIVATE lastbit::accuracy lastbit_statistics lastbit_workloads
   $<$<BOOL:${lastbit_has_emulator}>:lastbit::emulation>)
 lastbit_compile_together(_core)
+# nanobind optimises for size, which a small call would feel.
+set_source_files_properties(src/kernels/direct_calls.cpp src/kernels/host_arrays.cpp
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 target_compile_options(nanobind-static PRIVATE -w)
 lastbit_optimise(nanobind-static -O2)
 lastbit_compile_together(nanobind-static 0)

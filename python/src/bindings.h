@@ -57,9 +57,6 @@ using nb::literals::operator""_a;
 /// Plain Python data, as a JSON file holds it.
 using Record = nb::typed<nb::dict, nb::str, nb::any>;
 
-/// A view of a host array, unless it cannot be had as it is.
-std::optional<Tensor> try_borrow(nb::handle array, bool is_output);
-
 // kernels/
 void bind_tensor(nb::module_& module);
 void bind_tensor_functions(nb::module_& module);

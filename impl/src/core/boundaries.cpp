@@ -1,6 +1,7 @@
 // Checks a segment op's lengths or offsets. The engines trust what comes out of here.
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <span>
 
 #include "core/checks.h"
@@ -9,6 +10,19 @@
 
 namespace lastbit {
 namespace {
+
+// One batch's lengths or offsets, where the caller has them.
+template <class Index>
+struct IndexRow {
+  const std::byte* data;
+  std::int64_t stride;
+
+  std::int64_t operator[](std::size_t position) const {
+    Index value = 0;
+    std::memcpy(&value, data + static_cast<std::int64_t>(position) * stride, sizeof value);
+    return value;
+  }
+};
 
 class BoundaryReader {
  public:
@@ -28,21 +42,21 @@ class BoundaryReader {
     const std::int64_t width = tensor.shape().back();
     if (given_.offsets && width == 0) refuse("offsets are empty, but must have at least a start");
 
-    const std::vector<std::int64_t> values = read_indices(op_, argument_, tensor);
+    require_indices(op_, argument_, tensor);
+
     Boundaries made{axis, given_.lengths ? width : width - 1, {}};
-    std::int64_t batches = 1;
-    for (std::size_t dim = 0; dim < axis; ++dim) batches *= shape_[dim];
-    made.offsets.reserve(batches * (made.per_batch + 1));
-    for (std::int64_t batch = 0; batch < batches; ++batch) {
-      const auto row = std::span(values).subspan(batch * width, width);
-      given_.lengths ? add_lengths(row, made) : add_offsets(row, made);
+    if (tensor.dtype() == DType::int64) {
+      read_rows<std::int64_t>(on_host(tensor), made);
+    } else {
+      read_rows<std::int32_t>(on_host(tensor), made);
     }
     return made;
   }
 
  private:
+  // By value, so that the loops that may call it can keep their numbers in registers.
   template <class... Pieces>
-  [[noreturn]] void refuse(const Pieces&... pieces) const {
+  [[noreturn]] void refuse(Pieces... pieces) const {
     throw std::invalid_argument(text(op_, ": ", pieces...));
   }
 
@@ -63,31 +77,51 @@ class BoundaryReader {
     return axis;
   }
 
-  void add_lengths(std::span<const std::int64_t> lengths, Boundaries& made) const {
-    const std::int64_t size = shape_[made.axis];
+  // Each value is read once, so that what is kept is what was checked.
+  template <class Index>
+  void read_rows(const Tensor& tensor, Boundaries& made) const {
+    std::vector<Loop> leading;
+    for (std::size_t dim = 0; dim < made.axis; ++dim) {
+      // An empty tensor may have no address to step from.
+      leading.push_back({shape_[dim], {tensor.numel() == 0 ? 0 : byte_stride(tensor, dim)}});
+    }
+    const Nest batches = Nest::in_order(leading);
+    const std::int64_t width = made.per_batch + 1;
+    made.offsets.resize(batches.count() * width);
+    for (std::int64_t batch = 0; batch < batches.count(); ++batch) {
+      const IndexRow<Index> row{tensor.data() + batches.offsets(batch)[0],
+                                byte_stride(tensor, made.axis)};
+      const auto to = std::span(made.offsets).subspan(batch * width, width);
+      given_.lengths ? add_up_lengths(row, shape_[made.axis], to.subspan(1))
+                     : copy_offsets(row, shape_[made.axis], to);
+    }
+  }
+
+  void add_up_lengths(auto lengths, std::int64_t size, std::span<std::int64_t> ends) const {
     std::int64_t end = 0;
-    made.offsets.push_back(0);
-    for (const std::int64_t length : lengths) {
+    for (std::size_t i = 0; i < ends.size(); ++i) {
+      const std::int64_t length = lengths[i];
       if (length < 0) refuse("lengths hold ", length, ", but none may be negative");
-      if (length > size - end)
+      if (length > size - end) {
         refuse("lengths sum to more than ", size, ", the size of data's axis");
-      made.offsets.push_back(end += length);
+      }
+      ends[i] = end += length;
     }
     if (end < size && !given_.unsafe) {
       refuse("lengths sum to ", end, ", but data's axis has size ", size);
     }
   }
 
-  void add_offsets(std::span<const std::int64_t> offsets, Boundaries& made) const {
-    const std::int64_t size = shape_[made.axis];
+  void copy_offsets(auto offsets, std::int64_t size, std::span<std::int64_t> to) const {
     std::int64_t previous = 0;
-    for (const std::int64_t offset : offsets) {
+    for (std::size_t i = 0; i < to.size(); ++i) {
+      const std::int64_t offset = offsets[i];
       if (offset < 0 || offset > size) {
         refuse("offsets hold ", offset, ", but must be from 0 to ", size,
                ", the size of data's axis");
       }
       if (offset < previous) refuse("offsets decrease, from ", previous, " to ", offset);
-      made.offsets.push_back(previous = offset);
+      to[i] = previous = offset;
     }
   }
 

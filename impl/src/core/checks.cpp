@@ -118,15 +118,18 @@ void check_output(const Signature& op, const Call& call, const Outline& outline,
     throw std::invalid_argument(text(op.name, ": out with strides ", to_string(out.strides()),
                                      " may hold two elements at one address; pass a dense tensor"));
   }
+  check_overlap(op, call, out, !outline.geometry.boundaries);
+}
+
+void check_overlap(const Signature& op, const Call& call, const Tensor& out, bool may_be_in_place) {
   for (std::size_t index = 0; index < call.inputs.size(); ++index) {
-    const bool is_in_place = is_same_view(out, call.inputs[index]);
-    if ((is_in_place && !outline.geometry.boundaries) || !overlaps(out, call.inputs[index]))
-      continue;
+    const Tensor& input = call.inputs[index];
+    if ((may_be_in_place && is_same_view(out, input)) || !overlaps(out, input)) continue;
     throw std::invalid_argument(
-        outline.geometry.boundaries
-            ? text(op.name, ": out overlaps ", op.inputs[index], "; pass separate memory")
-            : text(op.name, ": out partly overlaps ", op.inputs[index],
-                   "; pass the very same view, or separate memory"));
+        may_be_in_place
+            ? text(op.name, ": out partly overlaps ", op.inputs[index],
+                   "; pass the very same view, or separate memory")
+            : text(op.name, ": out overlaps ", op.inputs[index], "; pass separate memory"));
   }
 }
 

@@ -18,6 +18,9 @@ struct Outline {
 Outline check_call(const Signature& op, GeometryOf geometry, const Call& call);
 void check_output(const Signature& op, const Call& call, const Outline& outline, const Tensor& out);
 
+/// The only part of the checks that depends on addresses. check_output() includes it.
+void check_overlap(const Signature& op, const Call& call, const Tensor& out, bool may_be_in_place);
+
 /// As output_dtype(call).
 DType output_dtype(const Signature& op, const Call& call);
 

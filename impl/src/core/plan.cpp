@@ -2,8 +2,7 @@
 
 #include <utility>
 
-#include "core/checks.h"
-#include "core/op.h"
+#include "core/planned_call.h"
 #include "tensor/elements.h"
 
 namespace lastbit {
@@ -59,7 +58,10 @@ Plan make_plan(const Call& call, const std::optional<Tensor>& out) {
   const Device& device = call.inputs[op.primary()].device();
   Tensor output = out ? out->located_on(device)
                       : Tensor::empty(std::move(outline.shape), outline.dtype, device);
+  return lay_out(op, call, std::move(outline), std::move(output));
+}
 
+Plan lay_out(const Op& op, const Call& call, Outline outline, Tensor output) {
   Geometry& geometry = outline.geometry;
   const bool is_backward = op.primary() > 0;
   std::vector<Loop> loops;

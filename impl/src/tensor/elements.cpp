@@ -137,12 +137,15 @@ void require_on_host(std::string_view op, std::string_view argument, const Tenso
   throw std::invalid_argument(text(op, " has no CUDA kernel; copy ", argument, " to the host"));
 }
 
+void require_indices(std::string_view op, std::string_view argument, const Tensor& tensor) {
+  if (tensor.dtype() == DType::int32 || tensor.dtype() == DType::int64) return;
+  throw TypeError(text(op, ": ", argument, " has dtype ", name(tensor.dtype()),
+                       ", but must be int32 or int64"));
+}
+
 std::vector<std::int64_t> read_indices(std::string_view op, std::string_view argument,
                                        const Tensor& tensor) {
-  if (tensor.dtype() != DType::int32 && tensor.dtype() != DType::int64) {
-    throw TypeError(text(op, ": ", argument, " has dtype ", name(tensor.dtype()),
-                         ", but must be int32 or int64"));
-  }
+  require_indices(op, argument, tensor);
   std::vector<std::int64_t> values(tensor.numel());
   for_each_pair(on_host(tensor), Tensor::view(values.data(), DType::int64, tensor.shape()),
                 [is_long = tensor.dtype() == DType::int64](const std::byte* from, std::byte* to) {

@@ -45,7 +45,10 @@ Tensor on_host(const Tensor& tensor);
 /// Throws std::invalid_argument for a tensor on a GPU.
 void require_on_host(std::string_view op, std::string_view argument, const Tensor& tensor);
 
-/// In row-major order. Throws TypeError unless the tensor is int32 or int64.
+/// Throws TypeError unless the tensor is int32 or int64.
+void require_indices(std::string_view op, std::string_view argument, const Tensor& tensor);
+
+/// In row-major order. Throws as require_indices() does.
 std::vector<std::int64_t> read_indices(std::string_view op, std::string_view argument,
                                        const Tensor& tensor);
 

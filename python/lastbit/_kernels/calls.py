@@ -95,14 +95,16 @@ def refuse_gradient(op: str, argument: str, array: Any) -> None:
 
 
 @functools.cache
-def _direct_calls(kind: type) -> _core.NumPyArrays | _core.TorchTensors:
+def direct_calls(kind: type) -> _core.NumPyArrays | _core.TorchTensors:
     torch = sys.modules.get("torch")
-    return _core.TorchTensors(torch) if torch and kind is torch.Tensor else _core.NumPyArrays(np)
+    if torch and kind is torch.Tensor:
+        return _core.TorchTensors(torch, getattr(kind, "__dlpack_c_exchange_api__", None))
+    return _core.NumPyArrays(np)
 
 
 def apply(op: str, inputs: tuple[Any, ...], out: Any, **options: Any) -> Any:
     kind: type = type(inputs[0])
-    result = _direct_calls(kind).try_call(op, inputs, out, options)
+    result = direct_calls(kind).try_call(op, inputs, out, options)
     if result is not None:
         return result
     signature = SIGNATURES[op]

@@ -92,14 +92,6 @@ nb::ndarray<nb::array_api> share(const Tensor& tensor, nb::handle owner) {
 
 }  // namespace
 
-std::optional<Tensor> try_borrow(nb::handle array, bool is_output) {
-  Readable source;
-  if (!nb::try_cast(array, source, false) || (is_output && !is_writable(array))) return {};
-  const std::optional<DType> dtype = dtype_of(source);
-  if (!dtype) return {};
-  return view_of(source, *dtype);
-}
-
 void bind_tensor(nb::module_& module) {
   nb::class_<Tensor>(module, "Tensor")
       .def_static("borrow", borrow, "array"_a, "argument"_a, "is_output"_a, "codes_of"_a.none(),
