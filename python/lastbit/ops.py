@@ -2,12 +2,15 @@
 
 Each kernel takes NumPy, PyTorch or any other DLPack arrays with any strides, and returns an array
 of the kind and dtype of `input` or `data`. `out` may be an input itself, except for segments, but
-may not overlap one in any other way. Derivatives are taken at the input.
+may not overlap one in any other way. `dtype` converts the input first. Derivatives are taken at the
+input.
 """
 
 from typing import Any, Literal
 
-from lastbit._kernels.calls import apply
+from lastbit._kernels.arrays import rank_of
+from lastbit._kernels.calls import apply, flag, real
+from lastbit._kernels.casts import cast
 from lastbit._kernels.tensors import (
     Dims,
     all,
@@ -48,6 +51,9 @@ __all__ += KERNELS
 Reduction = Literal["none", "sum", "mean"]
 Reduce = Literal["sum", "mean", "min", "max", "prod", "amin", "amax"]
 
+_PYTORCH_THRESHOLD = 20
+"""Of softplus. Above it, the input is within 1.1e-10 of the result, relatively."""
+
 
 def soft_margin_loss(
     input: Any, target: Any, reduction: Reduction = "mean", *, out: Any = None
@@ -56,18 +62,27 @@ def soft_margin_loss(
     return apply("soft_margin_loss", (input, target), out, reduction=reduction)
 
 
-def softmax(input: Any, dim: int, *, out: Any = None) -> Any:
+def softmax(input: Any, dim: int, dtype: Any = None, *, out: Any = None) -> Any:
     """exp(input) / sum(exp(input)) along a dim."""
+    input = input if dtype is None else cast("softmax", input, dtype)
     return apply("softmax", (input,), out, dim=dim)
 
 
-def log_softmax(input: Any, dim: int, *, out: Any = None) -> Any:
+def log_softmax(input: Any, dim: int, dtype: Any = None, *, out: Any = None) -> Any:
     """input - log(sum(exp(input))) along a dim."""
+    input = input if dtype is None else cast("log_softmax", input, dtype)
     return apply("log_softmax", (input,), out, dim=dim)
 
 
-def logsumexp(input: Any, dim: Dims, keepdim: bool = False, *, out: Any = None) -> Any:
-    """log(sum(exp(input))) over one dim or several, for real or complex input."""
+def _named_dims(dim: Dims | None, input: Any) -> Dims:
+    """The kernels of logsumexp take only dims that are named. A 0-d input accepts dim 0."""
+    is_empty = isinstance(dim, tuple | list | range) and not dim
+    return tuple(range(max(rank_of(input), 1))) if dim is None or is_empty else dim
+
+
+def logsumexp(input: Any, dim: Dims | None = (), keepdim: bool = False, *, out: Any = None) -> Any:
+    """log(sum(exp(input))) over some dims, or all, for real or complex input."""
+    dim = _named_dims(dim, input)
     return apply("logsumexp", (input,), out, dim=dim, keepdim=keepdim)
 
 
@@ -106,16 +121,18 @@ def log_softmax_jvp(input: Any, tangent: Any, dim: int, *, out: Any = None) -> A
 
 
 def logsumexp_backward(
-    grad_output: Any, input: Any, dim: Dims, keepdim: bool = False, *, out: Any = None
+    grad_output: Any, input: Any, dim: Dims | None = (), keepdim: bool = False, *, out: Any = None
 ) -> Any:
     """The input's gradient, from that of logsumexp's result."""
+    dim = _named_dims(dim, input)
     return apply("logsumexp_backward", (grad_output, input), out, dim=dim, keepdim=keepdim)
 
 
 def logsumexp_jvp(
-    input: Any, tangent: Any, dim: Dims, keepdim: bool = False, *, out: Any = None
+    input: Any, tangent: Any, dim: Dims | None = (), keepdim: bool = False, *, out: Any = None
 ) -> Any:
     """The tangent of logsumexp's result, from the input's."""
+    dim = _named_dims(dim, input)
     return apply("logsumexp_jvp", (input, tangent), out, dim=dim, keepdim=keepdim)
 
 
@@ -187,18 +204,42 @@ def _or_every(dim: Dims | None) -> Dims:
     return () if dim is None else dim
 
 
-def sum(input: Any, dim: Dims | None = None, keepdim: bool = False, *, out: Any = None) -> Any:
+def sum(
+    input: Any,
+    dim: Dims | None = None,
+    keepdim: bool = False,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+) -> Any:
     """The sum over some dims, or all."""
+    input = input if dtype is None else cast("sum", input, dtype)
     return apply("sum", (input,), out, dim=_or_every(dim), keepdim=keepdim)
 
 
-def mean(input: Any, dim: Dims | None = None, keepdim: bool = False, *, out: Any = None) -> Any:
+def mean(
+    input: Any,
+    dim: Dims | None = None,
+    keepdim: bool = False,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+) -> Any:
     """The mean over some dims, or all."""
+    input = input if dtype is None else cast("mean", input, dtype)
     return apply("mean", (input,), out, dim=_or_every(dim), keepdim=keepdim)
 
 
-def prod(input: Any, dim: Dims | None = None, keepdim: bool = False, *, out: Any = None) -> Any:
+def prod(
+    input: Any,
+    dim: Dims | None = None,
+    keepdim: bool = False,
+    *,
+    dtype: Any = None,
+    out: Any = None,
+) -> Any:
     """The product over some dims, or all."""
+    input = input if dtype is None else cast("prod", input, dtype)
     return apply("prod", (input,), out, dim=_or_every(dim), keepdim=keepdim)
 
 
@@ -212,32 +253,58 @@ def amin(input: Any, dim: Dims | None = None, keepdim: bool = False, *, out: Any
     return apply("amin", (input,), out, dim=_or_every(dim), keepdim=keepdim)
 
 
+def _spread(
+    op: str,
+    input: Any,
+    dim: Dims | None,
+    unbiased: bool | None,
+    keepdim: bool,
+    correction: float | None,
+    out: Any,
+) -> Any:
+    # PyTorch also has the form var(input, unbiased).
+    if isinstance(dim, bool) and unbiased is None:
+        dim, unbiased = None, dim
+    if unbiased is not None:
+        if correction is not None:
+            raise ValueError(f"{op}: give either unbiased or correction, not both")
+        correction = int(flag("unbiased", unbiased))
+    correction = 1 if correction is None else correction
+    return apply(op, (input,), out, dim=_or_every(dim), correction=correction, keepdim=keepdim)
+
+
 def var(
     input: Any,
     dim: Dims | None = None,
-    *,
-    correction: float = 1,
+    unbiased: bool | None = None,
     keepdim: bool = False,
+    *,
+    correction: float | None = None,
     out: Any = None,
 ) -> Any:
-    """The variance over some dims, or all. Its divisor is max(0, n - correction)."""
-    return apply("var", (input,), out, dim=_or_every(dim), correction=correction, keepdim=keepdim)
+    """The variance over some dims, or all. Its divisor is max(0, n - correction).
+
+    The correction is 1 by default, and 0 for `unbiased=False`.
+    """
+    return _spread("var", input, dim, unbiased, keepdim, correction, out)
 
 
 def std(
     input: Any,
     dim: Dims | None = None,
-    *,
-    correction: float = 1,
+    unbiased: bool | None = None,
     keepdim: bool = False,
+    *,
+    correction: float | None = None,
     out: Any = None,
 ) -> Any:
     """The square root of var."""
-    return apply("std", (input,), out, dim=_or_every(dim), correction=correction, keepdim=keepdim)
+    return _spread("std", input, dim, unbiased, keepdim, correction, out)
 
 
-def cumsum(input: Any, dim: int, *, out: Any = None) -> Any:
+def cumsum(input: Any, dim: int, *, dtype: Any = None, out: Any = None) -> Any:
     """Running sums along a dim."""
+    input = input if dtype is None else cast("cumsum", input, dtype)
     return apply("cumsum", (input,), out, dim=dim)
 
 
@@ -251,8 +318,16 @@ def expm1(input: Any, *, out: Any = None) -> Any:
     return apply("expm1", (input,), out)
 
 
-def softplus(input: Any, beta: float = 1, *, out: Any = None) -> Any:
-    """log(1 + exp(beta * input)) / beta, with no threshold."""
+def softplus(
+    input: Any, beta: float = 1, threshold: float | None = None, *, out: Any = None
+) -> Any:
+    """log(1 + exp(beta * input)) / beta everywhere. A threshold from 20 up has no effect."""
+    if threshold is not None and not real("threshold", threshold) >= _PYTORCH_THRESHOLD:
+        raise ValueError(
+            f"softplus: threshold is {threshold}, but lastbit needs none, since its formula never "
+            f"overflows, and one below {_PYTORCH_THRESHOLD} makes another function of it; leave it "
+            "out, or select the input yourself where beta * input > threshold"
+        )
     return apply("softplus", (input,), out, beta=beta)
 
 

@@ -1,16 +1,15 @@
 """Differentiable stand-ins for PyTorch's functions, on lastbit's kernels.
 
-They are the custom ops torch.ops.lastbit.*, and have first derivatives only.
+They are the custom ops torch.ops.lastbit.*, and work under torch.func, torch.compile and autocast.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
 
-from lastbit._kernels.torch_ops import differentiable
+from lastbit._kernels.torch_eager import shortcut
+from lastbit._kernels.torch_ops import register
 from lastbit._names import dtype_name
 
 __all__ = [
@@ -22,57 +21,54 @@ __all__ = [
     "softmax",
 ]
 
-_OPS = {name: differentiable(name) for name in __all__}
+for _name in __all__:
+    register(_name)
+_OPS = {name: shortcut(name) for name in __all__}
 
 
-def _apply(op: str, jvp: Callable[..., Tensor], input: Tensor, *arguments: Any) -> Tensor:
-    """A custom op has no rule for forward mode, so the tangent is attached here."""
-    primal, tangent = forward_ad.unpack_dual(input)  # type: ignore[no-untyped-call]
-    if tangent is None:
-        return _OPS[op](input, *arguments)
-    result, change = _OPS[op](primal, *arguments), jvp(primal, tangent, *arguments)
-    dual: Tensor = forward_ad.make_dual(result, change)  # type: ignore[no-untyped-call]
-    return dual
-
-
-def _loss_jvp(input: Tensor, tangent: Tensor, target: Tensor, reduction: str) -> Tensor:
-    each: Tensor = torch.ops.lastbit.soft_margin_loss_backward(tangent, input, target, "none")
-    return each if reduction == "none" else each.sum() if reduction == "sum" else each.mean()
-
-
-def _no_jvp(*arguments: Any) -> Tensor:
-    raise NotImplementedError("segment_reduce has no forward mode, here or in PyTorch")
+def _autocast(input: Tensor, *, on_cpu: bool = False) -> Tensor:
+    """For an op that autocast runs in float32 on CUDA, and perhaps on the CPU. Float64 stays."""
+    if not torch._C._is_any_autocast_enabled():
+        return input
+    device = "cuda" if input.is_cuda else "cpu" if on_cpu and input.is_cpu else None
+    if device is None or not torch.is_autocast_enabled(device):
+        return input
+    return input.float() if input.is_floating_point() and input.dtype != torch.float64 else input
 
 
 def _cast(input: Tensor, dtype: torch.dtype | str | None) -> Tensor:
-    named = getattr(torch, dtype_name(dtype)) if isinstance(dtype, str) else dtype
-    return input.to(named or input.dtype)
+    """Autocast leaves a dtype that is named alone."""
+    if dtype is None:
+        return _autocast(input)
+    return input.to(getattr(torch, dtype_name(dtype)) if isinstance(dtype, str) else dtype)
 
 
 def soft_margin_loss(input: Tensor, target: Tensor, reduction: str = "mean") -> Tensor:
     """As torch.nn.functional.soft_margin_loss. The target gets no gradient."""
-    return _apply("soft_margin_loss", _loss_jvp, input, target.detach(), reduction)
+    inputs = _autocast(input, on_cpu=True), target.detach()
+    return _OPS["soft_margin_loss"](inputs, {"reduction": reduction})
 
 
 def softmax(input: Tensor, dim: int, dtype: torch.dtype | str | None = None) -> Tensor:
     """As torch.softmax."""
-    return _apply("softmax", torch.ops.lastbit.softmax_jvp, _cast(input, dtype), dim)
+    return _OPS["softmax"]((_cast(input, dtype),), {"dim": dim})
 
 
 def log_softmax(input: Tensor, dim: int, dtype: torch.dtype | str | None = None) -> Tensor:
     """As torch.log_softmax."""
-    return _apply("log_softmax", torch.ops.lastbit.log_softmax_jvp, _cast(input, dtype), dim)
+    return _OPS["log_softmax"]((_cast(input, dtype),), {"dim": dim})
 
 
-def logsumexp(input: Tensor, dim: int | Sequence[int], keepdim: bool = False) -> Tensor:
-    """As torch.logsumexp."""
-    dims = list(dim) if isinstance(dim, Sequence) else [dim]
-    return _apply("logsumexp", torch.ops.lastbit.logsumexp_jvp, input, dims, keepdim)
+def logsumexp(input: Tensor, dim: int | Sequence[int] | None = (), keepdim: bool = False) -> Tensor:
+    """As torch.logsumexp. With no dims it reduces all."""
+    named = [] if dim is None else list(dim) if isinstance(dim, Sequence) else [dim]
+    dims = named or list(range(max(input.ndim, 1)))
+    return _OPS["logsumexp"]((_autocast(input),), {"dim": dims, "keepdim": keepdim})
 
 
 def logcumsumexp(input: Tensor, dim: int) -> Tensor:
     """As torch.logcumsumexp."""
-    return _apply("logcumsumexp", torch.ops.lastbit.logcumsumexp_jvp, input, dim)
+    return _OPS["logcumsumexp"]((input,), {"dim": dim})
 
 
 def segment_reduce(
@@ -89,4 +85,5 @@ def segment_reduce(
     """As torch.segment_reduce."""
     if indices is not None or (lengths is None) == (offsets is None):
         raise ValueError("segment_reduce: give either lengths or offsets, and no indices")
-    return _apply("segment_reduce", _no_jvp, data, reduce, lengths, offsets, axis, unsafe, initial)
+    boundaries = {"lengths": lengths, "offsets": offsets, "axis": axis, "unsafe": unsafe}
+    return _OPS["segment_reduce"]((data,), {"reduce": reduce, **boundaries, "initial": initial})

@@ -101,8 +101,14 @@ def test_over_dims(op, data):
         options["correction"] = data.draw(st.sampled_from([0, 1, 2.5]))
     dims = data.draw(dims_of(x))
     if op == "logsumexp" and dims == ():
-        with pytest.raises(ValueError, match="at least one dim"):
-            ops.logsumexp(x, dims, **options)
+        # PyTorch reduces all dims for () only if it keeps them.
+        both(
+            op,
+            x,
+            dims,
+            theirs=lambda x, _, keepdim: torch.logsumexp(x, tuple(range(x.ndim)), keepdim),
+            **options,
+        )
     else:
         both(op, x, dims, **options)
 

@@ -45,9 +45,10 @@ def test_every_kernel_has_a_function_with_its_signature():
     for signature in _core.signatures():
         assert signature.name in ops.__all__
         parameters = list(inspect.signature(getattr(ops, signature.name)).parameters)
-        # PyTorch has that argument too, and refuses it as we do.
-        taken = [name for name in parameters if name != "indices"]
-        assert taken == [*signature.inputs, *signature.options, "out"]
+        # These are PyTorch's, and never reach a kernel.
+        taken = [p for p in parameters if p not in ("indices", "dtype", "unbiased", "threshold")]
+        assert taken[: len(signature.inputs)] == signature.inputs
+        assert sorted(taken) == sorted([*signature.inputs, *signature.options, "out"])
 
 
 @pytest.mark.parametrize("dtype", _core.dtypes())

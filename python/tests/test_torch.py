@@ -2,9 +2,11 @@
 
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn import functional
 
 import lastbit
@@ -43,6 +45,16 @@ def test_passes_gradcheck(op, arguments, options):
             lambda x: getattr(lastbit.torch, op)(x, *arguments, **options),
             x,
             check_forward_ad=op != "segment_reduce",
+        )
+
+
+@pytest.mark.parametrize(
+    ("op", "arguments"), [call[:2] for call in CALLS if call[0] != "segment_reduce"]
+)
+def test_passes_gradgradcheck(op, arguments):
+    for x in inputs_for(op):
+        assert torch.autograd.gradgradcheck(
+            lambda x: getattr(lastbit.torch, op)(x, *arguments), x, check_fwd_over_rev=True
         )
 
 
@@ -85,13 +97,41 @@ def test_compiles_without_a_graph_break():
 
 def test_what_has_no_derivative_is_an_error_and_never_zero():
     x = torch.ones(2, requires_grad=True)
-    (gradient,) = torch.autograd.grad(lastbit.torch.logsumexp(x, 0), x, create_graph=True)
-    with pytest.raises(RuntimeError, match="no autograd formula"):
+    segments = partial(lastbit.torch.segment_reduce, reduce="prod", lengths=torch.tensor([2]))
+    (gradient,) = torch.autograd.grad(segments(x), x, create_graph=True)
+    with pytest.raises(NotImplementedError, match="no second derivative"):
         gradient.sum().backward()
     with pytest.raises(NotImplementedError, match="no forward mode"):
-        torch.func.jvp(
-            lambda x: lastbit.torch.segment_reduce(x, "sum", lengths=torch.tensor([2])), (x,), (x,)
-        )
+        torch.func.jvp(segments, (x,), (x,))
+    with pytest.raises(NotImplementedError, match="no forward mode over forward mode"):
+        torch.func.jacfwd(torch.func.jacfwd(lastbit.torch.logsumexp))(x)
+
+
+def test_autograd_notices_an_overwritten_argument():
+    x, target, lengths = torch.ones(2, requires_grad=True), torch.ones(2), torch.tensor([2])
+    for result, argument in (
+        (lastbit.torch.soft_margin_loss(x, target), target),
+        (lastbit.torch.segment_reduce(x, "sum", lengths=lengths), lengths),
+    ):
+        argument.zero_()
+        with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+            result.backward()
+
+
+@every_call
+def test_only_a_call_that_is_watched_goes_through_the_dispatcher(op, arguments, options):
+    x = next(inputs_for(op))
+
+    def step(x):
+        y = getattr(lastbit.torch, op)(x, *arguments, **options)
+        return y, torch.autograd.grad(y, x, y.detach())[0]
+
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        direct = step(x)
+    assert not [event for event in profile.events() if event.name.startswith("lastbit::")]
+    graph = make_fx(step)(x)
+    assert all(f"lastbit.{name}.default" in graph.code for name in (op, f"{op}_backward"))
+    torch.testing.assert_close(graph(x), direct, rtol=0, atol=0)
 
 
 def test_importing_lastbit_does_not_load_pytorch():

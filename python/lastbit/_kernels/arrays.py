@@ -87,6 +87,12 @@ def borrow_input(array: Any, argument: str, stream: int = 0) -> _core.Tensor:
     return _borrow(array, argument, False, stream)
 
 
+def rank_of(input: Any) -> int:
+    if hasattr(input, "ndim"):
+        return int(input.ndim)
+    return len(borrow_input(input, "input").shape)
+
+
 def borrow_output(out: Any, stream: int) -> _core.Tensor:
     if isinstance(out, np.ndarray):
         if not _is_plain(out):

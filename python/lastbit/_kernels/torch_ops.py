@@ -1,14 +1,16 @@
-"""Registers kernels as the PyTorch custom ops torch.ops.lastbit.*, with their gradients."""
+"""Registers kernels as the PyTorch custom ops torch.ops.lastbit.*."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from lastbit._kernels import calls
+from lastbit._kernels import calls, torch_autograd, torch_batching
+from lastbit._kernels.torch_arguments import by_name, names_of
 from lastbit._names import SIGNATURES
 
+_LIBRARY: Any = torch.library.Library("lastbit", "FRAGMENT")  # type: ignore[no-untyped-call]
 _SCHEMA_TYPES = {
     "flag": "bool",
     "integer": "int",
@@ -19,15 +21,11 @@ _SCHEMA_TYPES = {
 }
 
 
-def _names(op: str) -> list[str]:
-    return [*SIGNATURES[op].inputs, *SIGNATURES[op].options]
-
-
 def _schema(op: str) -> str:
-    kinds = _SCHEMA_TYPES | {"integers": "int[]" if "keepdim" in _names(op) else "int"}
+    kinds = _SCHEMA_TYPES | {"integers": "int[]" if "keepdim" in names_of(op) else "int"}
     types = {option: kinds[kind] for option, kind in calls.OPTION_KINDS.items()}
-    parameters = (f"{types.get(name, 'Tensor')} {name}" for name in _names(op))
-    return f"({', '.join(parameters)}) -> Tensor"
+    parameters = (f"{types.get(name, 'Tensor')} {name}" for name in names_of(op))
+    return f"{op}({', '.join(parameters)}) -> Tensor"
 
 
 def _shape(op: str, model: Tensor, given: dict[str, Any]) -> list[int]:
@@ -46,39 +44,28 @@ def _shape(op: str, model: Tensor, given: dict[str, Any]) -> list[int]:
     return shape if given.get("reduction", "none") == "none" else []
 
 
-def _register(op: str) -> Any:
+def _register(op: str) -> None:
     signature = SIGNATURES[op]
-    count = len(signature.inputs)
+    count, option_names = len(signature.inputs), signature.options
 
     def kernel(*arguments: Any) -> Any:
-        options = dict(zip(signature.options, arguments[count:], strict=True))
+        options = dict(zip(option_names, arguments[count:], strict=True))
         return calls.apply(op, tuple(each.detach() for each in arguments[:count]), None, **options)
 
     def fake(*arguments: Any) -> Any:
         model = arguments[signature.primary]
-        return model.new_empty(_shape(op, model, dict(zip(_names(op), arguments, strict=True))))
+        return model.new_empty(_shape(op, model, by_name(op, arguments)))
 
-    made = torch.library.custom_op(f"lastbit::{op}", kernel, mutates_args=(), schema=_schema(op))
-    made.register_fake(fake)
-    return made
-
-
-def _keep_arguments(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    ctx.save_for_backward(*(each if isinstance(each, Tensor) else None for each in inputs))
-    ctx.others = [None if isinstance(each, Tensor) else each for each in inputs]
+    _LIBRARY.define(_schema(op), tags=[torch.Tag.pt2_compliant_tag])
+    _LIBRARY.impl(op, torch_autograd.kernel_of(op), "Autograd", with_keyset=True)
+    name = f"lastbit::{op}"
+    torch.library.register_kernel(name, None, kernel, lib=_LIBRARY)
+    torch.library.register_fake(name, fake, lib=_LIBRARY)
+    torch.library.register_vmap(name, partial(torch_batching.over_batch, op), lib=_LIBRARY)
 
 
-def differentiable(op: str) -> Callable[..., Tensor]:
-    """The forward op. Only its first argument gets a gradient."""
-    forward, backward = _register(op), _register(f"{op}_backward")
-
-    def pull_back(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        pairs = zip(ctx.saved_tensors, ctx.others, strict=True)
-        arguments = [other if tensor is None else tensor for tensor, other in pairs]
-        return backward(gradient, *arguments), *[None] * (len(arguments) - 1)
-
-    forward.register_autograd(pull_back, setup_context=_keep_arguments)
-    if f"{op}_jvp" in SIGNATURES:
-        _register(f"{op}_jvp")
-    operator: Callable[..., Tensor] = getattr(torch.ops.lastbit, op).default
-    return operator
+def register(op: str) -> None:
+    """The op, and its derivatives."""
+    for name in (op, f"{op}_backward", f"{op}_jvp"):
+        if name in SIGNATURES:
+            _register(name)
