@@ -19,7 +19,7 @@ _C: Any = torch._C
 _is_transformed = _C._are_functorch_transforms_active
 _count_dispatch_modes = _C._len_torch_dispatch_stack
 _has_function_mode = _C._is_torch_function_mode_enabled
-# Newer releases have no TorchScript tracer.
+# TorchScript's tracer is on its way out of PyTorch.
 _is_traced = getattr(_C, "_is_tracing", bool)
 _is_grad_enabled = torch.is_grad_enabled
 
@@ -66,6 +66,8 @@ def shortcut(op: str) -> Callable[..., Tensor]:
 
     methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
     node: Any = type(f"lastbit_{op}", (torch.autograd.Function,), methods)
+    # The engine calls this, which would otherwise look for `backward` anew on every step.
+    node._backward_cls.apply = backward
 
     def call(inputs: tuple[Tensor, ...], options: dict[str, Any]) -> Any:
         if _is_unobserved(inputs[0]) and type(inputs[-1]) is Tensor:
