@@ -67,6 +67,9 @@ def test_other_dlpack_arrays():
     result = ops.softmax(WithNamespace(X), 1)
     assert type(result) is WithNamespace
     assert_array_equal(result.array, expected)
+    wide = ops.softmax(Foreign(X), 1, dtype="float64")
+    assert_array_equal(wide, ops.softmax(X.astype("f8"), 1), strict=True)
+    assert ops.logsumexp(Foreign(X)) == ops.logsumexp(X, (0, 1))
 
 
 def unaligned(array):

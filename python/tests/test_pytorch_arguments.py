@@ -15,17 +15,6 @@ from lastbit import ops
 X = torch.tensor([[1.001, 2.5, -3], [0.25, -1, 5]])
 
 
-class Foreign:
-    def __init__(self, array):
-        self.array = array
-
-    def __dlpack__(self, **keywords):
-        return self.array.__dlpack__(**keywords)
-
-    def __dlpack_device__(self):
-        return self.array.__dlpack_device__()
-
-
 @pytest.mark.parametrize("op", ["softmax", "log_softmax", "sum", "mean", "prod", "cumsum"])
 @pytest.mark.parametrize("source", [torch.float16, torch.float32, torch.int64, torch.bool])
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float64])
@@ -37,7 +26,7 @@ def test_dtype_converts_the_input_first(op, source, dtype):
     assert torch.equal(function(x, 1, dtype=dtype, out=torch.empty_like(got)), got)
 
 
-@pytest.mark.parametrize("convert", [np.asarray, jnp.asarray, Foreign, np.ndarray.tolist])
+@pytest.mark.parametrize("convert", [np.asarray, jnp.asarray, np.ndarray.tolist])
 def test_dtype_with_other_libraries(convert):
     got = ops.softmax(convert(X.numpy()), 1, "bf16")
     assert type(got) is type(ops.softmax(convert(X.numpy()), 1))

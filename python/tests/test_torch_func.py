@@ -153,6 +153,22 @@ def test_forward_mode_compiles():
         assert torch.equal(compiled(x), lastbit.ops.softmax_jvp(x, x, 0))
 
 
+@pytest.mark.filterwarnings("ignore:Attempted to insert a get_attr")
+def test_forward_mode_can_be_traced():
+    x = normal(3, 4)
+    _, linear = func.linearize(lambda x: lastbit.torch.softmax(x, 0), x)
+    assert torch.equal(linear(x.cos()), lastbit.ops.softmax_jvp(x, x.cos(), 0))
+
+
+@pytest.mark.parametrize("leaf", [torch.Tensor.requires_grad_, torch.nn.Parameter])
+def test_the_backward_pass_compiles_alone(leaf):
+    x = leaf(normal(3, 4))
+    loss = lastbit.torch.logsumexp(x)
+    with torch._dynamo.config.patch(compiled_autograd=True):
+        torch.compile(lambda: loss.backward(), backend="aot_eager")()
+    torch.testing.assert_close(x.grad.flatten(), x.flatten().softmax(0))
+
+
 @pytest.mark.parametrize("op", ["softmax", "log_softmax", "logsumexp", "logcumsumexp"])
 def test_a_sample_s_dims_never_reach_the_batch(op):
     f, x = getattr(lastbit.torch, op), normal(3)

@@ -102,18 +102,22 @@ def direct_calls(kind: type) -> _core.NumPyArrays | _core.TorchTensors:
     return _core.NumPyArrays(np)
 
 
-def apply(op: str, inputs: tuple[Any, ...], out: Any, **options: Any) -> Any:
-    kind: type = type(inputs[0])
-    result = direct_calls(kind).try_call(op, inputs, out, options)
-    if result is not None:
-        return result
-    signature = SIGNATURES[op]
-    for argument, array in (*zip(signature.inputs, inputs, strict=True), ("out", out)):
-        refuse_gradient(op, argument, array)
-    model = inputs[signature.primary]
+def convert_and_run(op: str, inputs: tuple[Any, ...], out: Any, options: dict[str, Any]) -> Any:
+    """For what direct_calls() declines. It reads the values, and ignores any gradient."""
+    model = inputs[SIGNATURES[op].primary]
     stream = cuda_arrays.current_stream(model)
     call = make_call(op, inputs, stream, **options)
     if out is None:
         return arrays.run_like(call, model, stream)
     call.run(arrays.borrow_output(out, stream))
     return out
+
+
+def apply(op: str, inputs: tuple[Any, ...], out: Any, **options: Any) -> Any:
+    kind: type = type(inputs[0])
+    result = direct_calls(kind).try_call(op, inputs, out, options)
+    if result is not None:
+        return result
+    for argument, array in (*zip(SIGNATURES[op].inputs, inputs, strict=True), ("out", out)):
+        refuse_gradient(op, argument, array)
+    return convert_and_run(op, inputs, out, options)

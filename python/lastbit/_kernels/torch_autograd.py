@@ -22,6 +22,14 @@ _C: Any = torch._C
 _FORWARD_AD: Any = forward_ad
 
 
+class _OneLevel(_SingleLevelFunction):
+    """Unlike a Function, it leaves the other levels of torch.func to the dispatcher."""
+
+    @staticmethod
+    def _compiled_autograd_key(ctx: Any) -> tuple[int]:
+        return (ctx._autograd_function_id,)
+
+
 def _saved_arguments(ctx: Any, tensors: Sequence[Tensor | None]) -> list[Any]:
     pairs = zip(tensors, ctx.others, strict=True)
     return [other if tensor is None else tensor for tensor, other in pairs]
@@ -75,7 +83,7 @@ def kernel_of(op: str) -> Callable[..., Tensor]:
         "backward": staticmethod(backward),
         "jvp": staticmethod(jvp),
     }
-    node: Any = type(f"lastbit_{op}", (_SingleLevelFunction,), methods)
+    node: Any = type(f"lastbit_{op}", (_OneLevel,), methods)
 
     def kernel(keys: Any, *arguments: Any) -> Any:
         modes = torch.is_grad_enabled(), _C._is_fwd_grad_enabled()

@@ -50,7 +50,9 @@ def _register(op: str) -> None:
 
     def kernel(*arguments: Any) -> Any:
         options = dict(zip(option_names, arguments[count:], strict=True))
-        return calls.apply(op, tuple(each.detach() for each in arguments[:count]), None, **options)
+        inputs = tuple(each.detach() for each in arguments[:count])
+        result = calls.direct_calls(Tensor).try_call(op, inputs, None, options)
+        return calls.convert_and_run(op, inputs, None, options) if result is None else result
 
     def fake(*arguments: Any) -> Any:
         model = arguments[signature.primary]
