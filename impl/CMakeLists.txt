@@ -29,6 +29,9 @@ endfunction()
 file(GLOB host_sources CONFIGURE_DEPENDS src/core/*.cpp src/tensor/*.cpp)
 add_library(lastbit_kernels STATIC
   ${host_sources}
+  src/cpu/channel.cpp
+  src/cpu/exact_sums.cpp
+  src/cpu/line.cpp
   src/cpu/panel.cpp
   src/cpu/parallel.cpp
   src/cpu/scan_cuts.cpp

@@ -15,7 +15,8 @@ class Contract : public ::testing::TestWithParam<Kernel> {
   /// Expects our kernels to have no fault, and returns every subject's summary.
   static std::vector<Summary> check(const CaseRange& range) {
     const std::vector<Subject> all = subjects(range.op);
-    std::vector<Summary> found = grade_all(range, all, contract_budget(range.dtype.output));
+    std::vector<Summary> found =
+        grade_all(range, all, contract_budget(range.op, range.dtype.output));
     for (std::size_t i = 0; i < all.size(); ++i) {
       if (!all[i].name.starts_with("lastbit")) continue;
       EXPECT_EQ(found[i].calls, (range.end - range.first + range.step - 1) / range.step);

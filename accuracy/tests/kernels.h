@@ -43,7 +43,7 @@ inline std::pair<std::int64_t, std::int64_t> long_columns(const std::string& op)
 }
 
 inline SubjectUnderTest held_to(const Subject& subject, const std::optional<Budget>& budget) {
-  return {in_process(subject), [budget](DType) { return budget; }};
+  return {in_process(subject), [budget](std::string_view, DType) { return budget; }};
 }
 
 inline std::vector<Summary> grade_all(const CaseRange& range, const std::vector<Subject>& all,

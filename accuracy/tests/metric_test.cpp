@@ -209,15 +209,24 @@ TEST(Metric, ErrorsTooLargeForADoubleSaturate) {
   EXPECT_EQ(grade(1e300, zero, {oracle::kFloat64, {}}).error.value().ulps, kLargestError);
 }
 
+TEST(Budgets, AllowSumsNothingForCancellation) {
+  for (const char* op : {"sum", "mean", "cumsum", "segment_reduce"}) {
+    for (const DType dtype : {DType::float16, DType::bfloat16, DType::float32, DType::float64}) {
+      EXPECT_EQ(contract_budget(op, dtype).ulps, dtype == DType::float64 ? 1 : 0.51);
+      EXPECT_EQ(contract_budget(op, dtype).scale_factor, 0);
+    }
+  }
+}
+
 TEST(Budgets, AreThoseOfTheContract) {
   for (const DType dtype : {DType::float16, DType::bfloat16, DType::float32, DType::complex64}) {
-    EXPECT_EQ(contract_budget(dtype).ulps, 0.51);
-    EXPECT_EQ(contract_budget(dtype).scale_factor, 0x1p-45);
+    EXPECT_EQ(contract_budget("logsumexp", dtype).ulps, 0.51);
+    EXPECT_EQ(contract_budget("logsumexp", dtype).scale_factor, 0x1p-45);
   }
-  EXPECT_EQ(contract_budget(DType::float64).ulps, 1);
-  EXPECT_EQ(contract_budget(DType::float64).scale_factor, 0x1p-56);
-  EXPECT_EQ(contract_budget(DType::complex128).ulps, 1);
-  EXPECT_EQ(contract_budget(DType::complex128).scale_factor, 0x1p-50);
+  EXPECT_EQ(contract_budget("logsumexp", DType::float64).ulps, 1);
+  EXPECT_EQ(contract_budget("logsumexp", DType::float64).scale_factor, 0x1p-56);
+  EXPECT_EQ(contract_budget("logsumexp", DType::complex128).ulps, 1);
+  EXPECT_EQ(contract_budget("logsumexp", DType::complex128).scale_factor, 0x1p-50);
   EXPECT_EQ(ulp_budget(4, DType::float32).scale_factor, 0x1p-22);
   EXPECT_EQ(ulp_budget(4, DType::float16).scale_factor, 0x1p-22);
   EXPECT_EQ(ulp_budget(4, DType::bfloat16).scale_factor, 0x1p-22);

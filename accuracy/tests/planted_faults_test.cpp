@@ -21,7 +21,8 @@ Summary run_with(const std::string& family, std::int64_t index, const Sabotage& 
     sabotage(call, {reinterpret_cast<float*>(out.data()), static_cast<std::size_t>(out.numel())});
   };
   return grade_all({"soft_margin_loss", DType::float32, family, 1, index, index + 1},
-                   {{"planted", "", kernel}}, contract_budget(DType::float32))[0];
+                   {{"planted", "", kernel}},
+                   contract_budget("soft_margin_loss", DType::float32))[0];
 }
 
 Summary run_with(const Sabotage& sabotage) { return run_with("normal_100", 0, sabotage); }
@@ -90,8 +91,9 @@ TEST(Grading, FindsAKernelThatIgnoresStrides) {
     if (std::any_of(out.strides().begin(), out.strides().end(), reversed)) return;
     std::memcpy(out.data(), result.data(), static_cast<std::size_t>(4 * result.numel()));
   };
-  const Summary summary = grade_all({"softmax", DType::float32, "strided", 1, 0, 40},
-                                    {{"packed", "", packed}}, contract_budget(DType::float32))[0];
+  const Summary summary =
+      grade_all({"softmax", DType::float32, "strided", 1, 0, 40}, {{"packed", "", packed}},
+                contract_budget("softmax", DType::float32))[0];
   EXPECT_GT(summary.faults.at("stray_write"), 0);
   EXPECT_GT(summary.faults.at("over_budget"), 0);
 }
@@ -108,7 +110,7 @@ TEST(Grading, ChartsAnErrorInTheCellOfItsInput) {
   };
   const Summary summary =
       grade_all({"logsumexp", DType::complex64, "plane", 1, 0, 1}, {{"planted", "", kernel}},
-                contract_budget(DType::complex64))[0];
+                contract_budget("logsumexp", DType::complex64))[0];
   const Chart& chart = summary.charts.at(0);
   const auto bottom_right = static_cast<std::size_t>(chart.columns - 1);
   EXPECT_EQ(chart.remarks, (decltype(chart.remarks){{bottom_right, "over_budget"}}));
@@ -125,7 +127,7 @@ TEST(Grading, CountsItsOutputsWithoutGradingThem) {
 TEST(Grading, GivesTheSameFindingsHoweverItIsCut) {
   const auto part = [](std::int64_t first, std::int64_t end) {
     return grade_all({"softmax", DType::float16, "masked", 9, first, end}, subjects("softmax"),
-                     contract_budget(DType::float16))
+                     contract_budget("softmax", DType::float16))
         .back();
   };
   Summary pieces = part(0, 3);

@@ -92,7 +92,7 @@ TEST_P(Screen, ChangesNoFinding) {
       Storage output(oracle::Array{grader.output_shape(), block->got}, dtype);
       for (const auto& budget : {std::optional<Budget>(),
                                  {ulp_budget(2.1, dtype)},
-                                 {contract_budget(dtype)},
+                                 {contract_budget(op, dtype)},
                                  {noise_budget(2.1)}}) {
         Screening screening(op, dtype, attributes, budget, 0);
         screening.add(*block);
@@ -129,8 +129,8 @@ TEST(Audit, NoticesAScreenThatIsOffAndThenDecidesNothing) {
 }
 
 TEST(Sweep, AgreesWithMpfrOnEveryFloat16) {
-  const SubjectUnderTest naive =
-      held_to(subjects("soft_margin_loss").back(), contract_budget(DType::float16));
+  const SubjectUnderTest naive = held_to(subjects("soft_margin_loss").back(),
+                                         contract_budget("soft_margin_loss", DType::float16));
   const Summary swept = sweep("soft_margin_loss", DType::float16, 1, 2, naive);
   const TestCase test = sweep_case("soft_margin_loss", DType::float16, 1);
   EXPECT_EQ(test.inputs[1].values.real, std::vector(kSweepBlock, -1.0));

@@ -22,6 +22,7 @@ class Grader {
 
   explicit Grader(const TestCase& test, std::size_t node = 0);
 
+  [[nodiscard]] const std::string& op() const { return problem_.op; }
   [[nodiscard]] DType dtype() const { return dtype_; }
   [[nodiscard]] const Shape& output_shape() const { return solution_.shape; }
 

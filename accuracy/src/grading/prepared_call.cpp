@@ -17,9 +17,9 @@ PreparedCall::PreparedCall(const TestCase& test, std::optional<Chart> chart)
 Summary PreparedCall::run(const SubjectUnderTest& subject) {
   const std::vector<CallFault> faults = memory_.run(subject.runner);
   const Grader& first = grader(0);
-  Summary summary = Summary::of_call(subject.budget(first.dtype()));
+  Summary summary = Summary::of_call(subject.budget(first.op(), first.dtype()));
   for (std::size_t node = 0; node < outputs_.size() && has_outputs(faults); ++node) {
-    const Summary& part = grade(node, subject.budget(grader(node).dtype()));
+    const Summary& part = grade(node, subject.budget(grader(node).op(), grader(node).dtype()));
     summary.merge(part);
     // An output that was checked must not make up for one that was not.
     if (outputs_.size() == 1 || verdict(part) != Verdict::undecided) continue;

@@ -12,8 +12,8 @@ namespace lastbit::accuracy {
 /// A subject, and what it is held to.
 struct SubjectUnderTest {
   Runner runner;
-  /// For an output of this dtype.
-  std::function<std::optional<Budget>(DType)> budget;
+  /// For an output of this op and dtype.
+  std::function<std::optional<Budget>(std::string_view, DType)> budget;
 };
 
 /// A test case in memory, and its references, computed once for any number of subjects.

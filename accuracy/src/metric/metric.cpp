@@ -172,10 +172,11 @@ bool is_off(Fault fault) {
 
 }  // namespace
 
-Budget contract_budget(DType dtype) {
-  if (dtype == DType::float64) return {1, 0x1p-56};
+Budget contract_budget(std::string_view op, DType dtype) {
   if (dtype == DType::complex128) return {1, 0x1p-50};
-  return {0.51, 0x1p-45};
+  const bool is_sum = op == "sum" || op == "mean" || op == "cumsum" || op == "segment_reduce";
+  if (dtype == DType::float64) return {1, is_sum ? 0 : 0x1p-56};
+  return {0.51, is_sum ? 0 : 0x1p-45};
 }
 
 double accumulator_roundoff(const Format& format) {

@@ -38,7 +38,7 @@ constexpr Real allowed_error(const Budget& budget, Real ulp, Real scale, Real no
 double allowed_ulps(const Budget& budget, const oracle::Reference& reference);
 
 /// What lastbit's kernels promise.
-Budget contract_budget(DType dtype);
+Budget contract_budget(std::string_view op, DType dtype);
 
 /// The unit roundoff of the sums behind a result. Kernels of 16-bit formats accumulate in float32,
 /// and an allowance of their own roundoff would exceed a long sum itself.

@@ -171,7 +171,7 @@ std::int64_t sweep_blocks(const std::string& op, DTypes dtypes) {
 Summary sweep(const std::string& op, DTypes dtypes, std::int64_t first, std::int64_t end,
               const SubjectUnderTest& subject) {
   Blocks blocks(op, dtypes);
-  const std::optional<Budget> budget = subject.budget(dtypes.output);
+  const std::optional<Budget> budget = subject.budget(op, dtypes.output);
   const bool is_screened = !is_float8(dtypes.input) && can_screen(op, dtypes);
   Screening screening(op, dtypes, kUnreduced, budget, first);
   Summary unscreened;

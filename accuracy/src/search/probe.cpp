@@ -76,7 +76,7 @@ Probe::Probe(SearchRequest request, SubjectUnderTest subject)
     : request_(std::move(request)),
       subject_(std::move(subject)),
       format_(format_of(request_.dtypes.output)),
-      budget_(subject_.budget(request_.dtypes.output)),
+      budget_(subject_.budget(request_.op, request_.dtypes.output)),
       block_(RowBlock::of(request_.op, request_.dtypes.output, kUnreduced)) {}
 
 double Probe::progress() const {

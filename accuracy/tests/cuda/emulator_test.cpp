@@ -38,7 +38,7 @@ Subject slipping_by(std::int64_t slip) {
 
 Summary graded(const Subject& subject) {
   return grade_all({"softmax", DType::float32, "normal_1", 1, 3, 4}, {subject},
-                   contract_budget(DType::float32))[0];
+                   contract_budget("softmax", DType::float32))[0];
 }
 
 TEST(Emulator, TheOracleCatchesAnIndexThatIsOffByOne) {

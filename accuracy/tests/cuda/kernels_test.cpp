@@ -23,7 +23,7 @@ TEST_P(Accuracy, MeetsTheContractOnEveryFamily) {
   for (const Family* family : families(op, dtype)) {
     if (family->is_costly) continue;
     const CaseRange range = cases_to_test(GetParam(), *family, 3);
-    const std::vector<Summary> found = grade_all(range, runs, contract_budget(dtype));
+    const std::vector<Summary> found = grade_all(range, runs, contract_budget(op, dtype));
     EXPECT_TRUE(found[0].faults.empty()) << explain(found[0]);
     for (const Summary& again : found) EXPECT_EQ(again, found[0]);
     total.merge(found[0]);
@@ -41,7 +41,7 @@ TEST_P(LongColumns, MeetTheContract) {
   const auto& [op, dtype] = GetParam();
   const auto [first, end] = long_columns(op);
   const Summary summary = grade_all({op, dtype, "long_rows", 3, first, end}, {backend(op).runs[0]},
-                                    contract_budget(dtype))[0];
+                                    contract_budget(op, dtype))[0];
   EXPECT_EQ(verdict(summary), Verdict::passed) << explain(summary);
   EXPECT_THAT(summary.witnesses.at("worst").call, ::testing::StartsWith("shape (2500, 40)"));
 }
@@ -71,7 +71,8 @@ TEST_P(Small, CasesAreRightAndRepeatToTheBit) {
   for (const Call& call : calls()) {
     SCOPED_TRACE(to_string(call.inputs.back().shape()));
     const Tensor first = result_of(under_test.runs[0], call);
-    const Summary summary = Grader(named_op(call)).grade(first, contract_budget(first.dtype()));
+    const Summary summary =
+        Grader(named_op(call)).grade(first, contract_budget(call.op, first.dtype()));
     EXPECT_EQ(verdict(summary), Verdict::passed) << explain(summary);
     for (const Subject& again : under_test.runs)
       EXPECT_TRUE(bits_of(result_of(again, call)) == bits_of(first));

@@ -8,26 +8,35 @@
 LASTBIT_BEGIN_LANES
 namespace {
 
-template <class Stored>
-void widen_from(const std::byte* from, std::int64_t count, double* to) {
-  const auto* elements = reinterpret_cast<const Stored*>(from);
-  for (std::int64_t i = 0; i < count; i += kLanes) store(load(elements + i), to + i);
+template <class From, class To>
+void convert_items(const From* from, To* to, std::int64_t count) {
+  for (std::int64_t i = 0; i < count; i += kLanes) {
+    if constexpr (sizeof(From) + sizeof(To) == sizeof(float) + sizeof(double)) {
+      store(load(from + i), to + i);
+    } else if constexpr (std::is_same_v<From, double>) {
+      store(to_single(rounded_to_odd(load(from + i))), to + i);
+    } else if constexpr (std::is_same_v<To, double>) {
+      store(to_real(load_single(from + i)), to + i);
+    } else {
+      store(load_single(from + i), to + i);
+    }
+  }
 }
 
-template <class Stored>
-void narrow_to(const double* from, std::int64_t count, std::byte* to) {
-  auto* elements = reinterpret_cast<Stored*>(to);
-  for (std::int64_t i = 0; i < count; i += kLanes) store_result(load(from + i), elements + i);
+void with_stored_type(DType dtype, const auto& body) {
+  if (dtype == DType::float16) return body(Float16Code());
+  if (dtype == DType::bfloat16) return body(BFloat16Code());
+  dtype == DType::float32 ? body(float()) : body(double());
 }
 
-void widen(DType dtype, const std::byte* from, std::int64_t count, double* to) {
-  if (dtype == DType::float64) return widen_from<double>(from, count, to);
-  with_narrow_type(dtype, [&]<class Stored>(Stored) { widen_from<Stored>(from, count, to); });
-}
-
-void narrow(DType dtype, const double* from, std::int64_t count, std::byte* to) {
-  if (dtype == DType::float64) return narrow_to<double>(from, count, to);
-  with_narrow_type(dtype, [&]<class Stored>(Stored) { narrow_to<Stored>(from, count, to); });
+void convert(DType from_dtype, const void* from, DType to_dtype, void* to, std::int64_t count) {
+  with_stored_type(from_dtype, [&]<class From>(From) {
+    with_stored_type(to_dtype, [&]<class To>(To) {
+      if constexpr (sizeof(From) != sizeof(To)) {
+        convert_items(static_cast<const From*>(from), static_cast<To*>(to), count);
+      }
+    });
+  });
 }
 
 template <class Item, bool kToTile>
@@ -37,6 +46,7 @@ void transpose_runs(const cpu::Transposition& items) {
   // Copies, since the stores below could alias `items`.
   std::byte* const base = items.base;
   const Offsets* const offsets = items.starts;
+  const std::int64_t stride = items.stride;
   const int operand = items.operand;
   std::byte* const tile = items.tile;
   const int lanes = items.lanes;
@@ -46,7 +56,9 @@ void transpose_runs(const cpu::Transposition& items) {
   for (int next = 0; next < lanes; next += kSide) {
     const int lane = std::min(next, lanes - kSide);
     std::byte* starts[kSide];
-    for (int i = 0; i < kSide; ++i) starts[i] = base + offsets[lane + i][operand];
+    for (int i = 0; i < kSide; ++i) {
+      starts[i] = base + (offsets != nullptr ? offsets[lane + i][operand] : (lane + i) * stride);
+    }
     for (int ahead = 0; ahead < steps; ahead += kSide) {
       const int step = std::min(ahead, steps - kSide);
       const auto in_run = [&](int i) LASTBIT_LAMBDA { return starts[i] + step * kSize; };
@@ -78,8 +90,7 @@ namespace lastbit::cpu {
 
 template <>
 const Converter& converter<Target::LASTBIT_TARGET>() {
-  static constexpr Converter kConverter{LASTBIT_TARGET::widen, LASTBIT_TARGET::narrow,
-                                        LASTBIT_TARGET::transpose};
+  static constexpr Converter kConverter{LASTBIT_TARGET::convert, LASTBIT_TARGET::transpose};
   return kConverter;
 }
 

@@ -3,65 +3,42 @@
 #include <memory>
 
 #include "cpu/map.h"
-#include "cpu/packed_columns.h"
-#include "cpu/packed_map.h"
-#include "cpu/packed_rows.h"
 #include "cpu/rows.h"
 #include "cpu/scan.h"
-#include "cpu/segments.h"
+#include "math/sums.h"
 
 LASTBIT_BEGIN_LANES
 
-/// What an op's formula.h chooses from. Each engine's header says what it needs of the op.
+/// What an op's formula.h chooses from. math/row_op.h says what rows() and segments() need of an
+/// op, and the headers of the other engines say what they do.
 struct CpuEngines {
   const Plan& plan;
 
-  template <class Op>
-  void map(Op op) const {
-    if constexpr (HasPackedForm<Op>) {
-      if (try_packed_map(op.packed(), plan)) return;
-    }
-    map_elements(op, plan);
-  }
+  void map(const auto& op) const { map_elements(op, plan); }
 
-  template <class Op>
-  void rows(Op op) const {
-    if constexpr (HasPackedForm<Op>) {
-      if constexpr (HasOutput<Op>) {
-        if (try_packed_columns(op.packed(), plan)) return;
-      }
-      const bool is_short = HasOutput<Op> && has_lane_per_row(plan);
-      if (!is_short && try_packed_rows(op, op.packed(), plan)) return;
-      // A packed form's error bound holds for sums at most 100 additions deep, as a short row's
-      // are.
-      if constexpr (!MayDecline<decltype(op.packed())>) {
-        if (plan.steps.count() <= kShortRow) return reduce_rows(op.packed(), plan);
-      }
-    }
-    reduce_rows(op, plan);
+  void rows(const auto&... forms) const {
+    with_rows([&](const auto& engine) { engine.run(plan); }, forms...);
   }
 
   /// As rows(), for a segmented plan and an op with no Guide.
-  template <class Op>
-  void segments(Op op) const {
-    cpu::SegmentHandlers handlers{[&](const Panel& panel) { reduce_panel(op, plan, panel); },
-                                  [&](const Plan& one) { reduce_rows(op, one); }};
-    if constexpr (HasPackedForm<Op>) {
-      if (plan.segments->columns.count() == 1 &&
-          is_packed<decltype(op.packed())>(plan, plan.steps, 1)) {
-        handlers.on_runs = [&](std::span<const cpu::Run> runs) {
-          reduce_or_redo(op.packed(), plan, runs, [&](const cpu::Run& run) {
-            reduce_rows(op, cpu::segment_plan(plan, run.index));
-          });
-        };
-      }
-    }
-    cpu::for_each_segment(plan, converter(), handlers);
+  void segments(const auto&... forms) const {
+    with_rows([&](const auto& engine) { engine.run_segments(plan); }, forms...);
   }
 
   template <class Op>
   void scan(Op /*op*/) const {
-    ScanEngine<Op>(plan).run();
+    ScanEngine<Op> engine(plan);
+    if constexpr (MayDecline<Op>) {
+      const auto marks = std::make_unique<std::atomic<bool>[]>(plan.rows.count());
+      const bool is_in_place = plan.operands.front().data == plan.operands.back().data;
+      engine.run(is_in_place ? Writes::none : Writes::all, marks.get());
+      if (is_in_place) engine.run(Writes::unmarked, marks.get());
+      cpu::parallel_for(plan.rows.count(), plan.steps.count(), [&](std::int64_t row) {
+        if (marks[row]) cpu::scan_exactly(plan, converter(), Line::of_row(plan, row));
+      });
+    } else {
+      engine.run();
+    }
   }
 
   /// The engines for another pass.
@@ -69,6 +46,19 @@ struct CpuEngines {
 
   [[nodiscard]] static std::unique_ptr<double[]> scratch(std::int64_t count) {
     return std::make_unique_for_overwrite<double[]>(count);
+  }
+
+ private:
+  template <class General, class Quick>
+  static void with_rows(const auto& run, const General& general, const Quick& quick) {
+    run(Rows<General, Quick>{general, quick});
+  }
+
+  static void with_rows(const auto& run, const auto& op) { with_rows(run, op, op); }
+
+  void with_rows(const auto& run, const Summation& sum) const {
+    plan.is_wide() ? with_rows(run, sum, TrackedTotal<true>{{}, sum})
+                   : with_rows(run, LimbSum{sum}, ShallowSum{sum});
   }
 };
 

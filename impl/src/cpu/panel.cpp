@@ -6,233 +6,218 @@
 namespace lastbit::cpu {
 namespace {
 
-// Elements that are not packed in memory pass through one of these, in the tile's order.
+// Elements of a narrower dtype than the items pass through one of these, in the tile's order.
 struct Staging {
-  alignas(64) std::byte bytes[kTile * sizeof(double)];
+  alignas(64) std::byte bytes[kTile * sizeof(float)];
 };
 
-template <std::size_t kSize>
-void copy_items(const std::byte* from, std::int64_t from_stride, std::byte* to,
-                std::int64_t to_stride, std::int64_t count) {
-#pragma GCC unroll 8
-  for (std::int64_t i = 0; i < count; ++i) {
-    std::memcpy(to + i * to_stride, from + i * from_stride, kSize);
-  }
-}
-
-void copy_items(std::int64_t size, const std::byte* from, std::int64_t from_stride, std::byte* to,
-                std::int64_t to_stride, std::int64_t count) {
-  if (from_stride == size && to_stride == size) {
-    std::memcpy(to, from, static_cast<std::size_t>(count * size));
-  } else if (size == 2) {
-    copy_items<2>(from, from_stride, to, to_stride, count);
-  } else if (size == 4) {
-    copy_items<4>(from, from_stride, to, to_stride, count);
-  } else {
-    copy_items<8>(from, from_stride, to, to_stride, count);
+// Moves one step of unevenly spaced lanes.
+template <std::size_t kSize, bool kToTile>
+void move_lanes(std::byte* base, const Offsets* starts, int operand, int lanes, std::byte* tile) {
+#pragma GCC unroll 4
+  for (int lane = 0; lane < lanes; ++lane) {
+    std::byte* const element = base + starts[lane][operand];
+    std::byte* const slot = tile + lane * kSize;
+    std::memcpy(kToTile ? slot : element, kToTile ? element : slot, kSize);
   }
 }
 
 }  // namespace
 
-Channel input_channel(const Plan& plan, int index) {
-  Channel channel{0, index};
-  while (channel.part >= plan.operands[channel.operand].parts) {
-    channel.part -= plan.operands[channel.operand++].parts;
-  }
-  return channel;
-}
-
-Channel output_channel(const Plan& plan, int index) { return {plan.output_operand(), index}; }
-
-// Left uninitialised for speed: add_rows fills what is used of start_.
+// Left uninitialised for speed: add_lanes fills what is used of the arrays.
 Panel::Panel(const Plan& plan, const Converter& converter) : plan_(&plan), converter_(&converter) {}
 
-Panel::Panel(const Plan& plan, const Converter& converter, std::int64_t row)
-    : Panel(plan, converter) {
-  is_one_row_ = true;
-  steps_ = divide_up(plan.steps.count(), kStrip);
-  add_rows(row, 1);
-}
-
-Panel Panel::of_rows(const Plan& plan, const Converter& converter, std::int64_t steps) {
-  Panel panel(plan, converter);
-  panel.steps_ = steps;
-  return panel;
-}
-
-void Panel::add_rows(std::int64_t first, std::int64_t count, std::int64_t skipped) {
-  const Offsets& stride = plan_->rows.stride();
+void Panel::add_rows(std::int64_t first, std::int64_t count, std::int64_t length,
+                     std::int64_t skipped) {
   const Offsets skip = plan_->steps.offsets(skipped);
-  plan_->rows.for_each_run(first, count, [&](std::int64_t, const Offsets& start, std::int64_t run) {
-    lane_stride_ = lanes_ == 0 ? stride : Offsets{};
-    for (std::int64_t lane = 0; lane < run; ++lane, ++lanes_) {
-      for (int operand = 0; operand < kMaxOperands; ++operand) {
-        start_[lanes_][operand] = start[operand] + skip[operand] + lane * stride[operand];
-      }
+  const auto add = [&](std::int64_t, Offsets start, std::int64_t run) {
+    for (int operand = 0; operand < kMaxOperands; ++operand) start[operand] += skip[operand];
+    add_lanes(start, plan_->rows.stride(), static_cast<int>(run), length);
+  };
+  // A single row saves the division that finds a run.
+  count == 1 ? add(0, plan_->rows.offsets(first), 1) : plan_->rows.for_each_run(first, count, add);
+}
+
+void Panel::add_line(const Line& line) { add_lanes(line.start, {}, 1, line.length); }
+
+void Panel::add_lanes(const Offsets& start, const Offsets& stride, int count, std::int64_t length) {
+  if (lanes_ == 0) {
+    start_[0] = start;
+    lane_stride_ = stride;
+    lanes_ = count;
+    steps_ = length;
+    return;
+  }
+  if (is_even_) {
+    bool continues = true;
+    for (int operand = 0; operand < kMaxOperands; ++operand) {
+      const std::int64_t distance = start[operand] - start_[0][operand];
+      if (lanes_ == 1) lane_stride_[operand] = distance;
+      continues = continues && distance == lanes_ * lane_stride_[operand] &&
+                  (count == 1 || stride[operand] == lane_stride_[operand]);
     }
-  });
-}
-
-void Panel::add_ragged_rows(std::int64_t first, std::int64_t count, std::int64_t skipped,
-                            std::int64_t length) {
-  if (lanes_ == 0) std::fill_n(lengths_, kMostLanes, 0);
-  std::fill_n(lengths_ + lanes_, count, static_cast<double>(length));
-  add_rows(first, count, skipped);
-  is_ragged_ = true;
-  lane_stride_ = {};
+    for (int lane = 1; !continues && lane < lanes_; ++lane) start_[lane] = line(lane).start;
+    is_even_ = continues;
+  }
+  for (int lane = 0; !is_even_ && lane < count; ++lane) {
+    for (int operand = 0; operand < kMaxOperands; ++operand) {
+      start_[lanes_ + lane][operand] = start[operand] + lane * stride[operand];
+    }
+  }
+  if (!is_ragged_ && length != steps_) {
+    is_ragged_ = true;
+    std::fill(std::fill_n(lengths_, lanes_, static_cast<double>(steps_)), std::end(lengths_), 0);
+  }
+  if (is_ragged_) std::fill_n(lengths_ + lanes_, count, static_cast<double>(length));
   steps_ = std::max(steps_, length);
+  lanes_ += count;
 }
 
-std::int64_t Panel::steps_of(int lane, std::int64_t first, int count) const {
+void Panel::clear() {
+  steps_ = lanes_ = 0;
+  is_even_ = true;
+  is_ragged_ = has_muted_ = false;
+  muted_.reset();
+}
+
+Line Panel::line(int lane) const {
+  Line own{start_[is_even_ ? 0 : lane], steps_of(lane, 0, steps_)};
+  for (int operand = 0; is_even_ && operand < kMaxOperands; ++operand) {
+    own.start[operand] += lane * lane_stride_[operand];
+  }
+  return own;
+}
+
+std::int64_t Panel::steps_of(int lane, std::int64_t first, std::int64_t count) const {
+  if (!is_ragged_) return count;
   return std::clamp<std::int64_t>(static_cast<std::int64_t>(lengths_[lane]) - first, 0, count);
 }
 
-std::byte* Panel::address(Channel channel) const {
-  return plan_->operands[channel.operand].data + channel.part * item_size(dtype(channel));
-}
-
-DType Panel::dtype(Channel channel) const {
-  return part_dtype(plan_->operands[channel.operand].dtype);
-}
-
-std::byte* Panel::packed_run(Channel channel, std::int64_t first, int count) const {
-  const Nest& steps = plan_->steps;
-  const std::int64_t run = steps.loops().back().count;
-  if (!is_one_row_ || steps.stride()[channel.operand] != item_size(dtype(channel))) return nullptr;
-  const std::int64_t begin = first * kStrip;
-  if ((begin < run ? begin : begin % run) + std::int64_t{count} * kStrip > run) return nullptr;
-  return address(channel) + start_[0][channel.operand] + steps.offsets(begin)[channel.operand];
-}
-
-bool Panel::has_packed_lanes(Channel channel) const {
-  return !is_one_row_ && lane_stride_[channel.operand] == item_size(dtype(channel));
-}
-
-template <class Move>
-void Panel::for_each_stretch(Channel channel, std::int64_t first, int count, Move move) const {
-  const Nest& steps = plan_->steps;
-  const int operand = channel.operand;
-  const std::int64_t stride = steps.stride()[operand];
-  const std::int64_t slots_per_step = is_one_row_ ? 1 : width();
-  const std::int64_t begin = is_one_row_ ? first * kStrip : first;
-  const std::int64_t length =
-      is_one_row_ ? std::min(std::int64_t{count} * kStrip, steps.count() - begin) : count;
-  steps.for_each_run(begin, length, [&](std::int64_t done, const Offsets& at, std::int64_t run) {
-    std::byte* base = address(channel) + at[operand];
-    if (lane_stride_[operand] != 0 && lanes_ > run) {
-      for (std::int64_t step = 0; step < run; ++step) {
-        move(base + start_[0][operand] + step * stride, lane_stride_[operand],
-             (done + step) * slots_per_step, 1, lanes_);
-      }
-      return;
-    }
-    for (int lane = 0; lane < lanes_; ++lane) {
-      move(base + start_[lane][operand], stride, done * slots_per_step + lane, slots_per_step,
-           is_ragged_ ? steps_of(lane, first, count) : run);
-    }
-  });
-}
-
 template <bool kToTile>
-bool Panel::try_transpose(Channel channel, std::int64_t first, int count,
-                          std::byte* staging) const {
-  const std::int64_t size = item_size(dtype(channel));
-  const Nest& steps = plan_->steps;
-  if (is_one_row_ || is_ragged_ || steps.loops().size() > 1 ||
-      steps.stride()[channel.operand] != size || std::min(lanes_, count) * size < 16) {
-    return false;
+void Panel::move(const Channel& channel, std::int64_t first, int count, std::byte* tile) const {
+  const int operand = channel.operand;
+  const std::int64_t size = channel.size;
+  const std::int64_t pitch = width() * size;
+  const bool moves_all = !is_ragged_ && (kToTile || !has_muted_);
+  if (moves_all && channel.is_contiguous && std::min(lanes_, count) * size >= 16) {
+    std::byte* const base = (is_even_ ? address(channel, 0) : channel.data) + first * size;
+    return converter_->transpose({size, kToTile, base, is_even_ ? nullptr : start_,
+                                  lane_stride_[operand], operand, lanes_, count, tile, width()});
   }
-  std::byte* base = address(channel) + first * size;
-  converter_->transpose(
-      {size, kToTile, base, &start_[0], channel.operand, lanes_, count, staging, width()});
-  return true;
+  const auto copy = [&](std::byte* elements, std::int64_t stride, std::byte* slots,
+                        std::int64_t slot_stride, std::int64_t run) {
+    kToTile ? copy_numbers(size, elements, stride, slots, slot_stride, run)
+            : copy_numbers(size, slots, slot_stride, elements, stride, run);
+  };
+  plan_->steps.for_each_run(
+      first, count, [&](std::int64_t done, const Offsets& at, std::int64_t run) {
+        if (!moves_all || lanes_ <= run) {
+          for (int lane = 0; lane < lanes_; ++lane) {
+            if (!kToTile && muted_[lane]) continue;
+            copy(address(channel, lane) + at[operand], channel.stride,
+                 tile + done * pitch + lane * size, pitch, steps_of(lane, first, run));
+          }
+          return;
+        }
+        for (std::int64_t step = 0; step < run; ++step) {
+          const std::int64_t offset = at[operand] + step * channel.stride;
+          std::byte* const slots = tile + (done + step) * pitch;
+          if (is_even_) {
+            copy(address(channel, 0) + offset, lane_stride_[operand], slots, size, lanes_);
+            continue;
+          }
+          const auto each = size == 2   ? move_lanes<2, kToTile>
+                            : size == 4 ? move_lanes<4, kToTile>
+                                        : move_lanes<8, kToTile>;
+          each(channel.data + offset, start_, operand, lanes_, slots);
+        }
+      });
 }
 
-void Panel::load(Channel channel, std::int64_t first, int count, double padding,
-                 double* tile) const {
-  const DType type = dtype(channel);
-  const std::int64_t size = item_size(type);
-  const std::int64_t slots = std::int64_t{count} * width();
-  if (const std::byte* packed = packed_run(channel, first, count)) {
-    return converter_->widen(type, packed, slots, tile);
-  }
-  if (has_packed_lanes(channel) && lanes_ == width()) {
+template <class Item>
+void Panel::load(const Channel& channel, std::int64_t first, int count, Item padding,
+                 Item* tile) const {
+  const bool converts = channel.dtype != kDTypeOf<Item>;
+  if (converts && is_direct(channel, channel.dtype)) {
     for (int step = 0; step < count; ++step) {
-      const std::int64_t offset = plan_->steps.offsets(first + step)[channel.operand];
-      converter_->widen(type, address(channel) + start_[0][channel.operand] + offset, lanes_,
-                        tile + std::int64_t{step} * lanes_);
+      converter_->convert(channel.dtype, address(channel, 0) + (first + step) * channel.stride,
+                          kDTypeOf<Item>, tile + step * lanes_, lanes_);
     }
     return;
   }
-
   Staging staging;
-  const std::int64_t filled =
-      is_one_row_ ? std::min(slots, plan_->steps.count() - first * kStrip) : slots;
+  std::byte* const dense = converts ? staging.bytes : reinterpret_cast<std::byte*>(tile);
+  const int slots = count * width();
   // Spare lanes compute on zeros, and their results are dropped.
-  const std::int64_t first_spare = is_one_row_ || (lanes_ == width() && !is_ragged_) ? filled : 0;
-  std::fill(staging.bytes + first_spare * size, staging.bytes + slots * size, std::byte{0});
-  if (!try_transpose<true>(channel, first, count, staging.bytes)) {
-    for_each_stretch(channel, first, count,
-                     [&](const std::byte* from, std::int64_t stride, std::int64_t slot,
-                         std::int64_t slot_stride, std::int64_t run) {
-                       copy_items(size, from, stride, staging.bytes + slot * size,
-                                  slot_stride * size, run);
-                     });
+  if (is_ragged_ || (lanes_ < width() && count > 1)) {
+    std::fill_n(dense, slots * channel.size, std::byte{0});
+  } else if (lanes_ < width()) {
+    std::fill(dense + lanes_ * channel.size, dense + slots * channel.size, std::byte{0});
   }
-  converter_->widen(type, staging.bytes, slots, tile);
-  std::fill(tile + filled, tile + slots, padding);
-  for (int lane = 0; is_ragged_ && lane < lanes_; ++lane) {
+  move<true>(channel, first, count, dense);
+  if (converts) converter_->convert(channel.dtype, dense, kDTypeOf<Item>, tile, slots);
+  for (int lane = 0; is_ragged_ && padding != 0 && lane < lanes_; ++lane) {
     for (std::int64_t step = steps_of(lane, first, count); step < count; ++step) {
       tile[step * width() + lane] = padding;
     }
   }
 }
 
-void Panel::store(Channel channel, std::int64_t first, int count, const double* tile) const {
-  const DType type = dtype(channel);
-  const std::int64_t size = item_size(type);
-  const std::int64_t slots = std::int64_t{count} * width();
-  if (std::byte* packed = packed_run(channel, first, count)) {
-    return converter_->narrow(type, tile, slots, packed);
+template <class Item>
+void Panel::store(const Channel& channel, std::int64_t first, int count, const Item* tile) const {
+  if (channel.dtype == kDTypeOf<Item>) {
+    // Only read, in this direction.
+    return move<false>(channel, first, count,
+                       reinterpret_cast<std::byte*>(const_cast<Item*>(tile)));
   }
-  if (has_packed_lanes(channel) && lanes_ == width()) {
+  if (is_direct(channel, channel.dtype)) {
     for (int step = 0; step < count; ++step) {
-      const std::int64_t offset = plan_->steps.offsets(first + step)[channel.operand];
-      converter_->narrow(type, tile + std::int64_t{step} * lanes_, lanes_,
-                         address(channel) + start_[0][channel.operand] + offset);
+      converter_->convert(kDTypeOf<Item>, tile + step * lanes_, channel.dtype,
+                          address(channel, 0) + (first + step) * channel.stride, lanes_);
     }
     return;
   }
-
   Staging staging;
-  converter_->narrow(type, tile, slots, staging.bytes);
-  if (try_transpose<false>(channel, first, count, staging.bytes)) return;
-  for_each_stretch(channel, first, count,
-                   [&](std::byte* to, std::int64_t stride, std::int64_t slot,
-                       std::int64_t slot_stride, std::int64_t run) {
-                     copy_items(size, staging.bytes + slot * size, slot_stride * size, to, stride,
-                                run);
-                   });
+  converter_->convert(kDTypeOf<Item>, tile, channel.dtype, staging.bytes, count * width());
+  move<false>(channel, first, count, staging.bytes);
 }
 
-void Panel::store_results(Channel channel, const double* results) const {
-  const std::int64_t size = item_size(dtype(channel));
+template <class Item>
+void Panel::store_results(const Channel& channel, const Item* results) const {
+  const std::int64_t size = channel.size;
+  const bool converts = channel.dtype != kDTypeOf<Item>;
   Staging staging;
-  converter_->narrow(dtype(channel), results, width(), staging.bytes);
-  if (const std::int64_t stride = lane_stride_[channel.operand]; stride != 0) {
-    return copy_items(size, staging.bytes, size, address(channel) + start_[0][channel.operand],
-                      stride, lanes_);
+  if (converts) converter_->convert(kDTypeOf<Item>, results, channel.dtype, staging.bytes, width());
+  const std::byte* const dense =
+      converts ? staging.bytes : reinterpret_cast<const std::byte*>(results);
+  if (is_even_ && !has_muted_) {
+    return copy_numbers(size, dense, size, address(channel, 0), lane_stride_[channel.operand],
+                        lanes_);
   }
   for (int lane = 0; lane < lanes_; ++lane) {
-    copy_items(size, staging.bytes + lane * size, 0,
-               address(channel) + start_[lane][channel.operand], 0, 1);
+    if (!muted_[lane]) copy_numbers(size, dense + lane * size, 0, address(channel, lane), 0, 1);
   }
 }
 
-int rows_per_panel(const Plan& plan) {
+template void Panel::load(const Channel&, std::int64_t, int, float, float*) const;
+template void Panel::load(const Channel&, std::int64_t, int, double, double*) const;
+template void Panel::store(const Channel&, std::int64_t, int, const float*) const;
+template void Panel::store(const Channel&, std::int64_t, int, const double*) const;
+template void Panel::store_results(const Channel&, const float*) const;
+template void Panel::store_results(const Channel&, const double*) const;
+
+PanelCuts::PanelCuts(const Plan& plan, int widest) : rows_(plan.rows.count()) {
+  const Loop& inner = plan.rows.loops().back();
+  const bool are_adjacent =
+      inner.count >= kStrip && inner.stride[0] == item_size(plan.operands[0].dtype);
+  stretch_ = are_adjacent ? inner.count : rows_;
+  width_ = are_adjacent ? widest : lanes_per_panel(plan, plan.steps.count());
+  per_stretch_ = divide_up(stretch_, width_);
+}
+
+int lanes_per_panel(const Plan& plan, std::int64_t length) {
   // Where whole rows fit one tile, they are read only once.
-  const std::int64_t strips = kTile / kStrip / std::max<std::int64_t>(plan.steps.count(), 1);
+  const std::int64_t strips = kTile / kStrip / std::max<std::int64_t>(length, 1);
   if (strips > 0) return static_cast<int>(std::min<std::int64_t>(strips * kStrip, kMostLanes));
   // Interleaved rows are read in long stretches across the lanes, others along them.
   return plan.rows_are_interleaved() ? kMostLanes : kStrip;

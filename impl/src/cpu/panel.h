@@ -1,130 +1,128 @@
-// Moves elements of any dtype and stride to and from tiles: dense arrays of doubles, indexed
-// [step][lane], that fit the first-level cache.
+// Moves elements of any dtype and stride to and from tiles, which are dense arrays of items,
+// indexed [step][lane].
 #pragma once
 
-#include <bit>
+#include <bitset>
 #include <cstdint>
 
-#include "core/plan.h"
-#include "cpu/convert.h"
+#include "cpu/line.h"
 
 namespace lastbit::cpu {
 
-/// Doubles in one channel of a tile.
-inline constexpr int kTile = 1024;
+/// The most lanes in a panel, and in one whose lanes are evenly spaced.
 inline constexpr int kMostLanes = 256;
+inline constexpr int kMostEvenLanes = 1024;
 
-/// A stream of real numbers: a real operand, or one part of any other.
-struct Channel {
-  int operand;
-  int part;
-};
-
-Channel input_channel(const Plan& plan, int index);
-Channel output_channel(const Plan& plan, int index);
-
-/// Prefetches the next tile of kStrip contiguous rows, a little for each slot of the current tile.
-/// The processor's own prefetcher does not follow so many streams.
-struct Lookahead {
-  static constexpr unsigned kSteps = kTile / kStrip;
-
-  const Offsets* starts;
-  int operand;
-  std::uintptr_t base;
-  /// The size of an element in bytes, or 0 if the panel is not kStrip contiguous rows.
-  unsigned size;
-
-  template <int kSlots>
-  void prefetch(unsigned slot) const {
-    for (unsigned byte = 0; kSlots > 1 && byte < kSlots * size; byte += 64) {
-      const std::uintptr_t run = base + starts[slot / kSteps][operand];
-      __builtin_prefetch(std::bit_cast<const void*>(run + (slot % kSteps * size + byte)), 0, 2);
-    }
-  }
-};
-
-/// Lanes that advance together through some steps.
+/// Lines that advance together, with a lane for each.
 class Panel {
  public:
-  /// One row dealt out over kStrip lanes: element i is step i / kStrip of lane i % kStrip.
-  Panel(const Plan& plan, const Converter& converter, std::int64_t row);
+  /// It starts with no lanes.
+  Panel(const Plan& plan, const Converter& converter);
 
-  /// Lanes that each walk `steps` elements of a row. It starts with none.
-  static Panel of_rows(const Plan& plan, const Converter& converter, std::int64_t steps);
+  /// Adds a lane for each of the plan's rows in [first, first + count), with `length` elements.
+  /// Only rows along a single dim may skip some, or differ in length.
+  void add_rows(std::int64_t first, std::int64_t count, std::int64_t length,
+                std::int64_t skipped = 0);
+  void add_line(const Line& line);
 
-  /// Adds a lane for each of the plan's rows in [first, first + count). Rows along a single dim may
-  /// skip some elements.
-  void add_rows(std::int64_t first, std::int64_t count, std::int64_t skipped = 0);
+  /// Removes all the lanes.
+  void clear();
 
-  /// Likewise for lanes of their own length, along a single dim. Do not mix the two.
-  void add_ragged_rows(std::int64_t first, std::int64_t count, std::int64_t skipped,
-                       std::int64_t length);
+  /// Nothing more is stored for this lane.
+  void mute(int lane) {
+    muted_.set(lane);
+    has_muted_ = true;
+  }
 
-  /// Removes all the ragged lanes.
-  void clear() { steps_ = lanes_ = 0; }
-
-  /// An array of width() lengths, or null if every lane has the plan's.
-  [[nodiscard]] const double* ragged_lengths() const { return is_ragged_ ? lengths_ : nullptr; }
-
+  [[nodiscard]] Line line(int lane) const;
   [[nodiscard]] int lanes() const { return lanes_; }
-  [[nodiscard]] bool is_one_row() const { return is_one_row_; }
+  /// The length of the longest lane.
   [[nodiscard]] std::int64_t steps() const { return steps_; }
+
+  /// An array of width() lengths, or null if they are all the same.
+  [[nodiscard]] const double* ragged_lengths() const { return is_ragged_ ? lengths_ : nullptr; }
 
   /// The lanes in a tile: those in use, rounded up to whole strips.
   [[nodiscard]] int width() const { return static_cast<int>(divide_up(lanes_, kStrip)) * kStrip; }
 
-  /// Fills a tile with steps [first, first + count). Slots beyond a row get `padding`.
-  void load(Channel channel, std::int64_t first, int count, double padding, double* tile) const;
-  void store(Channel channel, std::int64_t first, int count, const double* tile) const;
-
-  /// For the tile after the one that starts at step `first`.
-  [[nodiscard]] Lookahead lookahead(int operand, std::int64_t first) const {
-    const Operand& own = plan_->operands[operand];
-    const std::int64_t size = item_size(own.dtype);
-    // 63 bytes in, since a row's next tile may start in the cache line that this tile ends in.
-    const std::int64_t offset = (first + Lookahead::kSteps) * size + 63;
-    const bool is_of_runs = lanes_ == kStrip && plan_->steps.stride()[operand] == size;
-    return {start_, operand, std::bit_cast<std::uintptr_t>(own.data) + offset,
-            is_of_runs ? static_cast<unsigned>(size) : 0};
+  /// Whether each step's lanes lie side by side, and the steps are evenly spaced.
+  [[nodiscard]] bool is_adjacent(const Channel& channel) const {
+    return is_even_ && !is_ragged_ && lane_stride_[channel.operand] == channel.size &&
+           plan_->steps.loops().size() == 1;
   }
 
-  /// Stores one result for each row, from an array of width() values.
-  void store_results(Channel channel, const double* results) const;
+  /// Whether the channel's own memory can serve as a tile of these items.
+  [[nodiscard]] bool is_direct(const Channel& channel, DType items) const {
+    return channel.dtype == items && is_adjacent(channel) && lanes_ == width() && !has_muted_;
+  }
+
+  /// Where a lane's first element lies.
+  [[nodiscard]] std::byte* address(const Channel& channel, int lane) const {
+    const int operand = channel.operand;
+    return channel.data +
+           (is_even_ ? start_[0][operand] + lane * lane_stride_[operand] : start_[lane][operand]);
+  }
+
+  /// Fills a tile with steps [first, first + count). Slots beyond a lane's end get `padding`.
+  template <class Item>
+  void load(const Channel& channel, std::int64_t first, int count, Item padding, Item* tile) const;
+
+  template <class Item>
+  void store(const Channel& channel, std::int64_t first, int count, const Item* tile) const;
+
+  /// Stores one result for each lane, from width() items.
+  template <class Item>
+  void store_results(const Channel& channel, const Item* results) const;
 
  private:
-  Panel(const Plan& plan, const Converter& converter);
+  void add_lanes(const Offsets& start, const Offsets& stride, int count, std::int64_t length);
 
-  [[nodiscard]] std::byte* address(Channel channel) const;
-  [[nodiscard]] DType dtype(Channel channel) const;
+  // How many of these steps a lane has.
+  [[nodiscard]] std::int64_t steps_of(int lane, std::int64_t first, std::int64_t count) const;
 
-  // Memory that holds these steps just as a tile does, or null.
-  [[nodiscard]] std::byte* packed_run(Channel channel, std::int64_t first, int count) const;
-  [[nodiscard]] bool has_packed_lanes(Channel channel) const;
-
-  // How many of these steps a ragged lane has.
-  [[nodiscard]] std::int64_t steps_of(int lane, std::int64_t first, int count) const;
-
-  // Calls move(address, byte stride, first slot, slot stride, count) until all are covered.
-  template <class Move>
-  void for_each_stretch(Channel channel, std::int64_t first, int count, Move move) const;
-
-  // Moves steps that lie side by side in each lane to or from a tile of stored items.
+  // Moves steps to or from a tile of the channel's own dtype.
   template <bool kToTile>
-  bool try_transpose(Channel channel, std::int64_t first, int count, std::byte* staging) const;
+  void move(const Channel& channel, std::int64_t first, int count, std::byte* tile) const;
 
   const Plan* plan_;
   const Converter* converter_;
-  bool is_one_row_ = false;
-  bool is_ragged_ = false;
-  std::int64_t steps_ = 0;
   int lanes_ = 0;
-  // The byte distance between all neighbouring lanes, or 0 if it varies.
+  std::int64_t steps_ = 0;
+  // If it is even, lane i starts at start_[0] + i * lane_stride_, and the other starts are unset.
+  bool is_even_ = true;
+  bool is_ragged_ = false;
+  bool has_muted_ = false;
   Offsets lane_stride_{};
+  std::bitset<kMostEvenLanes> muted_;
   Offsets start_[kMostLanes];
   double lengths_[kMostLanes];
 };
 
-/// How many rows to give a panel with a lane for each.
-int rows_per_panel(const Plan& plan);
+/// Shares a plan's rows out among panels of at most `widest` lanes.
+class PanelCuts {
+ public:
+  PanelCuts(const Plan& plan, int widest);
+
+  [[nodiscard]] std::int64_t count() const { return rows_ / stretch_ * per_stretch_; }
+  [[nodiscard]] std::int64_t width() const { return width_; }
+
+  [[nodiscard]] std::int64_t first_row(std::int64_t panel) const {
+    return panel / per_stretch_ * stretch_ + panel % per_stretch_ * width_;
+  }
+
+  [[nodiscard]] int lanes(std::int64_t panel) const {
+    return static_cast<int>(std::min(width_, stretch_ - panel % per_stretch_ * width_));
+  }
+
+ private:
+  std::int64_t rows_;
+  // No panel crosses a multiple of this many rows.
+  std::int64_t stretch_;
+  std::int64_t width_;
+  std::int64_t per_stretch_;
+};
+
+/// How many lanes to give a panel of rows of this length, unless they lie side by side.
+int lanes_per_panel(const Plan& plan, std::int64_t length);
 
 }  // namespace lastbit::cpu

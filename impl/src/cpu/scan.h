@@ -4,6 +4,9 @@
 //   push(State, Element) -> State              merge with a single element
 //   output(State, Element)                     the result, from the state that includes the element
 //
+// With kMayDecline, the op is a sum, and a result of NaN has the row summed again exactly. An op
+// may have settled(State), the same sum in a better form, which is applied after each block.
+//
 // It may also have fast paths, each of which scans a block of up to 32 elements: WideFastPath for
 // float64 and complex128, and NarrowFastPath for the other dtypes. A fast path has:
 //
@@ -18,37 +21,46 @@
 // and a serial pass turns those into the states that they start from.
 #pragma once
 
+#include <atomic>
 #include <vector>
 
+#include "cpu/panel_loader.h"
 #include "cpu/parallel.h"
 #include "cpu/scan_cuts.h"
-#include "cpu/tile.h"
+#include "math/row_op.h"
+#include "math/summation.h"
 
 LASTBIT_BEGIN_LANES
 
 template <class Op>
 class ScanEngine {
  public:
-  explicit ScanEngine(const Plan& plan) : plan_(plan), cuts_(plan) {}
+  explicit ScanEngine(const Plan& plan) : plan_(plan), cuts_(plan) {
+    if (!is_cut()) return;
+    carries_.resize(cuts_.lanes());
+    cpu::parallel_for(cuts_.whole_panels(), cuts_.panel_elements(),
+                      [&](std::int64_t panel) { total_panel(panel); });
+    cpu::parallel_for(plan_.rows.count(), cuts_.per_row() * kStrip,
+                      [&](std::int64_t row) { chain_totals(row); });
+  }
 
-  void run() {
-    if (is_cut()) {
-      carries_.resize(cuts_.lanes());
-      cpu::parallel_for(cuts_.whole_panels(), cuts_.panel_elements(),
-                        [&](std::int64_t panel) { scan_panel<false>(panel); });
-      cpu::parallel_for(plan_.rows.count(), cuts_.per_row() * kStrip,
-                        [&](std::int64_t row) { chain_totals(row); });
-    }
+  /// `marks` has an entry for each row, and may be null if all are written by an op that declines
+  /// none. Unless it selects the rows, those that the op declines are marked in it.
+  void run(Writes writes = Writes::all, std::atomic<bool>* marks = nullptr) {
     cpu::parallel_for(cuts_.panels(), cuts_.panel_elements(),
-                      [&](std::int64_t panel) { scan_panel<true>(panel); });
+                      [&](std::int64_t panel) { scan_panel(panel, writes, marks); });
   }
 
  private:
   using State = typename Op::State;
+  using Element = typename Op::Element;
   using Carry = LaneOf<State>;
-  using Result = decltype(Op::output(std::declval<State>(), std::declval<typename Op::Element>()));
-  using OwnTile = Tile<Op, kFields<Result>>;
+  using Result = decltype(Op::output(std::declval<State>(), std::declval<Element>()));
+  using Loader = PanelLoader<Op, kFields<Result>>;
+  using OwnBlock = typename Loader::OwnBlock;
   using Fields = double[kFields<State>][kLanes];
+
+  static constexpr int kMostGroups = cpu::kMostLanes / kLanes;
 
   [[nodiscard]] bool is_cut() const { return cuts_.per_row() > 1; }
 
@@ -85,40 +97,38 @@ class ScanEngine {
     }
   }
 
+  /// Returns a bit for each lane that the op declined.
   template <bool kWrites>
-  static LASTBIT_OUTLINE void push_steps(State& saved, OwnTile& tile, int group, int count) {
+  static LASTBIT_OUTLINE std::uint32_t push_steps(State& saved, const OwnBlock block, int lane) {
     State state = saved;
-    const cpu::Lookahead input = tile.next_input();
-    const cpu::Lookahead output = tile.next_output();
-    const int stride = tile.slot(1, 0);
-    for (int slot = tile.slot(0, group), end = tile.slot(count, 0); slot < end; slot += stride) {
-      input.prefetch<kLanes>(slot);
-      if constexpr (kWrites) output.prefetch<kLanes>(slot);
-      const auto element = tile.get(slot);
+    std::uint32_t declined = 0;
+    for (int step = 0; step < block.steps; ++step) {
+      block.prefetch_inputs(step, lane);
+      const auto element = block.template get<Element>(step, lane);
       state = Op::push(state, element);
-      if constexpr (kWrites) tile.put(slot, Op::output(state, element));
+      if constexpr (kWrites) {
+        block.prefetch_output(step, lane);
+        const Result result = Op::output(state, element);
+        block.template put<MayDecline<Op>>(step, lane, result);
+        if constexpr (MayDecline<Op>) declined |= invalid_lanes(result);
+      }
     }
+    if constexpr (requires { Op::settled(state); }) state = Op::settled(state);
     saved = state;
+    return declined;
   }
 
   template <bool kWrites, class FastPath>
-  static LASTBIT_OUTLINE State fast_steps(const FastPath& start, OwnTile& tile, int group,
-                                          int count) {
+  static LASTBIT_OUTLINE State fast_steps(const FastPath& start, const OwnBlock block, int lane) {
     FastPath path = start;
-    const cpu::Lookahead input = tile.next_input();
-    const cpu::Lookahead output = tile.next_output();
-    const int stride = tile.slot(1, 0);
-    const int end = tile.slot(count, 0);
-    typename FastPath::Sum sums[cpu::kTile / kStrip];
-    auto* sum = sums;
-    for (int slot = tile.slot(0, group); slot < end; slot += stride) {
-      input.prefetch<kLanes>(slot);
-      *sum++ = path.add(tile.get(slot));
+    typename FastPath::Sum sums[kBlockSteps];
+    for (int step = 0; step < block.steps; ++step) {
+      block.prefetch_inputs(step, lane);
+      sums[step] = path.add(block.template get<Element>(step, lane));
     }
-    sum = sums;
-    for (int slot = tile.slot(0, group); kWrites && slot < end; slot += stride) {
-      output.prefetch<kLanes>(slot);
-      tile.put(slot, path.output(*sum++));
+    for (int step = 0; kWrites && step < block.steps; ++step) {
+      block.prefetch_output(step, lane);
+      block.put(step, lane, path.output(sums[step]));
     }
     return path.state();
   }
@@ -126,71 +136,106 @@ class ScanEngine {
   /// Each lane takes the fastest path that suits its own values, so that no row's results depend on
   /// another row's.
   template <bool kWrites, class FastPath>
-  static LASTBIT_OUTLINE void take_fastest_path(State& state, OwnTile& tile, int group, int count) {
+  static LASTBIT_OUTLINE void take_fastest_path(State& state, const OwnBlock& block, int lane) {
     auto survey = FastPath::survey(state);
-    for (int step = 0; step < count; ++step) {
-      survey = FastPath::push(survey, tile.get(tile.slot(step, group)));
+    for (int step = 0; step < block.steps; ++step) {
+      survey = FastPath::push(survey, block.template get<Element>(step, lane));
     }
     const Mask suits = FastPath::suits(state, survey);
     const auto take_next_way = [&] {
       if constexpr (std::is_void_v<typename FastPath::Next>) {
-        push_steps<kWrites>(state, tile, group, count);
+        push_steps<kWrites>(state, block, lane);
       } else {
-        take_fastest_path<kWrites, typename FastPath::Next>(state, tile, group, count);
+        take_fastest_path<kWrites, typename FastPath::Next>(state, block, lane);
       }
     };
     if (!any(suits)) return take_next_way();
     const FastPath start(state, survey);
     if (all(suits)) {
-      state = fast_steps<kWrites>(start, tile, group, count);
+      state = fast_steps<kWrites>(start, block, lane);
       return;
     }
 
-    OwnTile other = tile;
-    const State stretched = fast_steps<kWrites>(start, other, group, count);
+    // This path's results wait aside, since the output may be the input of the next.
+    alignas(64) typename Loader::Item aside[kFields<Result>][cpu::kTile];
+    OwnBlock other = block;
+    for (int index = 0; index < kFields<Result>; ++index) {
+      other.outputs[index].data = reinterpret_cast<std::byte*>(aside[index]);
+      other.outputs[index].pitch = cpu::kTile / block.steps / kStrip * kStrip * sizeof **aside;
+    }
+    const State stretched = fast_steps<kWrites>(start, other, lane);
     take_next_way();
     state = select_fields(suits, stretched, state);
-    for (int step = 0; kWrites && step < count; ++step) {
-      const int slot = tile.slot(step, group);
-      tile.put(slot, select_fields(suits, other.get(slot), tile.get(slot)));
+    for (int step = 0; kWrites && step < block.steps; ++step) {
+      for (int index = 0; index < kFields<Result>; ++index) {
+        auto* const results = block.outputs[index].at(step, lane);
+        store(select(suits, load(other.outputs[index].at(step, lane)), load(results)), results);
+      }
     }
   }
 
   template <bool kWrites>
-  void advance(State& state, OwnTile& tile, int group, int count) const {
+  std::uint32_t advance(State& state, const OwnBlock& block, int lane) const {
     if constexpr (requires { typename Op::WideFastPath; }) {
-      return part_dtype(plan_.dtype()) == DType::float64
-                 ? take_fastest_path<kWrites, typename Op::WideFastPath>(state, tile, group, count)
-                 : take_fastest_path<kWrites, typename Op::NarrowFastPath>(state, tile, group,
-                                                                           count);
+      part_dtype(plan_.dtype()) == DType::float64
+          ? take_fastest_path<kWrites, typename Op::WideFastPath>(state, block, lane)
+          : take_fastest_path<kWrites, typename Op::NarrowFastPath>(state, block, lane);
+      return 0;
+    } else {
+      return push_steps<kWrites>(state, block, lane);
     }
-    push_steps<kWrites>(state, tile, group, count);
   }
 
-  /// Writes the results, or else only records each lane's total.
-  template <bool kWrites>
-  LASTBIT_OUTLINE void scan_panel(std::int64_t index) {
-    const Panel panel = cuts_.panel(converter(), index);
-    const int lanes = cuts_.lane_count(index);
-    const int groups = static_cast<int>(divide_up(lanes, kLanes));
-    Carry* carries = is_cut() ? &carries_[cuts_.first_lane(index)] : nullptr;
+  /// Leaves each lane's total in its carry.
+  LASTBIT_OUTLINE void total_panel(std::int64_t index) {
+    Panel panel(plan_, converter());
+    cuts_.fill(panel, index);
+    Loader loader(plan_, panel);
+    State states[kStripGroups];
+    std::fill_n(states, kStripGroups, Op::identity());
+    for (std::int64_t first = 0; first < panel.steps(); first += loader.capacity()) {
+      const OwnBlock block = loader.fetch(first, panel.steps());
+      for (int lane = 0; lane < panel.lanes(); lane += kLanes) {
+        advance<false>(states[lane / kLanes], block, lane);
+      }
+    }
+    for (int lane = 0; lane < panel.lanes(); lane += kLanes) {
+      scatter(states[lane / kLanes], &carries_[cuts_.first_lane(index) + lane],
+              panel.lanes() - lane);
+    }
+  }
+
+  LASTBIT_OUTLINE void scan_panel(std::int64_t index, Writes writes, std::atomic<bool>* marks) {
+    Panel panel(plan_, converter());
+    cuts_.fill(panel, index);
+    const std::int64_t first_lane = cuts_.first_lane(index);
+    const int lanes = panel.lanes();
+    const bool selects = writes == Writes::unmarked;
+    int muted = 0;
+    for (int lane = 0; selects && lane < lanes; ++lane) {
+      if (!marks[cuts_.row_of(first_lane + lane)]) continue;
+      panel.mute(lane);
+      ++muted;
+    }
+    if (muted == lanes) return;
 
     State states[kMostGroups];
-    for (int group = 0; group < groups; ++group) {
-      const int lane = group * kLanes;
-      states[group] = kWrites && is_cut() ? gather(carries + lane, lanes - lane) : Op::identity();
+    std::uint32_t declined[kMostGroups] = {};
+    for (int lane = 0; lane < lanes; lane += kLanes) {
+      states[lane / kLanes] =
+          is_cut() ? gather(&carries_[first_lane + lane], lanes - lane) : Op::identity();
     }
-    OwnTile tile(plan_, panel);
-    for (std::int64_t first = 0; first < panel.steps();) {
-      const int count = tile.fetch(first, panel.steps());
-      for (int group = 0; group < groups; ++group) {
-        advance<kWrites>(states[group], tile, group, count);
+    Loader loader(plan_, panel);
+    for (std::int64_t first = 0; first < panel.steps(); first += loader.capacity()) {
+      const OwnBlock block = loader.fetch(first, panel.steps(), writes != Writes::none);
+      for (int lane = 0; lane < lanes; lane += kLanes) {
+        declined[lane / kLanes] |= advance<true>(states[lane / kLanes], block, lane);
       }
-      if constexpr (kWrites) tile.flush(count);
-      first += count;
+      if (writes != Writes::none) loader.flush(first, block.steps);
     }
-    for (int group = 0; !kWrites && group < groups; ++group) {
-      scatter(states[group], carries + group * kLanes, lanes - group * kLanes);
+    for (int lane = 0; MayDecline<Op> && !selects && lane < lanes; ++lane) {
+      if ((declined[lane / kLanes] >> lane % kLanes & 1) != 0)
+        marks[cuts_.row_of(first_lane + lane)] = true;
     }
   }
 

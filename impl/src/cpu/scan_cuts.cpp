@@ -21,12 +21,11 @@ std::int64_t piece_length(std::int64_t rows, std::int64_t length) {
 }  // namespace
 
 ScanCuts::ScanCuts(const Plan& plan)
-    : plan_(&plan),
-      rows_(plan.rows.count()),
+    : rows_(plan.rows.count()),
       length_(piece_length(rows_, plan.steps.count())),
       per_row_(plan.steps.count() / length_),
       remainder_(plan.steps.count() % length_),
-      width_(per_row_ == 1 ? rows_per_panel(plan) : kStrip) {}
+      width_(per_row_ == 1 ? lanes_per_panel(plan, length_) : kStrip) {}
 
 std::int64_t ScanCuts::lane(std::int64_t row, std::int64_t index) const {
   return index * rows_ + row;
@@ -46,15 +45,14 @@ int ScanCuts::lane_count(std::int64_t panel) const {
   return static_cast<int>(std::min(width_, end - first_lane(panel)));
 }
 
-Panel ScanCuts::panel(const Converter& converter, std::int64_t index) const {
-  Panel panel = Panel::of_rows(*plan_, converter, index < whole_panels() ? length_ : remainder_);
+void ScanCuts::fill(Panel& panel, std::int64_t index) const {
+  const std::int64_t length = index < whole_panels() ? length_ : remainder_;
   const std::int64_t end = first_lane(index) + lane_count(index);
   for (std::int64_t lane = first_lane(index); lane < end;) {
     const std::int64_t count = std::min(end - lane, rows_ - lane % rows_);
-    panel.add_rows(lane % rows_, count, lane / rows_ * length_);
+    panel.add_rows(lane % rows_, count, length, lane / rows_ * length_);
     lane += count;
   }
-  return panel;
 }
 
 }  // namespace lastbit::cpu

@@ -26,10 +26,12 @@ class ScanCuts {
 
   [[nodiscard]] std::int64_t first_lane(std::int64_t panel) const;
   [[nodiscard]] int lane_count(std::int64_t panel) const;
-  [[nodiscard]] Panel panel(const Converter& converter, std::int64_t index) const;
+  [[nodiscard]] std::int64_t row_of(std::int64_t lane) const { return lane % rows_; }
+
+  /// Adds the lanes of panel `index` to an empty one.
+  void fill(Panel& panel, std::int64_t index) const;
 
  private:
-  const Plan* plan_;
   std::int64_t rows_;
   std::int64_t length_;
   std::int64_t per_row_;

@@ -45,13 +45,6 @@ void narrow_to(const Plan& plan, std::int64_t segment, Plan& one) {
 
 }  // namespace
 
-Plan segment_plan(const Plan& plan, std::int64_t segment) {
-  Plan one = plan;
-  one.rows = plan.segments->columns;
-  narrow_to(plan, segment, one);
-  return one;
-}
-
 void for_each_segment(const Plan& plan, const Converter& converter,
                       const SegmentHandlers& handlers) {
   if (plan.rows.count() == 0) return;
@@ -59,34 +52,33 @@ void for_each_segment(const Plan& plan, const Converter& converter,
   const std::vector<std::int64_t> starts = cut_into_tasks(plan);
   parallel_for(std::ssize(starts) - 1, kTaskElements, [&](std::int64_t task) {
     std::optional<Plan> one;
-    Run runs[kStrip];
-    std::size_t run_count = 0;
+    Line lines[kStrip];
+    std::size_t line_count = 0;
     std::array<std::unique_ptr<Panel>, kClasses> panels;
     for (std::int64_t segment = starts[task]; segment < starts[task + 1]; ++segment) {
       const auto [first, length] = plan.segments->extent(segment);
-      if (length >= kStrip && handlers.on_runs) {
-        const Offsets at = plan.rows.offsets(segment);
-        runs[run_count++] = {plan.operands[0].data + at[0] + first * plan.steps.stride()[0],
-                             plan.operands[1].data + at[1], length, segment};
-        if (run_count == kStrip) handlers.on_runs({runs, std::exchange(run_count, 0)});
+      if (length >= kStrip && columns == 1) {
+        Line& line = lines[line_count++] = {plan.rows.offsets(segment), length};
+        for (int i = 0; i < kMaxOperands; ++i) line.start[i] += first * plan.steps.stride()[i];
+        if (line_count == kStrip) handlers.on_lines({lines, std::exchange(line_count, 0)});
         continue;
       }
       if (length > kLongestShort || columns >= kStrip) {
-        if (!one) one = segment_plan(plan, segment);
+        if (!one) one.emplace(plan).rows = plan.segments->columns;
         narrow_to(plan, segment, *one);
         handlers.on_plan(*one);
         continue;
       }
       const auto own = static_cast<int>(std::bit_width(std::max<std::uint64_t>(length, 1) - 1));
       std::unique_ptr<Panel>& panel = panels[own];
-      if (!panel) panel = std::make_unique<Panel>(Panel::of_rows(plan, converter, 0));
+      if (!panel) panel = std::make_unique<Panel>(plan, converter);
       if (panel->lanes() + columns > std::clamp(kTile >> own, kStrip, kMostLanes)) {
         handlers.on_panel(*panel);
         panel->clear();
       }
-      panel->add_ragged_rows(segment * columns, columns, first, length);
+      panel->add_rows(segment * columns, columns, length, first);
     }
-    if (run_count > 0) handlers.on_runs({runs, run_count});
+    if (line_count > 0) handlers.on_lines({lines, line_count});
     for (const std::unique_ptr<Panel>& panel : panels) {
       if (panel) handlers.on_panel(*panel);
     }

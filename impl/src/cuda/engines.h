@@ -9,10 +9,12 @@
 
 #include <algorithm>
 
+#include "cuda/exact_sums.h"
 #include "cuda/map.h"
 #include "cuda/rows.h"
 #include "cuda/scan.h"
 #include "cuda/segments.h"
+#include "math/sums.h"
 
 LASTBIT_BEGIN_LANES
 
@@ -28,7 +30,8 @@ class CudaEngines {
         rows_(plan.rows.count()),
         length_(plan.steps.count()),
         // Neighbouring threads then read neighbouring addresses.
-        has_thread_per_row_(plan.rows_are_interleaved() && rows_ >= kWarp) {}
+        has_thread_per_row_(plan.rows_are_interleaved() && rows_ >= kWarp),
+        is_wide_(plan.is_wide()) {}
 
   template <class Op>
   void map(Op op) const {
@@ -50,6 +53,16 @@ class CudaEngines {
     stream_rows<(SuitsBlocks<Op> || !kKeepsRows ? kBlock : kWarp)>(op);
   }
 
+  void rows(Summation summation) const {
+    is_wide_ ? rows(TrackedTotal<true>{{}, summation}) : rows(TrackedTotal<false>{{}, summation});
+    has_thread_per_row_ || length_ <= kWarp ? sum_exactly<1>(summation)
+                                            : sum_exactly<kWarp>(summation);
+  }
+
+  /// The quick forms are the CPU's.
+  void rows(const auto& general, const auto& /*quick*/) const { rows(general); }
+  void segments(const auto& general, const auto& /*quick*/) const { segments(general); }
+
   template <class Op>
   void segments(Op op) const {
     if (rows_ == 0) return;
@@ -57,11 +70,14 @@ class CudaEngines {
     const std::int64_t columns = segments_->columns.count();
     const std::int64_t longest = !kKeepsRows ? length_ : columns >= kWarp ? kColumnSpan : kWarp;
     const SegmentTable table{offsets.get(), segments_->boundaries.per_batch, columns, longest};
-    launch<1>(rows_, SegmentsBody<Op>{access_, table, op});
-    if constexpr (kKeepsRows) {
-      // With many columns, neighbouring threads take neighbouring ones.
-      columns >= kWarp ? long_segments<1>(op, table, kColumnSpan)
-                       : long_segments<kWarp>(op, table, kWarpSpan);
+    if constexpr (std::is_same_v<Op, Summation>) {
+      is_wide_ ? fold_segments(TrackedTotal<true>{{}, op}, table)
+               : fold_segments(TrackedTotal<false>{{}, op}, table);
+      const ExactSumsBody body{access_, op, {}, table};
+      const bool are_short = length_ <= kWarp * segments_->boundaries.per_batch;
+      columns >= kWarp || are_short ? launch<1>(rows_, body) : launch<kWarp>(rows_, body);
+    } else {
+      fold_segments(op, table);
     }
   }
 
@@ -86,6 +102,8 @@ class CudaEngines {
   /// The most elements of a segment that one thread takes, and that one warp takes.
   static constexpr std::int64_t kColumnSpan = 128;
   static constexpr std::int64_t kWarpSpan = 4096;
+  /// The fewest packs that a thread sums exactly.
+  static constexpr std::int64_t kExactShare = 64;
   /// About as many threads as the largest GPUs hold at once.
   static constexpr std::int64_t kEnoughThreads = 1 << 18;
 
@@ -99,10 +117,10 @@ class CudaEngines {
 
   /// Cuts rows only as far as it takes to fill a GPU, and leaves each thread several packs.
   template <class Op, int kTeamSize>
-  [[nodiscard]] Spans cut() const {
+  [[nodiscard]] Spans cut(std::int64_t least_packs = 8) const {
     constexpr std::int64_t kTile = kTeamSize * kItems<Op>;
     const std::int64_t wanted = divide_up(kEnoughThreads / kTeamSize, rows_);
-    const std::int64_t tiles = std::max<std::int64_t>(divide_up(length_, wanted * kTile), 8);
+    const std::int64_t tiles = std::max(divide_up(length_, wanted * kTile), least_packs);
     return {rows_, length_, std::max<std::int64_t>(divide_up(length_, tiles * kTile), 1),
             tiles * kTile};
   }
@@ -136,6 +154,29 @@ class CudaEngines {
     make_pass(RowPass::output, HasOutput<Op> ? items : rows_);
   }
 
+  template <int kTeamSize>
+  void sum_exactly(const Summation& summation) const {
+    // Each span costs an ExactSum of scratch memory, so they are longer than for other ops.
+    const Spans spans = cut<Addends, kTeamSize>(kExactShare);
+    if (spans.per_row == 1)
+      return launch<kTeamSize>(rows_, ExactSumsBody{access_, summation, spans});
+
+    const std::int64_t items = rows_ * spans.per_row;
+    const auto partials = launcher_.template scratch<ExactSum>(items);
+    launch<kTeamSize>(items, ExactSumsBody{access_, summation, spans, {}, partials.get()});
+    launch<kWarp>(rows_, ExactSumsBody{access_, summation, spans, {}, partials.get(), true});
+  }
+
+  template <class Op>
+  void fold_segments(const Op& op, const SegmentTable& table) const {
+    launch<1>(rows_, SegmentsBody<Op>{access_, table, op});
+    if constexpr (kKeepsRows) {
+      // With many columns, neighbouring threads take neighbouring ones.
+      table.columns >= kWarp ? long_segments<1>(op, table, kColumnSpan)
+                             : long_segments<kWarp>(op, table, kWarpSpan);
+    }
+  }
+
   /// Takes the segments that the launch with this table skipped.
   template <int kTeamSize, class Op>
   void long_segments(const Op& op, SegmentTable table, std::int64_t span_length) const {
@@ -167,13 +208,33 @@ class CudaEngines {
   template <class Op, int kTeamSize>
   void scan_rows() const {
     const Spans spans = cut<Op, kTeamSize>();
-    if (spans.per_row == 1) return launch<kTeamSize>(rows_, ScanBody<Op>{access_, spans});
+    if (spans.per_row == 1) return write_scan<kTeamSize>(ScanBody<Op>{access_, spans});
 
     const std::int64_t items = rows_ * spans.per_row;
     const auto carries = launcher_.template scratch<typename Op::State>(items);
     launch<kTeamSize>(items, ScanBody<Op>{access_, spans, true, carries.get()});
     launch<kWarp>(rows_, ChainSpansBody<Op>{spans, carries.get()});
-    launch<kTeamSize>(items, ScanBody<Op>{access_, spans, false, carries.get()});
+    write_scan<kTeamSize>(ScanBody<Op>{access_, spans, false, carries.get()});
+  }
+
+  template <int kTeamSize, class Op>
+  void write_scan(ScanBody<Op> body) const {
+    const std::int64_t items = rows_ * body.spans.per_row;
+    if constexpr (MayDecline<Op>) {
+      const auto marks = launcher_.template scratch<bool>(rows_);
+      body.marks = marks.get();
+      launch<1>(rows_, UnmarkBody{body.marks});
+      if (access_.operands[0].data == access_.operands[1].data) {
+        body.writes = Writes::none;
+        launch<kTeamSize>(items, body);
+        body.writes = Writes::unmarked;
+      }
+      launch<kTeamSize>(items, body);
+      const ExactScanBody exact{access_, body.marks};
+      length_ <= kWarpSpan ? launch<1>(rows_, exact) : launch<kBlock>(rows_, exact);
+    } else {
+      launch<kTeamSize>(items, body);
+    }
   }
 
   Launcher launcher_;
@@ -182,6 +243,7 @@ class CudaEngines {
   std::int64_t rows_;
   std::int64_t length_;
   bool has_thread_per_row_;
+  bool is_wide_;
 };
 
 LASTBIT_END_LANES

@@ -7,8 +7,10 @@
 #include <utility>
 
 #include "cuda/access.h"
+#include "cuda/team.h"
 #include "math/half.h"
 #include "math/phasor.h"
+#include "math/row_op.h"
 
 LASTBIT_BEGIN_LANES
 
@@ -188,13 +190,19 @@ constexpr int input_count() {
   return inputs;
 }
 
-/// Op::kPackItems, or else 16 bytes of the narrowest dtype.
+/// 16 bytes of the narrowest dtype, unless so many elements would not fit the registers.
 template <class Op>
 constexpr int pack_items() {
-  if constexpr (requires { Op::kPackItems; }) {
-    return Op::kPackItems;
+  using Element = typename Op::Element;
+  if constexpr (SuitsBlocks<Op>) {
+    return 8;
+  } else if constexpr (parts_of<Element>(0) == 2 || IsWide<Op>) {
+    return 2;
+  } else if constexpr (requires { typename Op::State; }) {
+    constexpr std::size_t kNumbers = kFields<Element> + sizeof(typename Op::State) / sizeof(double);
+    return kFields<Element> > 1 || kNumbers > 3 ? 4 : 8;
   } else {
-    return parts_of<typename Op::Element>(0) == 2 ? 2 : 8;
+    return 8;
   }
 }
 

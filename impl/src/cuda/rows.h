@@ -7,6 +7,18 @@
 
 LASTBIT_BEGIN_LANES
 
+/// A GPU has no limit on the terms of a Partial, which must therefore be a State.
+template <class Op>
+LASTBIT_INLINE typename Op::State add_term(const typename Op::State& state,
+                                           const typename GuideOf<Op>::Fold::State& guide,
+                                           const typename Op::Element& x, const TermOf<Op>& term) {
+  if constexpr (HasPartial<Op>) {
+    return Op::add(state, guide, x, term);
+  } else {
+    return Op::merge(state, term);
+  }
+}
+
 template <class Op, class Team>
 LASTBIT_INLINE void store_row_result(Team& team, const Access& access, std::int64_t row,
                                      const SummaryOf<Op>& result) {
@@ -21,11 +33,12 @@ struct ResidentRowsBody {
   using Items = Pack<Op>;
   using Guide = typename GuideOf<Op>::Fold;
   using State = typename Op::State;
+  using Term = TermOf<Op>;
 
   /// The compiler drops whichever of the two the op's output() does not read.
   struct Held {
     Items packs[kPacks];
-    State terms[kPacks][Items::kItems];
+    Term terms[kPacks][Items::kItems];
   };
 
   Access access;
@@ -44,14 +57,14 @@ struct ResidentRowsBody {
     };
     team.each_thread([&](int thread) {
       each_held(thread,
-                [&](Items& pack, State*, int first) { pack.load(access, row, first, length); });
+                [&](Items& pack, Term*, int first) { pack.load(access, row, first, length); });
     });
 
     typename Guide::State guide{};
     if constexpr (HasGuide<Op>) {
       guide = merge_threads<Guide>(team, [&](int thread) {
         auto state = Guide::identity();
-        each_held(thread, [&](const Items& pack, State*, int) {
+        each_held(thread, [&](const Items& pack, Term*, int) {
           pack.for_each([&](int, const auto& x) { state = Guide::push(state, x); });
         });
         return state;
@@ -59,10 +72,10 @@ struct ResidentRowsBody {
     }
     const State sum = merge_threads<Op>(team, [&](int thread) {
       State state = Op::identity();
-      each_held(thread, [&](const Items& pack, State* terms, int) {
+      each_held(thread, [&](const Items& pack, Term* terms, int) {
         pack.for_each([&](int item, const auto& x) {
           terms[item] = term_of<Op>(guide, x);
-          state = Op::merge(state, terms[item]);
+          state = add_term<Op>(state, guide, x, terms[item]);
         });
       });
       return state;
@@ -71,7 +84,7 @@ struct ResidentRowsBody {
     const auto summary = op.finish(guide, sum, static_cast<double>(length));
     if constexpr (HasOutput<Op>) {
       team.each_thread([&](int thread) {
-        each_held(thread, [&](const Items& pack, [[maybe_unused]] const State* terms, int first) {
+        each_held(thread, [&](const Items& pack, [[maybe_unused]] const Term* terms, int first) {
           pack.store(access, row, first, [&]([[maybe_unused]] int item, const auto& x) {
             if constexpr (ReusesTerms<Op>) {
               return op.output(summary, x, terms[item]);
@@ -171,7 +184,7 @@ struct StreamRowsBody {
       if (pass == RowPass::guide) return;
     }
     const State sum = fold(RowPass::sum, op, sums, [&](const State& state, const auto& x) {
-      return Op::merge(state, term_of<Op>(guide, x));
+      return add_term<Op>(state, guide, x, term_of<Op>(guide, x));
     });
     if (pass == RowPass::sum) return;
     write_span(team, op, access, span, guide,

@@ -4,6 +4,7 @@
 
 #include "cuda/pack.h"
 #include "cuda/team.h"
+#include "math/summation.h"
 
 LASTBIT_BEGIN_LANES
 
@@ -20,14 +21,19 @@ struct ScanBody {
   bool totals_only = false;
   /// Indexed by item, and null with one span to a row.
   State* carries = nullptr;
+  /// For an op that may decline: an entry for each row, as in cpu/scan.h.
+  bool* marks = nullptr;
+  Writes writes = Writes::all;
 
   template <class Team>
   LASTBIT_INLINE void operator()(Team& team, std::int64_t item) const {
     const Spans::Span span = spans.of(item);
+    if (MayDecline<Op> && writes == Writes::unmarked && marks[span.row]) return;
     State carry = totals_only || carries == nullptr ? Op::identity() : carries[item];
     LASTBIT_KEEP_LOOP
     for (std::int64_t first = span.first; first < span.end; first += Team::kSize * Items::kItems) {
       carry = scan_tile(team, {span.row, first, span.end}, carry);
+      if constexpr (requires { Op::settled(carry); }) carry = Op::settled(carry);
     }
     team.each_thread([&](int thread) {
       if (totals_only && thread == 0) carries[item] = carry;
@@ -58,11 +64,16 @@ struct ScanBody {
     }
     team.each_thread([&](int thread) {
       if (totals_only) return;
-      packs[thread].store(access, tile.row, tile.first + thread * Items::kItems,
-                          [&](int, const auto& x) {
-                            states[thread] = Op::push(states[thread], x);
-                            return Op::output(states[thread], x);
-                          });
+      const auto next = [&](int, const auto& x) {
+        states[thread] = Op::push(states[thread], x);
+        const auto result = Op::output(states[thread], x);
+        if constexpr (MayDecline<Op>) {
+          if (is_nan(result)) marks[tile.row] = true;
+        }
+        return result;
+      };
+      if (MayDecline<Op> && writes == Writes::none) return packs[thread].for_each(next);
+      packs[thread].store(access, tile.row, tile.first + thread * Items::kItems, next);
     });
     return broadcast<State>(team, states, Team::kSize - 1);
   }

@@ -56,7 +56,7 @@ struct SegmentsBody {
         pass == RowPass::output
             ? sums[item - piece.span * table.columns]
             : fold_span<Op, Op>(team, access, span, [](const State& state, const auto& x) {
-                return Op::merge(state, Op::of(x));
+                return add_term<Op>(state, {}, x, Op::of(x));
               });
     if (pass != RowPass::sum) {
       return write_span(team, op, access, span, {},

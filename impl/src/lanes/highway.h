@@ -2,6 +2,7 @@
 //
 // A Real is four vectors. The formulas are long chains of dependent operations, too long for the
 // processor to overlap one loop iteration with the next; four chains side by side fill its units.
+// A Single has the same lanes in two vectors.
 #pragma once
 
 #define HWY_COMPILE_ONLY_STATIC
@@ -15,6 +16,7 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <cstdint>
 
 static_assert(HWY_NATIVE_FMA, "the error bounds need a fused multiply-add");
@@ -45,16 +47,76 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 using Doubles = hn::ScalableTag<double>;
 using Words = hn::RebindToUnsigned<Doubles>;
-using Floats = hn::Rebind<float, Doubles>;
+using Floats = hn::ScalableTag<float>;
+using FloatWords = hn::RebindToUnsigned<Floats>;
+/// As many floats as Doubles has lanes.
+using FewFloats = hn::Rebind<float, Doubles>;
 
 inline constexpr int kVectorLanes = HWY_LANES(double);
 inline constexpr int kLanes = 4 * kVectorLanes;
 
+template <class Tag>
+struct alignas(HWY_MAX_BYTES) Bundle {
+  static constexpr int kParts = kLanes / HWY_LANES(hn::TFromD<Tag>);
+
+  Bundle() = default;
+  /// Implicit, so that formulas can use constants as they would with scalars.
+  LASTBIT_INLINE Bundle(hn::TFromD<Tag> value) {
+#pragma GCC unroll 4
+    for (auto& part : vector) part = hn::Set(Tag(), value);
+  }
+
+  hn::Vec<Tag> vector[kParts];
+};
+
+template <class Tag>
+struct MaskBundle {
+  static constexpr int kParts = Bundle<Tag>::kParts;
+
+  hn::Mask<Tag> vector[kParts];
+};
+
+using Real = Bundle<Doubles>;
+using Bits = Bundle<Words>;
+using Mask = MaskBundle<Doubles>;
+using Single = Bundle<Floats>;
+using SingleBits = Bundle<FloatWords>;
+using SingleMask = MaskBundle<Floats>;
+
+#ifdef LASTBIT_LANES_AVX512
+template <class Flags, class Vector>
+LASTBIT_INLINE Vector blend(Flags mask, Vector yes, Vector no) {
+  return hn::IfThenElse(mask, yes, no);
+}
+
+template <class Flags, class Vector>
+LASTBIT_INLINE Vector masked_add(Flags mask, Vector sum, Vector term) {
+  return hn::IfThenElse(mask, hn::Add(sum, term), sum);
+}
+#else
+// GCC tests the mask again before each blend. These are no slower, and fold to one for a side of 0.
+template <class Flags, class Vector>
+LASTBIT_INLINE Vector blend(Flags mask, Vector yes, Vector no) {
+  const hn::DFromV<Vector> tag;
+  const hn::RebindToUnsigned<decltype(tag)> integers;
+  const auto words = hn::BitCast(integers, hn::VecFromMask(tag, mask));
+  return hn::BitCast(tag, hn::Or(hn::And(words, hn::BitCast(integers, yes)),
+                                 hn::And(hn::Not(words), hn::BitCast(integers, no))));
+}
+
+template <class Flags, class Vector>
+LASTBIT_INLINE Vector masked_add(Flags mask, Vector sum, Vector term) {
+  return hn::Add(sum, blend(mask, term, hn::Zero(hn::DFromV<Vector>())));
+}
+#endif
+
 // Builds a bundle from an expression in `part`, the index of a vector.
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define LASTBIT_EACH_PART(Bundle, expression)                                                    \
-  Bundle result;                                                                                 \
-  _Pragma("GCC unroll 4") for (int part = 0; part < 4; ++part) result.vector[part] = expression; \
+#define LASTBIT_EACH_PART(Bundle, expression)                                 \
+  Bundle result;                                                              \
+  _Pragma("GCC unroll 4") for (int part = 0; part < Bundle::kParts; ++part) { \
+    result.vector[part] = expression;                                         \
+  }                                                                           \
   return result
 
 #define LASTBIT_BINARY(Result, function, Argument, highway)                 \
@@ -62,74 +124,48 @@ inline constexpr int kLanes = 4 * kVectorLanes;
     LASTBIT_EACH_PART(Result, hn::highway(a.vector[part], b.vector[part])); \
   }
 
-#define LASTBIT_TERNARY(function, First, highway)                                         \
-  LASTBIT_INLINE Real function(const First& a, const Real& b, const Real& c) {            \
-    LASTBIT_EACH_PART(Real, hn::highway(a.vector[part], b.vector[part], c.vector[part])); \
+#define LASTBIT_TERNARY(Number, function, First, on_vectors)                               \
+  LASTBIT_INLINE Number function(const First& a, const Number& b, const Number& c) {       \
+    LASTBIT_EACH_PART(Number, on_vectors(a.vector[part], b.vector[part], c.vector[part])); \
+  }
+
+// What doubles and floats both have. On x86, min and max treat ties and NaN as scalar.h does.
+#define LASTBIT_ARITHMETIC(Number, Flags, Integers)                        \
+  LASTBIT_BINARY(Number, operator+, Number, Add)                           \
+  LASTBIT_BINARY(Number, operator-, Number, Sub)                           \
+  LASTBIT_BINARY(Number, operator*, Number, Mul)                           \
+  LASTBIT_BINARY(Number, min, Number, Min)                                 \
+  LASTBIT_BINARY(Number, max, Number, Max)                                 \
+  LASTBIT_BINARY(Flags, operator==, Number, Eq)                            \
+  LASTBIT_BINARY(Flags, operator<, Number, Lt)                             \
+  LASTBIT_BINARY(Integers, operator+, Integers, Add)                       \
+  LASTBIT_TERNARY(Number, fma, Number, hn::MulAdd)                         \
+  LASTBIT_TERNARY(Number, fnma, Number, hn::NegMulAdd)                     \
+  LASTBIT_TERNARY(Number, select, Flags, blend)                            \
+  LASTBIT_TERNARY(Number, add_where, Flags, masked_add)                    \
+  LASTBIT_INLINE Flags operator!(const Flags& x) {                         \
+    LASTBIT_EACH_PART(Flags, hn::Not(x.vector[part]));                     \
+  }                                                                        \
+  LASTBIT_INLINE Integers operator<<(const Integers& x, int count) {       \
+    LASTBIT_EACH_PART(Integers, hn::ShiftLeftSame(x.vector[part], count)); \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
-template <class Tag>
-struct alignas(HWY_MAX_BYTES) Bundle {
-  Bundle() = default;
-  /// Implicit, so that formulas can use constants as they would with scalars.
-  LASTBIT_INLINE Bundle(hn::TFromD<Tag> value)
-      : vector{hn::Set(Tag(), value), hn::Set(Tag(), value), hn::Set(Tag(), value),
-               hn::Set(Tag(), value)} {}
-
-  hn::Vec<Tag> vector[4];
-};
-
-using Real = Bundle<Doubles>;
-using Bits = Bundle<Words>;
-
-struct Mask {
-  hn::Mask<Doubles> vector[4];
-};
-
-LASTBIT_BINARY(Real, operator+, Real, Add)
-LASTBIT_BINARY(Real, operator-, Real, Sub)
-LASTBIT_BINARY(Real, operator*, Real, Mul)
+LASTBIT_ARITHMETIC(Real, Mask, Bits)
+LASTBIT_ARITHMETIC(Single, SingleMask, SingleBits)
 LASTBIT_BINARY(Real, operator/, Real, Div)
-// On x86 these treat ties and NaN as scalar.h does.
-LASTBIT_BINARY(Real, min, Real, Min)
-LASTBIT_BINARY(Real, max, Real, Max)
-LASTBIT_BINARY(Mask, operator==, Real, Eq)
-LASTBIT_BINARY(Mask, operator<, Real, Lt)
 LASTBIT_BINARY(Mask, operator>, Real, Gt)
 LASTBIT_BINARY(Mask, operator&&, Mask, And)
 LASTBIT_BINARY(Mask, operator||, Mask, Or)
-LASTBIT_BINARY(Bits, operator+, Bits, Add)
 LASTBIT_BINARY(Bits, operator-, Bits, Sub)
 LASTBIT_BINARY(Bits, operator&, Bits, And)
 LASTBIT_BINARY(Bits, operator|, Bits, Or)
 LASTBIT_BINARY(Bits, operator^, Bits, Xor)
-LASTBIT_TERNARY(fma, Real, MulAdd)
-LASTBIT_TERNARY(fms, Real, MulSub)
-LASTBIT_TERNARY(fnma, Real, NegMulAdd)
-#ifdef LASTBIT_LANES_AVX512
-LASTBIT_TERNARY(select, Mask, IfThenElse)
-#else
-// GCC tests the mask again before each blend. These are no slower, and fold to one for a side of 0.
-LASTBIT_INLINE hn::Vec<Doubles> blend(hn::Mask<Doubles> mask, hn::Vec<Doubles> yes,
-                                      hn::Vec<Doubles> no) {
-  const auto words = hn::BitCast(Words(), hn::VecFromMask(Doubles(), mask));
-  return hn::BitCast(Doubles(), hn::Or(hn::And(words, hn::BitCast(Words(), yes)),
-                                       hn::And(hn::Not(words), hn::BitCast(Words(), no))));
-}
-
-LASTBIT_INLINE Real select(const Mask& mask, const Real& yes, const Real& no) {
-  LASTBIT_EACH_PART(Real, blend(mask.vector[part], yes.vector[part], no.vector[part]));
-}
-#endif
+LASTBIT_TERNARY(Real, fms, Real, hn::MulSub)
 
 LASTBIT_INLINE Real operator-(const Real& x) { LASTBIT_EACH_PART(Real, hn::Neg(x.vector[part])); }
 LASTBIT_INLINE Real abs(const Real& x) { LASTBIT_EACH_PART(Real, hn::Abs(x.vector[part])); }
 LASTBIT_INLINE Real sqrt(const Real& x) { LASTBIT_EACH_PART(Real, hn::Sqrt(x.vector[part])); }
-LASTBIT_INLINE Mask operator!(const Mask& x) { LASTBIT_EACH_PART(Mask, hn::Not(x.vector[part])); }
-
-LASTBIT_INLINE Bits operator<<(const Bits& x, int count) {
-  LASTBIT_EACH_PART(Bits, hn::ShiftLeftSame(x.vector[part], count));
-}
 
 LASTBIT_INLINE Bits operator>>(const Bits& x, int count) {
   LASTBIT_EACH_PART(Bits, hn::ShiftRightSame(x.vector[part], count));
@@ -143,6 +179,34 @@ LASTBIT_INLINE bool any(const Mask& mask) {
 LASTBIT_INLINE bool all(const Mask& mask) {
   return hn::AllTrue(Doubles(), hn::And(hn::And(mask.vector[0], mask.vector[1]),
                                         hn::And(mask.vector[2], mask.vector[3])));
+}
+
+LASTBIT_INLINE bool any(const SingleMask& mask) {
+  return !hn::AllFalse(Floats(), hn::Or(mask.vector[0], mask.vector[1]));
+}
+
+LASTBIT_INLINE bool all(const SingleMask& mask) {
+  return hn::AllTrue(Floats(), hn::And(mask.vector[0], mask.vector[1]));
+}
+
+LASTBIT_INLINE Real to_real(const Single& x) {
+  LASTBIT_EACH_PART(
+      Real,
+      hn::PromoteTo(Doubles(), part % 2 == 0 ? hn::LowerHalf(FewFloats(), x.vector[part / 2])
+                                             : hn::UpperHalf(FewFloats(), x.vector[part / 2])));
+}
+
+LASTBIT_INLINE Single to_single(const Real& x) {
+  LASTBIT_EACH_PART(Single, hn::Combine(Floats(), hn::DemoteTo(FewFloats(), x.vector[2 * part + 1]),
+                                        hn::DemoteTo(FewFloats(), x.vector[2 * part])));
+}
+
+LASTBIT_INLINE SingleBits to_bits(const Single& x) {
+  LASTBIT_EACH_PART(SingleBits, hn::BitCast(FloatWords(), x.vector[part]));
+}
+
+LASTBIT_INLINE Single from_bits(const SingleBits& bits) {
+  LASTBIT_EACH_PART(Single, hn::BitCast(Floats(), bits.vector[part]));
 }
 
 LASTBIT_INLINE Bits to_bits(const Real& x) {
@@ -165,7 +229,26 @@ LASTBIT_INLINE Real load(const double* from) {
 
 LASTBIT_INLINE Real load(const float* from) {
   LASTBIT_EACH_PART(Real,
-                    hn::PromoteTo(Doubles(), hn::LoadU(Floats(), from + part * kVectorLanes)));
+                    hn::PromoteTo(Doubles(), hn::LoadU(FewFloats(), from + part * kVectorLanes)));
+}
+
+LASTBIT_INLINE Single load_single(const float* from) {
+  LASTBIT_EACH_PART(Single, hn::LoadU(Floats(), from + part * kLanes / 2));
+}
+
+LASTBIT_INLINE void store(const Single& x, float* to) {
+  hn::StoreU(x.vector[0], Floats(), to);
+  hn::StoreU(x.vector[1], Floats(), to + kLanes / 2);
+}
+
+template <int kTotal, class Item>
+LASTBIT_INLINE void copy_padded(const Item* from, int count, Item padding, Item* to) {
+  const hn::ScalableTag<Item> tag;
+  for (int first = 0; first < kTotal; first += HWY_LANES(Item)) {
+    const auto is_present = hn::FirstN(tag, std::max(count - first, 0));
+    const auto items = hn::MaskedLoad(is_present, tag, from + std::min(first, count));
+    hn::StoreU(blend(is_present, items, hn::Set(tag, padding)), tag, to + first);
+  }
 }
 
 LASTBIT_INLINE void store(const Real& x, double* to) {
@@ -178,7 +261,7 @@ LASTBIT_INLINE void store(const Real& x, double* to) {
 LASTBIT_INLINE void store(const Real& x, float* to) {
 #pragma GCC unroll 4
   for (int part = 0; part < 4; ++part) {
-    hn::StoreU(hn::DemoteTo(Floats(), x.vector[part]), Floats(), to + part * kVectorLanes);
+    hn::StoreU(hn::DemoteTo(FewFloats(), x.vector[part]), FewFloats(), to + part * kVectorLanes);
   }
 }
 
@@ -197,6 +280,17 @@ LASTBIT_INLINE Real exchange_lanes(const Real& x, int distance) {
   const auto partners = hn::IndicesFromVec(
       Doubles(), hn::Xor(hn::Iota(Words(), 0), hn::Set(Words(), static_cast<unsigned>(distance))));
   LASTBIT_EACH_PART(Real, hn::TableLookupLanes(x.vector[part], partners));
+}
+
+LASTBIT_INLINE Real alternate_lanes(const Real& a, const Real& b, int distance) {
+  if (distance >= kVectorLanes) {
+    LASTBIT_EACH_PART(Real,
+                      (part & (distance / kVectorLanes)) == 0 ? a.vector[part] : b.vector[part]);
+  }
+  const auto takes_b = hn::RebindMask(
+      Doubles(),
+      hn::TestBit(hn::Iota(Words(), 0), hn::Set(Words(), static_cast<unsigned>(distance))));
+  LASTBIT_EACH_PART(Real, hn::IfThenElse(takes_b, b.vector[part], a.vector[part]));
 }
 
 template <class Item>
@@ -224,6 +318,7 @@ LASTBIT_INLINE void transpose_square(const From& from, const To& to) {
   for (int i = 0; i < kSide; ++i) hn::StoreU(lines[i], tag, reinterpret_cast<Item*>(to(i)));
 }
 
+#undef LASTBIT_ARITHMETIC
 #undef LASTBIT_TERNARY
 #undef LASTBIT_BINARY
 #undef LASTBIT_EACH_PART

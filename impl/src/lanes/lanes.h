@@ -1,6 +1,7 @@
 // The types that every formula is written in:
 //
-//   Real   kLanes doubles      Bits   kLanes 64-bit words      Mask   kLanes booleans
+//   Real     kLanes doubles    Bits         kLanes 64-bit words    Mask         kLanes booleans
+//   Single   kLanes floats     SingleBits   kLanes 32-bit words    SingleMask   likewise
 //
 // A translation unit picks one implementation with a LASTBIT_LANES_* macro, and gets plain doubles
 // otherwise. Code between LASTBIT_BEGIN_LANES and LASTBIT_END_LANES lands in that implementation's

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cmath>
+#include <concepts>
 #include <cstdint>
 #include <cstring>
 
@@ -32,6 +33,9 @@ inline constexpr int kLanes = 1;
 using Real = double;
 using Bits = std::uint64_t;
 using Mask = bool;
+using Single = float;
+using SingleBits = std::uint32_t;
+using SingleMask = bool;
 
 LASTBIT_INLINE Real fma(Real a, Real b, Real c) { return std::fma(a, b, c); }
 /// a * b - c, rounded once.
@@ -46,11 +50,53 @@ LASTBIT_INLINE Real min(Real a, Real b) { return a < b ? a : b; }
 LASTBIT_INLINE Real max(Real a, Real b) { return a > b ? a : b; }
 
 LASTBIT_INLINE Real select(Mask mask, Real yes, Real no) { return mask ? yes : no; }
+/// The sum, plus the term where the mask is set. The sum must not be -0.
+LASTBIT_INLINE Real add_where(Mask mask, Real sum, Real term) { return mask ? sum + term : sum; }
 LASTBIT_INLINE bool any(Mask mask) { return mask; }
 LASTBIT_INLINE bool all(Mask mask) { return mask; }
 
 LASTBIT_INLINE Bits to_bits(Real x) { return std::bit_cast<Bits>(x); }
 LASTBIT_INLINE Real from_bits(Bits bits) { return std::bit_cast<Real>(bits); }
+
+// Only arguments that are all floats take these, and nothing is converted to suit them.
+template <class T>
+concept IsSingle = std::is_same_v<T, Single>;
+
+template <IsSingle T>
+LASTBIT_INLINE T fma(T a, T b, T c) {
+  return std::fma(a, b, c);
+}
+template <IsSingle T>
+LASTBIT_INLINE T fnma(T a, T b, T c) {
+  return std::fma(-a, b, c);
+}
+template <IsSingle T>
+LASTBIT_INLINE T min(T a, T b) {
+  return a < b ? a : b;
+}
+template <IsSingle T>
+LASTBIT_INLINE T max(T a, T b) {
+  return a > b ? a : b;
+}
+template <IsSingle T>
+LASTBIT_INLINE T select(Mask mask, T yes, T no) {
+  return mask ? yes : no;
+}
+template <IsSingle T>
+LASTBIT_INLINE T add_where(Mask mask, T sum, T term) {
+  return mask ? sum + term : sum;
+}
+template <IsSingle T>
+LASTBIT_INLINE SingleBits to_bits(T x) {
+  return std::bit_cast<SingleBits>(x);
+}
+template <std::same_as<SingleBits> T>
+LASTBIT_INLINE Single from_bits(T bits) {
+  return std::bit_cast<Single>(bits);
+}
+
+LASTBIT_INLINE Real to_real(Single x) { return x; }
+LASTBIT_INLINE Single to_single(Real x) { return static_cast<Single>(x); }
 
 /// Whether all of `wanted` are set.
 LASTBIT_INLINE Mask has_bits(Bits bits, std::uint64_t wanted) { return (bits & wanted) == wanted; }
@@ -73,10 +119,26 @@ LASTBIT_INLINE Real load(const float* from) { return read_bytes(from); }
 LASTBIT_INLINE void store(Real x, double* to) { write_bytes(x, to); }
 LASTBIT_INLINE void store(Real x, float* to) { write_bytes(static_cast<float>(x), to); }
 
+LASTBIT_INLINE Single load_single(const float* from) { return read_bytes(from); }
+
+template <IsSingle T>
+LASTBIT_INLINE void store(T x, float* to) {
+  write_bytes(x, to);
+}
+
+/// Writes kTotal items, a multiple of kLanes, of which only the first `count` are read.
+template <int kTotal, class Item>
+LASTBIT_INLINE void copy_padded(const Item* from, int count, Item padding, Item* to) {
+  for (int i = 0; i < kTotal; ++i) to[i] = i < count ? read_bytes(from + i) : padding;
+}
+
 LASTBIT_INLINE double first_lane(Real x) { return x; }
 
 /// Lane i of the result is lane i ^ distance, for a power of two below kLanes.
 LASTBIT_INLINE Real exchange_lanes(Real x, int /*distance*/) { return x; }
+
+/// Lane i is that of b if i & distance, and otherwise that of a.
+LASTBIT_INLINE Real alternate_lanes(Real a, Real /*b*/, int /*distance*/) { return a; }
 
 /// The side of the square that transpose_square() takes. It is at most 16 bytes.
 template <class Item>

@@ -5,27 +5,20 @@
 
 LASTBIT_BEGIN_LANES
 
-LASTBIT_INLINE Real load(const Float16Code* from) {
-  return Float16::decode(static_cast<Bits>(read_bytes(from)));
+LASTBIT_INLINE Single load_single(const Float16Code* from) {
+  return to_single(Float16::decode(static_cast<Bits>(read_bytes(from))));
 }
 
-LASTBIT_INLINE Real load(const BFloat16Code* from) {
-  return BFloat16::decode(static_cast<Bits>(read_bytes(from)));
+LASTBIT_INLINE Single load_single(const BFloat16Code* from) {
+  return from_bits(static_cast<SingleBits>(read_bytes(from)) << 16);
 }
 
-LASTBIT_INLINE void store(Real x, Float16Code* to) {
+LASTBIT_INLINE void store(Single x, Float16Code* to) {
   write_bytes(static_cast<Float16Code>(Float16::encode(x)), to);
 }
 
-LASTBIT_INLINE void store(Real x, BFloat16Code* to) {
+LASTBIT_INLINE void store(Single x, BFloat16Code* to) {
   write_bytes(static_cast<BFloat16Code>(BFloat16::encode(x)), to);
-}
-
-template <class Stored>
-double largest(const Stored* elements, std::int64_t count) {
-  double peak = -kInfinity;
-  for (std::int64_t i = 0; i < count; ++i) peak = max(load(elements + i), peak);
-  return peak + 0.0;
 }
 
 LASTBIT_END_LANES

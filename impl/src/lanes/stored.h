@@ -1,7 +1,5 @@
-// Elements as they lie in the CPU's memory, for each real dtype. Besides load() and store() on the
-// 16-bit ones, each implementation has
-//
-//   largest(elements, count) -> double     of at least 32; it ignores NaN, and a zero is +0
+// Elements as they lie in the CPU's memory. Each implementation adds load_single() and store()
+// between a Single and the 16-bit formats.
 #pragma once
 
 #include <bit>
@@ -15,13 +13,6 @@ namespace lastbit {
 enum class Float16Code : std::uint16_t {};
 enum class BFloat16Code : std::uint16_t {};
 
-/// Calls body(T()) for the stored type of a dtype of up to 32 bits.
-void with_narrow_type(DType dtype, const auto& body) {
-  if (dtype == DType::float16) return body(Float16Code());
-  if (dtype == DType::bfloat16) return body(BFloat16Code());
-  body(float());
-}
-
 }  // namespace lastbit
 
 #if defined(LASTBIT_LANES_AVX2) || defined(LASTBIT_LANES_AVX512)
@@ -32,23 +23,30 @@ void with_narrow_type(DType dtype, const auto& body) {
 
 LASTBIT_BEGIN_LANES
 
+/// Rounding to odd at 16 bits lets a later rounding to a 16-bit format act as the only one. A float
+/// holds what is left, unless it is too small for either format anyway.
+LASTBIT_INLINE Real rounded_to_odd(Real x) {
+  constexpr std::uint64_t kDropped = (std::uint64_t{1} << 37) - 1;
+  const Bits bits = to_bits(x);
+  return from_bits((bits | ((bits & kDropped) + kDropped)) & ~kDropped);
+}
+
 /// Which NaN an instruction passes on depends on the order of its operands, so on the compiler.
 /// Results therefore all get the same one.
-template <class Stored>
-LASTBIT_INLINE void store_result(Real x, Stored* to) {
+template <class Number, class Item>
+LASTBIT_INLINE void store_result(Number x, Item* to) {
   store(x, to);
-  const Mask is_number = x == x;  // NOLINT(misc-redundant-expression)
+  const auto is_number = x == x;  // NOLINT(misc-redundant-expression)
   if (!all(is_number)) [[unlikely]] {
-    store(select(is_number, x, kNaN), to);
+    store(select(is_number, x, Number(std::numeric_limits<float>::quiet_NaN())), to);
   }
 }
 
-/// Asks for the kLanes elements that lie `ahead` bytes on. They need not exist.
-template <int kLocality = 3, class Stored>
-LASTBIT_INLINE void prefetch(const Stored* elements, std::int64_t ahead) {
-  for (std::size_t byte = 0; kLanes > 1 && byte < kLanes * sizeof(Stored); byte += 64) {
-    const std::uintptr_t address = std::bit_cast<std::uintptr_t>(elements) + ahead + byte;
-    __builtin_prefetch(std::bit_cast<const void*>(address), 0, kLocality);
+/// Asks for kLanes items from this address on. They need not exist.
+template <class Item, int kLocality = 2>
+LASTBIT_INLINE void prefetch(std::uintptr_t address) {
+  for (std::size_t byte = 0; kLanes > 1 && byte < kLanes * sizeof(Item); byte += 64) {
+    __builtin_prefetch(std::bit_cast<const void*>(address + byte), 0, kLocality);
   }
 }
 

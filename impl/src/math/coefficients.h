@@ -12,6 +12,11 @@ inline constexpr double kHalfPiHi = 0x1.921fb54442d18p0;
 inline constexpr double kHalfPiLo = 0x1.1a62633145c07p-54;
 inline constexpr double kHalfPiTail = -0x1.f1976b7ed8fbcp-110;
 
+// exp(r) = 1 + r P(r) for |r| < 0.3467, relative error below 2^-23.3.
+inline constexpr std::array kExpSingle = {
+    0x1.fffff6p-1F, 0x1.fffdc4p-2F, 0x1.555a7ap-3F, 0x1.573acep-5F, 0x1.0fa386p-7F,
+};
+
 // exp(r) = 1 + r P(r) for |r| < 0.3467, relative error below 2^-34.3.
 inline constexpr std::array kExpCoarse = {
     0x1.00000000e6052p0,  0x1.00000042697fbp-1, 0x1.5555534fd3abcp-3,  0x1.5554816ff2ec4p-5,
@@ -50,6 +55,12 @@ inline constexpr std::array kAtanhRough = {
     0x1.55557a1569294p-1,
     0x1.995ec60a6ed8ep-2,
     0x1.31e1fbd2aaa11p-2,
+};
+
+// 2 atanh(z) = z P(z^2) for |z| < 0.1716, relative error below 2^-37.7.
+inline constexpr std::array kAtanhReduced = {
+    0x1.0000000004a38p1,  0x1.555554daaa158p-1, 0x1.999a9ccdbfeb4p-2,
+    0x1.2432b0f92b728p-2, 0x1.e3b1f3ef736bdp-3,
 };
 
 // 2 atanh(z) = 2 z + z^3 P(z^2) for |z| < 0.1716, relative error below 2^-52.2.

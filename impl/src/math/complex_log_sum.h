@@ -99,7 +99,7 @@ struct ComplexLogSum {
   static LASTBIT_INLINE Phasor zero() { return {{0.0, 0.0}, {0.0, 0.0}}; }
 
   static LASTBIT_INLINE Bits flag(Mask where, Flag which) {
-    return to_bits(select(where, from_bits(which), 0.0));
+    return to_bits(select(where, from_bits(Bits(which)), 0.0));
   }
 
   /// log |sum|. Its absolute error is about 2^-57 (sum of |terms of rest|) / |sum|.

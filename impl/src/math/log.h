@@ -40,6 +40,14 @@ LASTBIT_INLINE Real log1p_fine(Real x) {
   return fma(parts.k, coefficients::kLn2Hi, log_f);
 }
 
+/// As log1p_fine(), to 2^-36.
+LASTBIT_INLINE Real log1p_reduced(Real x) {
+  const LogReduction parts = reduce_log(1.0 + x);
+  const Real f = fma(x, parts.power, parts.power - 1.0);
+  const Real z = f / (2.0 + f);
+  return fma(z, horner<coefficients::kAtanhReduced>(z * z), parts.k * coefficients::kLn2Hi);
+}
+
 /// log(x) for a positive normal x. With kAtanhFine the relative error is below 2^-50, and with
 /// kAtanhRough the absolute one below 2^-31.7.
 template <const auto& kSeries>

@@ -11,13 +11,13 @@ LASTBIT_BEGIN_LANES
 namespace coefficients = lastbit::coefficients;
 
 /// c[kFirst] + c[kFirst + 1] x + ...
-template <const auto& kCoefficients, std::size_t kFirst = 0>
-LASTBIT_INLINE Real horner(Real x) {
-  constexpr double kCoefficient = kCoefficients[kFirst];
+template <const auto& kCoefficients, std::size_t kFirst = 0, class Number>
+LASTBIT_INLINE Number horner(Number x) {
+  constexpr auto kCoefficient = kCoefficients[kFirst];
   if constexpr (kFirst + 1 == kCoefficients.size()) {
     return kCoefficient;
   } else {
-    return fma(horner<kCoefficients, kFirst + 1>(x), x, kCoefficient);
+    return fma(horner<kCoefficients, kFirst + 1>(x), x, Number(kCoefficient));
   }
 }
 

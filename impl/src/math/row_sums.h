@@ -14,6 +14,25 @@ struct Maximum {
   static LASTBIT_INLINE State merge(State a, State b) { return max(a, b); }
 };
 
+/// The first of the largest inputs, and the gradient that goes with it. It too ignores NaN.
+struct FirstPeak {
+  struct State {
+    Real peak;
+    Real centre;
+  };
+
+  static LASTBIT_INLINE State identity() { return {-kInfinity, 0.0}; }
+  static LASTBIT_INLINE State merge(State earlier, State later) {
+    return {max(later.peak, earlier.peak),
+            select(later.peak > earlier.peak, later.centre, earlier.centre)};
+  }
+
+  template <class Element>
+  static LASTBIT_INLINE State push(State state, const Element& x) {
+    return merge(state, {x.input, x.gradient});
+  }
+};
+
 /// log(sum of exp(x - peak)), accurate relative to itself however close it is to 0: the peak's own
 /// term of 1 is counted, not added, and the rest goes through log1p.
 template <class A>
@@ -21,6 +40,7 @@ struct LogSumOverPeak {
   using Element = Real;
   using Guide = Maximum;
   using Weight = typename A::Weight;
+  static constexpr bool kIsWide = A::kIsWide;
   static constexpr bool kSuitsBlocks = true;
   static constexpr double kPadding[] = {-kInfinity};
 
@@ -28,13 +48,20 @@ struct LogSumOverPeak {
     Weight below_peak;
     Real at_peak;
   };
+  using Partial = State;
 
   static LASTBIT_INLINE State identity() { return {exactly<Weight>(0.0), 0.0}; }
 
-  static LASTBIT_INLINE State term(Real peak, Real x) {
+  static LASTBIT_INLINE Weight term(Real peak, Real x) {
+    return A::faint_exp(A::difference(x, peak));
+  }
+
+  static LASTBIT_INLINE Partial start() { return identity(); }
+  static LASTBIT_INLINE State close(const Partial& sum) { return sum; }
+
+  static LASTBIT_INLINE Partial add(const Partial& sum, Real peak, Real x, const Weight& term) {
     const Mask at_peak = x == peak;
-    return {select(at_peak, exactly<Weight>(0.0), A::faint_exp(A::difference(x, peak))),
-            select(at_peak, 1.0, 0.0)};
+    return {add_where(!at_peak, sum.below_peak, term), add_where(at_peak, sum.at_peak, 1.0)};
   }
 
   static LASTBIT_INLINE State merge(State a, State b) {

@@ -1,117 +1,18 @@
-// The folds behind sum, mean, prod, amax and amin, over dims or over segments. Each result takes in
-// an `initial` value, which is otherwise the fold's identity.
+// The folds behind prod, amax and amin, over dims or over segments. Each result takes in an
+// `initial` value, which is otherwise the fold's identity.
 #pragma once
 
 #include "lastbit/call.h"
 #include "math/ranged.h"
 #include "math/row_op.h"
+#include "math/summation.h"
 
 LASTBIT_BEGIN_LANES
-
-/// A plain sum of doubles in place of NarrowSum, for sums at most 100 additions deep. Its error is
-/// then below 2^-46 of the sum of the terms' sizes.
-struct ShallowSum {
-  using Element = Real;
-  using State = Real;
-  static constexpr bool kIsWide = false;
-  static constexpr double kPadding[] = {0};
-
-  static LASTBIT_INLINE State identity() { return 0.0; }
-  static LASTBIT_INLINE State of(Real x) { return x; }
-  static LASTBIT_INLINE State merge(State a, State b) { return a + b; }
-  static LASTBIT_INLINE Real value(State sum) { return sum; }
-  static LASTBIT_INLINE Real quotient(State sum, Real divisor) { return sum / divisor; }
-};
-
-/// WideSum without its scaled second sum. An overflow leaves NaN in the low part, so the row is
-/// declined.
-struct BoundedSum {
-  using Element = Real;
-  using State = Twofold;
-  static constexpr bool kIsWide = true;
-  static constexpr bool kMayDecline = true;
-
-  static LASTBIT_INLINE State identity() { return {0.0, 0.0}; }
-  /// The compiler can leave out an addition of -0.
-  static LASTBIT_INLINE State of(Real x) { return {x, -0.0}; }
-  static LASTBIT_INLINE State merge(State a, State b) { return a + b; }
-  static LASTBIT_INLINE Real value(State sum) { return sum.hi + sum.lo; }
-
-  static LASTBIT_OUTLINE Real quotient(const State& sum, Real divisor) {
-    const Mask fits = abs(sum.hi) + abs(sum.lo) < 0x1p1023;
-    return select(fits, rounded(ranged(sum) / ranged(divisor)), kNaN);
-  }
-};
-
-/// For formats of up to 32 bits, whose sums cannot overflow a double.
-struct NarrowSum {
-  using Element = Real;
-  using State = Twofold;
-  using Packed = ShallowSum;
-  static constexpr double kPadding[] = {0};
-
-  static LASTBIT_INLINE State identity() { return {0.0, 0.0}; }
-  static LASTBIT_INLINE State of(Real x) { return {x, 0.0}; }
-  static LASTBIT_INLINE State merge(State a, State b) { return a + b; }
-  static LASTBIT_INLINE Real value(State sum) { return rounded(sum); }
-  static LASTBIT_INLINE Real quotient(State sum, Real divisor) { return rounded(sum) / divisor; }
-};
-
-/// For float64. A second sum, scaled down, stands in if the first overflows on the way. What that
-/// one loses to underflow is then far below the terms' rounding.
-struct WideSum {
-  using Element = Real;
-  using Packed = BoundedSum;
-  static constexpr int kPackItems = 4;
-  static constexpr double kPadding[] = {0};
-
-  struct State {
-    Twofold plain;
-    Twofold shrunk;
-  };
-
-  static LASTBIT_INLINE State identity() { return {{0.0, 0.0}, {0.0, 0.0}}; }
-  static LASTBIT_INLINE State of(Real x) { return {{x, 0.0}, {x * 0x1p-64, 0.0}}; }
-  static LASTBIT_INLINE State merge(State a, State b) {
-    return {a.plain + b.plain, a.shrunk + b.shrunk};
-  }
-
-  static LASTBIT_INLINE Real value(State sum) {
-    const Real plain = sum.plain.hi + sum.plain.lo;
-    return select(is_finite(plain), plain, rounded(sum.shrunk) * 0x1p64);
-  }
-
-  static LASTBIT_OUTLINE Real quotient(const State& sum, Real divisor) {
-    // With room for the steps of compacted().
-    const Mask fits = abs(sum.plain.hi) + abs(sum.plain.lo) < 0x1p1023;
-    return rounded(ranged(select(fits, sum.plain, sum.shrunk), select(fits, 0.0, 64.0)) /
-                   ranged(divisor));
-  }
-};
-
-/// A sum or a mean. The mean of nothing but an initial value is that value.
-template <class Sum>
-struct Total : Sum {
-  bool is_mean = false;
-  bool has_initial = false;
-  double initial = 0;
-
-  [[nodiscard]] LASTBIT_INLINE Real finish(NoGuide::State, typename Sum::State sum,
-                                           Real length) const {
-    const auto total = Sum::merge(sum, Sum::of(initial));
-    return is_mean ? Sum::quotient(total, max(length, has_initial ? 1.0 : 0.0)) : Sum::value(total);
-  }
-
-  [[nodiscard]] auto packed() const {
-    return Total<typename Sum::Packed>{{}, is_mean, has_initial, initial};
-  }
-};
 
 /// Each factor adds a relative error of 2^-103.
 struct Product {
   using Element = Real;
   using State = RangedReal;
-  static constexpr int kPackItems = 4;
   static constexpr double kPadding[] = {1};
 
   double initial = 1;
@@ -122,6 +23,42 @@ struct Product {
 
   [[nodiscard]] LASTBIT_INLINE Real finish(NoGuide::State, State product, Real /*length*/) const {
     return rounded(product * ranged(initial));
+  }
+};
+
+/// Takes the exponent out once for a Partial, and not for each factor. It declines where that comes
+/// too late, and so also for a factor that is 0 or not finite.
+template <bool kWide>
+struct BoundedProduct : Product {
+  static constexpr bool kIsWide = kWide;
+  static constexpr bool kMayDecline = true;
+
+  struct Partial {
+    Twofold product;
+    /// The least size that the product has had.
+    Real least;
+  };
+
+  static LASTBIT_INLINE State merge(const State& a, const State& b) {
+    return reduced(a.mantissa * b.mantissa, a.exponent + b.exponent);
+  }
+
+  static LASTBIT_INLINE Real of(Real x) { return x; }
+  static LASTBIT_INLINE Partial start() { return {{1.0, 0.0}, 1.0}; }
+  static LASTBIT_INLINE Partial add(const Partial& partial, NoGuide::State, Real x, Real /*term*/) {
+    const Twofold product = partial.product * x;
+    return {product, min(abs(product.hi), partial.least)};
+  }
+
+  static LASTBIT_INLINE State close(const Partial& partial) {
+    const Mask is_sound = partial.least > 0x1p-900 && abs(partial.product.hi) < 0x1p1000;
+    return reduced({select(is_sound, partial.product.hi, kNaN), partial.product.lo}, 0.0);
+  }
+
+ private:
+  static LASTBIT_INLINE State reduced(Twofold x, Real exponent) {
+    const Real k = octave(x.hi);
+    return {scaled(normalised(x), power_of_two(-k)), exponent + k};
   }
 };
 
@@ -140,28 +77,44 @@ struct Extremum {
 
   static LASTBIT_INLINE State merge(State a, State b) {
     // The NaN with every bit set makes this a single OR.
-    return select(is_nan(b), from_bits(~std::uint64_t{0}), kIsMax ? max(b, a) : min(b, a));
+    return select(is_nan(b), from_bits(Bits(~std::uint64_t{0})), kIsMax ? max(b, a) : min(b, a));
   }
 
   [[nodiscard]] LASTBIT_INLINE Real finish(NoGuide::State, State best, Real /*length*/) const {
     return merge(initial, best);
   }
-
-  [[nodiscard]] Extremum packed() const { return *this; }
 };
 
-/// Calls run(op) with the fold for a reduction.
+/// Floats are compared as they are.
+template <bool kIsMax>
+struct NarrowExtremum : Extremum<kIsMax> {
+  using Element = Single;
+  using Partial = Single;
+  static constexpr bool kIsWide = false;
+
+  static LASTBIT_INLINE Single of(Single x) { return x; }
+  static LASTBIT_INLINE Single start() { return static_cast<float>(Extremum<kIsMax>::kIdentity); }
+  static LASTBIT_INLINE Single add(Single best, NoGuide::State, Single x, Single term) {
+    return select(x == term, kIsMax ? max(x, best) : min(x, best),
+                  from_bits(SingleBits(~std::uint32_t{0})));
+  }
+  static LASTBIT_INLINE Real close(Single best) { return to_real(best); }
+};
+
+/// Calls run() with the forms of a reduction, as an engine takes them.
 void with_total(Reduce reduce, bool is_wide, const std::optional<double>& initial,
                 const auto& run) {
-  const auto started = [&](auto op) {
+  const auto with_extremum = [&]<bool kIsMax>(Extremum<kIsMax> op) {
     op.initial = initial.value_or(op.initial);
-    run(op);
+    is_wide ? run(op) : run(op, NarrowExtremum<kIsMax>{op});
   };
-  if (reduce == Reduce::prod) return started(Product());
-  if (reduce == Reduce::max) return started(Extremum<true>());
-  if (reduce == Reduce::min) return started(Extremum<false>());
-  if (is_wide) return started(Total<WideSum>{{}, reduce == Reduce::mean, initial.has_value()});
-  started(Total<NarrowSum>{{}, reduce == Reduce::mean, initial.has_value()});
+  if (reduce == Reduce::max) return with_extremum(Extremum<true>());
+  if (reduce == Reduce::min) return with_extremum(Extremum<false>());
+  if (reduce == Reduce::prod) {
+    const Product op{initial.value_or(1)};
+    return is_wide ? run(op, BoundedProduct<true>{op}) : run(op, BoundedProduct<false>{op});
+  }
+  run(Summation{reduce == Reduce::mean, initial.has_value(), initial.value_or(0)});
 }
 
 LASTBIT_END_LANES

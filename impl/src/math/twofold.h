@@ -87,6 +87,16 @@ LASTBIT_INLINE Twofold select(Mask mask, Twofold yes, Twofold no) {
   return {select(mask, yes.hi, no.hi), select(mask, yes.lo, no.lo)};
 }
 
+LASTBIT_INLINE Twofold fma(Twofold a, Twofold b, Twofold c) { return a * b + c; }
+
+LASTBIT_INLINE Twofold add_where(Mask mask, Twofold sum, Twofold term) {
+  return sum + select(mask, term, Twofold{0.0, 0.0});
+}
+
+LASTBIT_INLINE Twofold add_where(Mask mask, Twofold sum, Real term) {
+  return sum + select(mask, term, 0.0);
+}
+
 LASTBIT_INLINE Real normalised(Real x) { return x; }
 
 LASTBIT_INLINE Real leading(Twofold x) { return x.hi; }

@@ -11,6 +11,7 @@
 #pragma once
 
 #include "math/ranged.h"
+#include "math/row_sums.h"
 
 LASTBIT_BEGIN_LANES
 
@@ -29,7 +30,7 @@ LASTBIT_INLINE Ranged<Mantissa> conj(Ranged<Mantissa> z) {
 struct NarrowWeights {
   using Value = Real;
   using Number = Twofold;
-  static constexpr int kPackItems = 4;
+  static constexpr bool kIsWide = false;
   static constexpr double kAnchorStep = 64;
 
   static LASTBIT_INLINE Number zero() { return {0.0, 0.0}; }
@@ -54,7 +55,7 @@ struct NarrowWeights {
 struct WideWeights {
   using Value = Real;
   using Number = RangedReal;
-  static constexpr int kPackItems = 2;
+  static constexpr bool kIsWide = true;
   static constexpr double kAnchorStep = 512;
 
   static LASTBIT_INLINE Number zero() { return {{0.0, 0.0}, kVanished}; }
@@ -80,7 +81,7 @@ struct WideWeights {
 struct ComplexWeights {
   using Value = Complex;
   using Number = RangedComplex;
-  static constexpr int kPackItems = 2;
+  static constexpr bool kIsWide = true;
   static constexpr double kAnchorStep = WideWeights::kAnchorStep;
 
   static LASTBIT_INLINE Number zero() { return {{{0.0, 0.0}, {0.0, 0.0}}, kVanished}; }
@@ -120,21 +121,16 @@ struct Perturbed {
   Value gradient;
 };
 
-/// The Element, padding and tuning that all the derivatives share.
+/// The Element and padding that all the derivatives share.
 template <class A>
 struct Derivative {
   using Element = Perturbed<A>;
-  static constexpr int kPackItems = A::kPackItems;
+  static constexpr bool kIsWide = A::kIsWide;
   static constexpr double kPadding[kFields<Element>] = {-kInfinity};
 };
 
-/// The largest real part. It ignores NaN, which the weights carry instead.
-struct Peak {
-  using State = Real;
-
-  static LASTBIT_INLINE State identity() { return -kInfinity; }
-  static LASTBIT_INLINE State merge(State a, State b) { return max(a, b); }
-
+/// The largest real part.
+struct Peak : Maximum {
   template <class A>
   static LASTBIT_INLINE State push(State peak, const Perturbed<A>& x) {
     return max(real_part(x.input), peak);

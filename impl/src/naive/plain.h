@@ -107,7 +107,6 @@ template <class T>
 struct PlainMoments {
   using Value = Stored<T>;
   using Element = Perturbed<PlainMoments>;
-  static constexpr int kPackItems = sizeof(T) == 4 ? 4 : 2;
 
   struct State {
     T total;

@@ -15,7 +15,7 @@ void bind_arrays(nb::module_& module) {
   module.def(
       "grade",
       [](const Call& call, const Tensor& output, DType dtype, const Allowance& allowance) {
-        return accuracy::grade_output(call, output, budget_of(allowance, dtype), dtype);
+        return accuracy::grade_output(call, output, budget_of(allowance, call.op, dtype), dtype);
       },
       "call"_a, "output"_a, "dtype"_a, "allowance"_a.none(),
       nb::call_guard<nb::gil_scoped_release>());

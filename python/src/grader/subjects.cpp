@@ -71,7 +71,9 @@ void bind_subjects(nb::module_& module) {
              const Allowance& allowance) {
             new (self)
                 SubjectUnderTest{accuracy::remote(bytes_of(shared), exchange_through(exchange)),
-                                 [allowance](DType dtype) { return budget_of(allowance, dtype); }};
+                                 [allowance](std::string_view op, DType dtype) {
+                                   return budget_of(allowance, op, dtype);
+                                 }};
           },
           "shared"_a, "exchange"_a, "allowance"_a.none(), nb::keep_alive<1, 2>());
 }

@@ -1,20 +1,26 @@
 #pragma once
 
 #include "core/plan.h"
-#include "math/totals.h"
+#include "math/sums.h"
 
 LASTBIT_BEGIN_LANES
 
-template <class Sum>
-struct CumSum : Sum {
-  using State = typename Sum::State;
+template <bool kWide>
+struct CumSum : TrackedSum<kWide> {
+  using State = typename TrackedSum<kWide>::State;
 
-  static LASTBIT_INLINE State push(State state, Real x) { return Sum::merge(state, Sum::of(x)); }
-  static LASTBIT_INLINE Real output(State state, Real /*x*/) { return Sum::value(state); }
+  static LASTBIT_INLINE Real output(const State& state, Real /*x*/) {
+    return TrackedSum<kWide>::value(state);
+  }
+
+  /// The smaller the low part, the more slowly the slack grows.
+  static LASTBIT_INLINE State settled(const State& state) {
+    return {two_sum(state.sum.hi, state.sum.lo), state.slack};
+  }
 };
 
 void cumsum(const Plan& plan, const auto& engines) {
-  plan.is_wide() ? engines.scan(CumSum<WideSum>()) : engines.scan(CumSum<NarrowSum>());
+  plan.is_wide() ? engines.scan(CumSum<true>()) : engines.scan(CumSum<false>());
 }
 
 LASTBIT_END_LANES

@@ -13,6 +13,7 @@ template <class A>
 struct LogCumSumExp {
   using Element = Real;
   using Weight = typename A::Weight;
+  static constexpr bool kIsWide = A::kIsWide;
   static constexpr bool kIsExtended = std::is_same_v<A, Extended>;
   static constexpr bool kSuitsBlocks = true;
   static constexpr double kPadding[] = {-kInfinity};

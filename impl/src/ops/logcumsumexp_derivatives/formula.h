@@ -37,7 +37,6 @@ struct PrefixPass : AnchoredSums<A, 1> {
   using Sums = AnchoredSums<A, 1>;
   using State = typename Sums::State;
   using Element = typename A::Value;
-  static constexpr int kPackItems = A::kPackItems;
   static constexpr double kPadding[kFields<Element>] = {-kInfinity};
 
   static LASTBIT_OUTLINE State push(const State& before, const Element& x) {
@@ -66,7 +65,6 @@ struct SuffixPass : AnchoredSums<A, 1> {
     Prefix<A> prefix;
   };
 
-  static constexpr int kPackItems = A::kPackItems;
   static constexpr double kPadding[kFields<Element>] = {};
 
   /// A gradient of 0 adds nothing, even where the prefix is NaN.

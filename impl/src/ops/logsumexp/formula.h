@@ -2,8 +2,6 @@
 // arithmetic.
 #pragma once
 
-#include <type_traits>
-
 #include "core/plan.h"
 #include "math/complex_log_sum.h"
 #include "math/row_op.h"
@@ -18,9 +16,6 @@ struct LogSumExp : LogSumOverPeak<A> {
   static LASTBIT_INLINE Real finish(Real peak, State sum, Real /*length*/) {
     return rounded(LogSumOverPeak<A>::log_sum(sum) + peak);
   }
-
-  static constexpr bool kIsWide = A::kIsWide;
-  static auto packed() { return LogSumExp<std::conditional_t<kIsWide, A, Plain>>(); }
 };
 
 struct ComplexLogSumExp : ComplexLogSum {
@@ -32,7 +27,7 @@ struct ComplexLogSumExp : ComplexLogSum {
 void logsumexp(const Plan& plan, const auto& engines) {
   if (is_complex(plan.dtype())) return engines.rows(ComplexLogSumExp());
   if (plan.dtype() == DType::float64) return engines.rows(LogSumExp<Extended>());
-  engines.rows(LogSumExp<Fine>());
+  engines.rows(LogSumExp<Fine>(), LogSumExp<Plain>());
 }
 
 LASTBIT_END_LANES

@@ -4,6 +4,7 @@
 #include "core/plan.h"
 #include "math/row_op.h"
 #include "math/weights.h"
+#include "ops/logsumexp_derivatives/quick.h"
 
 LASTBIT_BEGIN_LANES
 
@@ -55,15 +56,16 @@ struct LogSumExpJvp : Derivative<A> {
   }
 };
 
-template <class A>
+template <class A, class... Quick>
 void logsumexp_derivatives_in(const Plan& plan, const auto& engines) {
-  plan.reduces ? engines.rows(LogSumExpJvp<A>()) : engines.rows(LogSumExpBackward<A>());
+  plan.reduces ? engines.rows(LogSumExpJvp<A>(), QuickLogSumExpJvp<Quick>()...)
+               : engines.rows(LogSumExpBackward<A>(), QuickLogSumExpBackward<Quick>()...);
 }
 
 void logsumexp_derivatives(const Plan& plan, const auto& engines) {
   if (is_complex(plan.dtype())) return logsumexp_derivatives_in<ComplexWeights>(plan, engines);
-  if (plan.is_wide()) return logsumexp_derivatives_in<WideWeights>(plan, engines);
-  logsumexp_derivatives_in<NarrowWeights>(plan, engines);
+  if (plan.is_wide()) return logsumexp_derivatives_in<WideWeights, TwofoldWeights>(plan, engines);
+  logsumexp_derivatives_in<NarrowWeights, ShallowWeights>(plan, engines);
 }
 
 LASTBIT_END_LANES

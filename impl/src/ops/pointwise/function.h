@@ -27,8 +27,10 @@ struct Pair {
 };
 
 /// What a formula with one real input derives from.
+template <bool kWide>
 struct OfOneReal {
   using Element = Real;
+  static constexpr bool kIsWide = kWide;
   static constexpr double kPadding[] = {0};
 };
 

@@ -7,7 +7,8 @@
 LASTBIT_BEGIN_LANES
 
 void reductions(const Plan& plan, const auto& engines) {
-  with_total(parse_reduce(plan.op), plan.is_wide(), {}, [&](auto op) { engines.rows(op); });
+  with_total(parse_reduce(plan.op), plan.is_wide(), {},
+             [&](auto... forms) { engines.rows(forms...); });
 }
 
 LASTBIT_END_LANES

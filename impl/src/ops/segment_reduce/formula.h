@@ -7,7 +7,7 @@ LASTBIT_BEGIN_LANES
 
 void segment_reduce(const Plan& plan, const auto& engines) {
   with_total(plan.options.reduce, plan.is_wide(), plan.options.segments.initial,
-             [&](auto op) { engines.segments(op); });
+             [&](auto... forms) { engines.segments(forms...); });
 }
 
 LASTBIT_END_LANES

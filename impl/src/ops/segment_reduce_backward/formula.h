@@ -10,7 +10,6 @@ LASTBIT_BEGIN_LANES
 struct EvenShares {
   using Element = Member;
   using State = Real;
-  static constexpr int kPackItems = 4;
   static constexpr double kPadding[] = {0, 0};
 
   bool is_mean;
@@ -30,7 +29,6 @@ template <bool kIsMax>
 struct TiedShares {
   using Element = Member;
   using Best = Extremum<kIsMax>;
-  static constexpr int kPackItems = 4;
   static constexpr double kPadding[] = {Best::kIdentity, 0};
 
   double initial;
@@ -65,7 +63,6 @@ struct TiedShares {
 /// and are counted. That has a range of its own, so dividing an element out again loses nothing.
 struct ProductOfOthers {
   using Element = Member;
-  static constexpr int kPackItems = 2;
   static constexpr double kPadding[] = {1, 0};
 
   double initial;

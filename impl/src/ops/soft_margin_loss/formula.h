@@ -19,6 +19,7 @@ template <class A>
 struct SoftMarginLoss {
   using Element = Sample;
   using Log = typename A::Log;
+  static constexpr bool kIsWide = A::kIsWide;
   static constexpr double kPadding[] = {kInfinity, 1};
 
   /// exp(-|margin|)
@@ -50,9 +51,6 @@ struct NarrowSoftMargin : SoftMarginLoss<Coarse> {
   }
 
   static LASTBIT_INLINE Real apply(Sample sample) { return finish(begin(sample)); }
-
-  static constexpr bool kIsWide = false;
-  static NarrowSoftMargin packed() { return {}; }
 };
 
 struct WideSoftMargin : SoftMarginLoss<Extended> {
@@ -71,9 +69,6 @@ struct WideSoftMargin : SoftMarginLoss<Extended> {
   }
 
   static LASTBIT_INLINE Real apply(Sample sample) { return finish(begin(sample)); }
-
-  static constexpr bool kIsWide = true;
-  static WideSoftMargin packed() { return {}; }
 };
 
 /// The sum or the mean. The hinges are summed scaled down, since a mean can be finite when a sum or

@@ -20,6 +20,7 @@ struct GradedSample {
 
 struct NarrowSoftMarginSlope {
   using Element = GradedSample;
+  static constexpr bool kIsWide = false;
   static constexpr double kPadding[] = {0, 0, 0};
 
   double divisor;
@@ -32,14 +33,11 @@ struct NarrowSoftMarginSlope {
     return sample.gradient * sample.effective_target(is_positive) *
            select(is_positive, numerator, denominator) / ((numerator + denominator) * -divisor);
   }
-
-  static constexpr bool kIsWide = false;
-  [[nodiscard]] NarrowSoftMarginSlope packed() const { return *this; }
 };
 
 struct WideSoftMarginSlope {
   using Element = GradedSample;
-  static constexpr int kPackItems = 2;
+  static constexpr bool kIsWide = true;
   static constexpr double kPadding[] = {0, 0, 0};
 
   double divisor;
@@ -54,9 +52,6 @@ struct WideSoftMarginSlope {
     return rounded(factor * select(is_positive, decay, one) /
                    ((one + decay) * RangedReal{{divisor, 0.0}, 0.0}));
   }
-
-  static constexpr bool kIsWide = true;
-  [[nodiscard]] WideSoftMarginSlope packed() const { return *this; }
 };
 
 void soft_margin_loss_backward(const Plan& plan, const auto& engines) {

@@ -3,6 +3,7 @@
 
 #include "core/plan.h"
 #include "math/row_sums.h"
+#include "math/single_exp.h"
 
 LASTBIT_BEGIN_LANES
 
@@ -11,6 +12,7 @@ struct Softmax {
   using Element = Real;
   using Guide = Maximum;
   using State = typename A::Weight;
+  static constexpr bool kIsWide = A::kIsWide;
   static constexpr double kPadding[] = {-kInfinity};
   static constexpr bool kReusesTerms = true;
   static constexpr bool kSuitsBlocks = true;
@@ -31,14 +33,31 @@ struct Softmax {
   static LASTBIT_INLINE Real output(State reciprocal, Real /*x*/, State term) {
     return scaled(rounded(term * reciprocal), 1 / A::kUnit);
   }
+};
 
-  static constexpr bool kIsWide = A::kIsWide;
-  static Softmax packed() { return {}; }
+struct SingleSoftmax : SingleWeights {
+  using State = Real;
+  using Partial = Single;
+  static constexpr bool kReusesTerms = true;
+
+  static LASTBIT_INLINE State identity() { return 0.0; }
+  static LASTBIT_INLINE State merge(State a, State b) { return a + b; }
+  static LASTBIT_INLINE Partial start() { return 0.0F; }
+  static LASTBIT_INLINE Partial add(Partial sum, Real /*peak*/, Single /*x*/, Single term) {
+    return sum + term;
+  }
+  static LASTBIT_INLINE State close(Partial sum) { return to_real(sum); }
+  static LASTBIT_INLINE Real finish(Real /*peak*/, State sum, Real /*length*/) { return 1.0 / sum; }
+
+  static LASTBIT_INLINE Single output(Real reciprocal, Single /*x*/, Single term) {
+    return term * to_single(reciprocal);
+  }
 };
 
 void softmax(const Plan& plan, const auto& engines) {
   if (plan.dtype() == DType::float64) return engines.rows(Softmax<Extended>());
-  engines.rows(Softmax<Coarse>());
+  if (plan.dtype() == DType::float32) return engines.rows(Softmax<Coarse>());
+  engines.rows(Softmax<Coarse>(), SingleSoftmax());
 }
 
 LASTBIT_END_LANES

@@ -4,6 +4,7 @@
 
 #include "core/plan.h"
 #include "math/weights.h"
+#include "ops/softmax_derivatives/quick.h"
 
 LASTBIT_BEGIN_LANES
 
@@ -128,15 +129,18 @@ struct LogSoftmaxBackward : Derivative<A> {
   }
 };
 
-template <class A>
+template <class A, class Quick>
 void softmax_derivatives_in(const Plan& plan, const auto& engines) {
-  if (plan.op == "log_softmax_backward") return engines.rows(LogSoftmaxBackward<A>());
-  engines.rows(CentredGradient<A>{{}, plan.op != "log_softmax_jvp"});
+  if (plan.op == "log_softmax_backward") {
+    return engines.rows(LogSoftmaxBackward<A>(), QuickLogSoftmaxBackward<Quick>());
+  }
+  const bool is_weighted = plan.op != "log_softmax_jvp";
+  engines.rows(CentredGradient<A>{{}, is_weighted}, QuickCentredGradient<Quick>{{}, is_weighted});
 }
 
 void softmax_derivatives(const Plan& plan, const auto& engines) {
-  if (plan.is_wide()) return softmax_derivatives_in<WideWeights>(plan, engines);
-  softmax_derivatives_in<NarrowWeights>(plan, engines);
+  if (plan.is_wide()) return softmax_derivatives_in<WideWeights, TwofoldWeights>(plan, engines);
+  softmax_derivatives_in<NarrowWeights, ShallowWeights>(plan, engines);
 }
 
 LASTBIT_END_LANES

@@ -33,6 +33,8 @@ struct ShallowVariance {
   using Guide = Maximum;
   static constexpr bool kIsWide = false;
   static constexpr bool kMayDecline = true;
+  static constexpr bool kPadsWithPeak = true;
+  static constexpr double kPadding[] = {-kInfinity};
 
   double correction;
   bool takes_root;
@@ -64,7 +66,6 @@ struct ShallowVariance {
 struct Variance {
   using Element = Real;
   using Guide = Range;
-  static constexpr int kPackItems = 4;
   /// No number is neutral for a sum of squared deviations, so the padding is NaN, which is skipped.
   /// A NaN in the input is skipped too, but is noticed since the count falls short of the length.
   static constexpr double kPadding[] = {kNaN};
@@ -100,8 +101,6 @@ struct Variance {
     return select(total.count == length, rounded(takes_root ? root(variance) : variance), kNaN);
   }
 
-  [[nodiscard]] ShallowVariance packed() const { return {correction, takes_root}; }
-
  private:
   static LASTBIT_INLINE RangedReal root(RangedReal x) {
     const Real exponent = clamp(x.exponent, -8000.0, 8000.0);
@@ -113,7 +112,9 @@ struct Variance {
 };
 
 void variance(const Plan& plan, const auto& engines) {
-  engines.rows(Variance{plan.options.correction, plan.op == "std"});
+  const Variance op{plan.options.correction, plan.op == "std"};
+  plan.is_wide() ? engines.rows(op)
+                 : engines.rows(op, ShallowVariance{op.correction, op.takes_root});
 }
 
 LASTBIT_END_LANES

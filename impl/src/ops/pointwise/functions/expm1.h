@@ -6,7 +6,7 @@
 
 LASTBIT_BEGIN_LANES
 
-struct NarrowExpm1 : OfOneReal {
+struct NarrowExpm1 : OfOneReal<false> {
   static LASTBIT_INLINE Real apply(Real x) {
     // The bounds pass NaN on, and float32 has overflowed or reached -1 by then.
     const ExpReduction parts = reduce_exp<0>(min(100.0, max(-60.0, x)));
@@ -15,9 +15,7 @@ struct NarrowExpm1 : OfOneReal {
   }
 };
 
-struct WideExpm1 : OfOneReal {
-  static constexpr int kPackItems = 2;
-
+struct WideExpm1 : OfOneReal<true> {
   static LASTBIT_INLINE Real apply(Real x) {
     const ExpSeries series = ExpSeries::of({min(720.0, max(-60.0, x)), 0.0});
     const Real k = series.parts.k;

@@ -5,26 +5,32 @@
 
 LASTBIT_BEGIN_LANES
 
-/// The result wherever the logarithm's series does not apply.
+/// Replaces the series wherever it does not apply.
 LASTBIT_INLINE Real with_log1p_edges(Real x, Real series) {
-  const Real edge = select(x == -1.0, -kInfinity, select(x < -1.0, kNaN, x));
-  return select(x > -1.0 && x < kInfinity && !(x == 0.0), series, edge);
+  const Mask applies = x > -1.0 && x < kInfinity;
+  if (all(applies)) [[likely]]
+    return series;
+  return select(applies, series, select(x == -1.0, -kInfinity, select(x < -1.0, kNaN, x)));
 }
 
-struct NarrowLog1p : OfOneReal {
-  static LASTBIT_INLINE Real apply(Real x) { return with_log1p_edges(x, log1p_fine(x)); }
+struct NarrowLog1p : OfOneReal<false> {
+  /// The result has the sign of x, even at 0.
+  static LASTBIT_INLINE Real apply(Real x) {
+    return with_log1p_edges(x, from_bits(to_bits(log1p_reduced(x)) | (to_bits(x) & kSignBit)));
+  }
 };
 
-struct WideLog1p : OfOneReal {
-  static constexpr int kPackItems = 2;
-
-  /// Below -1/2, 1 + x is exact. Above 2^900, log1p(x) equals log(x) to far less than an ULP.
+struct WideLog1p : OfOneReal<true> {
+  /// Above 2^900, log1p(x) equals log(x) to far less than an ULP. The offset of f is exact up to
+  /// k = 53, and beyond that is off by 2^-54 in a result above 36.
   static LASTBIT_INLINE Real apply(Real x) {
-    const Mask is_low = x < -0.5;
     const Mask is_huge = x > 0x1p900;
-    const Real argument = select(is_low, 1.0 + x, select(is_huge, 0x1p-200, 1.0) * x);
-    return with_log1p_edges(x, rounded(log_extended(select(is_low || is_huge, 0.0, 1.0),
-                                                    {argument, 0.0}, select(is_huge, 200.0, 0.0))));
+    const Real shrunk = select(is_huge, x * 0x1p-200, x);
+    const LogReduction parts = reduce_log(1.0 + shrunk);
+    const Twofold log = log_from_parts(add_where(is_huge, parts.k, 200.0),
+                                       fast_two_sum(parts.power - 1.0, shrunk * parts.power));
+    // The division would cost a subnormal x its last bit.
+    return with_log1p_edges(x, select(abs(x) < kLog1pIsIdentity, x, log.hi + log.lo));
   }
 };
 

@@ -9,6 +9,7 @@ LASTBIT_BEGIN_LANES
 
 struct NarrowLogAddExp {
   using Element = Pair;
+  static constexpr bool kIsWide = false;
   static constexpr double kPadding[] = {0, 0};
 
   static LASTBIT_INLINE Real apply(Pair x) {
@@ -17,7 +18,7 @@ struct NarrowLogAddExp {
 };
 
 struct WideLogAddExp : NarrowLogAddExp {
-  static constexpr int kPackItems = 2;
+  static constexpr bool kIsWide = true;
 
   static LASTBIT_INLINE Real apply(Pair x) {
     const Twofold gap = select(x.input == x.other, Twofold{0.0, 0.0}, two_sum(x.input, -x.other));

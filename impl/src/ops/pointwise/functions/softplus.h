@@ -6,7 +6,7 @@
 
 LASTBIT_BEGIN_LANES
 
-struct NarrowSoftplus : OfOneReal {
+struct NarrowSoftplus : OfOneReal<false> {
   double beta;
 
   [[nodiscard]] LASTBIT_INLINE Real apply(Real x) const {
@@ -16,9 +16,7 @@ struct NarrowSoftplus : OfOneReal {
   }
 };
 
-struct WideSoftplus : OfOneReal {
-  static constexpr int kPackItems = 2;
-
+struct WideSoftplus : OfOneReal<true> {
   double beta;
 
   [[nodiscard]] LASTBIT_INLINE Real apply(Real x) const {
