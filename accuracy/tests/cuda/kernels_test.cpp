@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "../../../impl/tests/support.h"
+#include "../cancelling_sums.h"
 #include "../kernels.h"
 #include "backend.h"
 #include "core/op.h"
@@ -97,6 +98,24 @@ TEST_P(Small, TheNaiveVariantComputesTheSameOp) {
   }
 }
 
+class Cancelling : public ::testing::TestWithParam<Kernel> {};
+
+TEST_P(Cancelling, SumsAreExactAlsoInPlace) {
+  const Subject subject = backend(GetParam().first).runs.back();
+  for (Call& call : cancelling_calls(GetParam().first, GetParam().second)) {
+    SCOPED_TRACE(to_string(call.inputs[0].shape()));
+    const Tensor result = result_of(subject, call);
+    expect_exact(call, result);
+    if (call.op != "cumsum") continue;
+    Tensor overwritten = call.inputs[0];
+    call.inputs[0] = subject.memory->upload(overwritten);
+    subject.run(call, call.inputs[0]);
+    subject.memory->download(call.inputs[0], overwritten);
+    EXPECT_TRUE(bits_of(overwritten) == bits_of(result));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Cuda, Cancelling, ::testing::ValuesIn(sum_kernels()), kernel_name);
 INSTANTIATE_TEST_SUITE_P(Cuda, Accuracy, ::testing::ValuesIn(kernels()), kernel_name);
 INSTANTIATE_TEST_SUITE_P(Cuda, LongColumns, ::testing::ValuesIn(one_kernel_per_arithmetic()),
                          kernel_name);
