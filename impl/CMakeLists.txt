@@ -31,6 +31,7 @@ add_library(lastbit_kernels STATIC
   ${host_sources}
   src/cpu/channel.cpp
   src/cpu/exact_sums.cpp
+  src/cpu/half_table.cpp
   src/cpu/line.cpp
   src/cpu/panel.cpp
   src/cpu/parallel.cpp

@@ -5,7 +5,9 @@
 #include <random>
 
 #include "math/arithmetic.h"
+#include "math/bounded_weights.h"
 #include "math/plain_phasor.h"
+#include "math/single_exp.h"
 
 namespace lastbit::scalar {
 namespace {
@@ -50,6 +52,28 @@ TEST_F(Math, ExpMeetsItsBounds) {
     const Twofold wide = two_sum(-up_to(-kExtendedCutoff - 1), -up_to(1));
     ASSERT_LT(error_bits(exact(exp_extended(wide)) / kExtendedUnit, exp(exact(wide))), -59)
         << wide.hi;
+    ASSERT_LT(error_bits(exact(exp_loose(wide)) / kExtendedUnit, exp(exact(wide))), -55.3)
+        << wide.hi;
+  }
+}
+
+TEST_F(Math, SingleExpMeetsItsBound) {
+  for (int i = 0; i < kSamples; ++i) {
+    const auto x = static_cast<float>(-up_to(142));
+    ASSERT_LT(error_bits(exp_single(x) / kSingleUnit, exp(Exact(x))), x > -18 ? -22 : -20.5) << x;
+  }
+  EXPECT_EQ(exp_single(0), kSingleUnit);
+  EXPECT_EQ(exp_single(-INFINITY), 0);
+  EXPECT_TRUE(std::isnan(exp_single(NAN)));
+}
+
+TEST_F(Math, ShallowWeightsAreWithinSixRoundings) {
+  for (int i = 0; i < kSamples; ++i) {
+    const auto peak = static_cast<float>(up_to(0x1p24) * uniform(-1, 1));
+    const auto x = static_cast<float>(peak - up_to(298));
+    // The weights share a power of two.
+    const Exact wanted = exp(Exact(x) - round(peak / log(Exact(2))) * log(Exact(2)));
+    ASSERT_LT(error_bits(ShallowWeights::weight(x, peak), wanted), std::log2(6 * 0x1p-53)) << x;
   }
 }
 
@@ -83,6 +107,7 @@ TEST_F(Math, LogMeetsItsBounds) {
     ASSERT_LT(error_bits(log1p_coarse(fraction), log(Exact(fraction) + 1)), -33) << fraction;
     const Twofold x = two_sum(up_to(i % 2 == 0 ? 3 : 1e18), up_to(1e-3));
     ASSERT_LT(error_bits(log1p_fine(x.hi), log(Exact(x.hi) + 1)), -50) << x.hi;
+    ASSERT_LT(error_bits(log1p_reduced(x.hi), log(Exact(x.hi) + 1)), -36) << x.hi;
     ASSERT_LT(error_bits(exact(log_extended(1, x)), log(exact(x) + 1)), x.hi < 0x1p53 ? -59 : -58)
         << x.hi;
     const Twofold small = two_product(up_to(1), 0.7);

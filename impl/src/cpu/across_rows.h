@@ -111,11 +111,13 @@ class AcrossRows {
     const std::int64_t first = chunk * kChunkSteps;
     const std::int64_t end = chunk_end(chunk);
     if (first == end) std::fill_n(states, groups, Pass::identity());
+    const std::int64_t depth = loader.depth(false);
     typename Pass::Partial partials[kMostGroups];
     for (std::int64_t at = first; at < end;) {
       const std::int64_t begun = at - at % kBlockSteps;
       const std::int64_t stop = std::min(begun + kBlockSteps, end);
-      const auto block = loader.template fetch<kChannels<typename Pass::Element>>(at, stop);
+      const auto block =
+          loader.template fetch<kChannels<typename Pass::Element>>(at, std::min(depth, stop - at));
       for (int group = 0; group < groups; ++group) {
         typename Pass::Partial partial = Pass::start();
         if (at > begun) partial = partials[group];
@@ -142,12 +144,13 @@ class AcrossRows {
 
   LASTBIT_OUTLINE void write_chunk(Loader& loader, std::int64_t chunk) {
     const Op op = op_;
+    const std::int64_t depth = loader.depth(true);
     const int groups = groups_;
     for (std::int64_t at = chunk * kChunkSteps, end = chunk_end(chunk); at < end;) {
-      const auto block = loader.fetch(at, end, true);
+      const auto block = loader.fetch(at, std::min(depth, end - at), true);
       for (int group = 0; group < groups; ++group) {
-        write_steps<true>(op, block, group * kLanes, guides_[group], summaries_[group],
-                          terms(group), groups);
+        write_steps<MayDecline<Op>>(op, block, group * kLanes, guides_[group], summaries_[group],
+                                    terms(group), groups);
       }
       loader.flush(at, block.steps);
       at += block.steps;

@@ -41,6 +41,7 @@ class AlongRows {
   using Term = TermOf<Op>;
   using Summary = SummaryOf<Op>;
 
+  static constexpr bool kHasOneInput = Loader::kInputs == 1;
   /// The unit of work for threads, which is summed by itself whatever their number.
   static constexpr std::int64_t kChunk = 16 * cpu::kTile;
   /// In longer rows, computing a term again is faster than reading it back from memory.
@@ -174,8 +175,15 @@ class AlongRows {
   LASTBIT_INLINE void sum_of(const Line& line, const Lead& lead, Term* terms, State& sum) {
     State strip[kStripGroups];
     State* const states = kStripGroups == 1 ? &sum : strip;
-    line.length <= kChunk ? sum_of(loader_, 0, line.length, lead, terms, states)
-                          : sum_chunks(line, lead, terms, states);
+    if (line.length > kChunk) {
+      sum_chunks(line, lead, terms, states);
+    } else if constexpr (!HasGuide<Op> &&
+                         sizeof(typename SumPass<Op>::Partial) <= 3 * sizeof(Real)) {
+      // Beside so light a sum, a call would count in a short segment.
+      fold<SumPass<Op>>(loader_, 0, line.length, {}, terms, states);
+    } else {
+      sum_of(loader_, 0, line.length, lead, terms, states);
+    }
     if constexpr (kStripGroups > 1) sum = merge_groups<Op>(states);
   }
 
@@ -234,6 +242,10 @@ class AlongRows {
         first_lanes(op_.finish(spread(lead), in_every_lane<State>(merge_lanes<Op>(sum)),
                                static_cast<double>(line.length)));
     if (MayDecline<Op> && std::isnan(summary[0])) return false;
+    if (kHasOneInput && std::ranges::any_of(summary, [](double x) { return std::isnan(x); })) {
+      write_nan(line.length);
+      return true;
+    }
     if (line.length <= kChunk) {
       write(loader_, 0, line.length, lead, summary, terms);
       return true;
@@ -242,6 +254,17 @@ class AlongRows {
       write(loader, first, end, lead, summary, terms);
     });
     return true;
+  }
+
+  LASTBIT_OUTLINE void write_nan(std::int64_t length) {
+    for (std::int64_t at = 0; at < length;) {
+      const int count = Loader::count(at, length);
+      const auto block = loader_.template fetch<0>(at, count);
+      for (int slot = 0; slot < block.steps * kStrip; slot += kLanes)
+        block.put(0, slot, Real(kNaN));
+      loader_.flush(at, count);
+      at += count;
+    }
   }
 
   LASTBIT_OUTLINE void write(Loader& loader, std::int64_t at, std::int64_t end, const Lead& lead,
@@ -254,8 +277,9 @@ class AlongRows {
       count = Loader::count(at, end);
       const auto block = loader.fetch(at, count);
       for (int group = 0; group < kStripGroups; ++group) {
-        write_steps<true>(op, block, group * kLanes, guide, summary,
-                          terms != nullptr ? terms + at / kLanes + group : nullptr, kStripGroups);
+        write_steps<MayDecline<Op> || kHasOneInput>(
+            op, block, group * kLanes, guide, summary,
+            terms != nullptr ? terms + at / kLanes + group : nullptr, kStripGroups);
       }
       loader.flush(at, count);
     }

@@ -39,9 +39,10 @@ void convert(DType from_dtype, const void* from, DType to_dtype, void* to, std::
   });
 }
 
-template <class Item, bool kToTile>
+template <class Item, int kSquares, bool kToTile>
 void transpose_runs(const cpu::Transposition& items) {
   constexpr int kSide = kSquareSide<Item>;
+  constexpr int kRuns = kSide * kSquares;
   constexpr std::int64_t kSize = sizeof(Item);
   // Copies, since the stores below could alias `items`.
   std::byte* const base = items.base;
@@ -53,10 +54,10 @@ void transpose_runs(const cpu::Transposition& items) {
   const int steps = items.steps;
   const std::int64_t pitch = items.width * kSize;
   // The last square in each direction may overlap the one before.
-  for (int next = 0; next < lanes; next += kSide) {
-    const int lane = std::min(next, lanes - kSide);
-    std::byte* starts[kSide];
-    for (int i = 0; i < kSide; ++i) {
+  for (int next = 0; next < lanes; next += kRuns) {
+    const int lane = std::min(next, lanes - kRuns);
+    std::byte* starts[kRuns];
+    for (int i = 0; i < kRuns; ++i) {
       starts[i] = base + (offsets != nullptr ? offsets[lane + i][operand] : (lane + i) * stride);
     }
     for (int ahead = 0; ahead < steps; ahead += kSide) {
@@ -64,18 +65,18 @@ void transpose_runs(const cpu::Transposition& items) {
       const auto in_run = [&](int i) LASTBIT_LAMBDA { return starts[i] + step * kSize; };
       const auto in_tile = [&](int i)
                                LASTBIT_LAMBDA { return tile + (step + i) * pitch + lane * kSize; };
-      if constexpr (kToTile) {
-        transpose_square<Item>(in_run, in_tile);
-      } else {
-        transpose_square<Item>(in_tile, in_run);
-      }
+      transpose_squares<Item, kSquares, kToTile>(in_run, in_tile);
     }
   }
 }
 
-template <class Item>
+template <class Item, int kSquares = kMostSquares<Item>>
 void transpose_runs(const cpu::Transposition& items) {
-  items.is_to_tile ? transpose_runs<Item, true>(items) : transpose_runs<Item, false>(items);
+  if constexpr (kSquares > 1) {
+    if (items.lanes < kSquares * kSquareSide<Item>) return transpose_runs<Item, 1>(items);
+  }
+  items.is_to_tile ? transpose_runs<Item, kSquares, true>(items)
+                   : transpose_runs<Item, kSquares, false>(items);
 }
 
 void transpose(const cpu::Transposition& items) {

@@ -33,6 +33,7 @@ struct CpuEngines {
       const bool is_in_place = plan.operands.front().data == plan.operands.back().data;
       engine.run(is_in_place ? Writes::none : Writes::all, marks.get());
       if (is_in_place) engine.run(Writes::unmarked, marks.get());
+      if (!engine.has_declined()) return;
       cpu::parallel_for(plan.rows.count(), plan.steps.count(), [&](std::int64_t row) {
         if (marks[row]) cpu::scan_exactly(plan, converter(), Line::of_row(plan, row));
       });

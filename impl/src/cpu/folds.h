@@ -117,7 +117,7 @@ LASTBIT_INLINE typename Pass::Partial add_steps(typename Pass::Partial partial,
 }
 
 /// Writes the results of the lanes from `lane` on, from the terms that were kept if there are any.
-template <bool kPrefetches, class Op, class OwnBlock>
+template <bool kNumbers, class Op, class OwnBlock>
 LASTBIT_INLINE void write_steps(const Op& op, const OwnBlock& block, int lane,
                                 const typename GuideOf<Op>::Fold::State& guide,
                                 const SummaryOf<Op>& summary,
@@ -127,7 +127,7 @@ LASTBIT_INLINE void write_steps(const Op& op, const OwnBlock& block, int lane,
   if constexpr (ReusesTerms<Op>) {
     if (kept != nullptr) {
       for (int step = 0; step < block.steps; ++step) {
-        block.template put<MayDecline<Op>>(
+        block.template put<kNumbers>(
             step, lane,
             op.output(summary, block.template get<Element>(step, lane), kept[step * pitch]));
       }
@@ -135,11 +135,9 @@ LASTBIT_INLINE void write_steps(const Op& op, const OwnBlock& block, int lane,
     }
   }
   for (int step = 0; step < block.steps; ++step) {
-    if constexpr (kPrefetches || ReusesTerms<Op>) {
-      block.prefetch_inputs(step, lane);
-      block.prefetch_output(step, lane);
-    }
-    block.template put<MayDecline<Op>>(
+    block.prefetch_inputs(step, lane);
+    block.prefetch_output(step, lane);
+    block.template put<kNumbers>(
         step, lane, output_of(op, summary, guide, block.template get<Element>(step, lane)));
   }
 }

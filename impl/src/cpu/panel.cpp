@@ -11,16 +11,34 @@ struct Staging {
   alignas(64) std::byte bytes[kTile * sizeof(float)];
 };
 
-// Moves one step of unevenly spaced lanes.
-template <std::size_t kSize, bool kToTile>
-void move_lanes(std::byte* base, const Offsets* starts, int operand, int lanes, std::byte* tile) {
-#pragma GCC unroll 4
-  for (int lane = 0; lane < lanes; ++lane) {
-    std::byte* const element = base + starts[lane][operand];
-    std::byte* const slot = tile + lane * kSize;
-    std::memcpy(kToTile ? slot : element, kToTile ? element : slot, kSize);
+// One step of unevenly spaced lanes. If there are lengths, those up to `step` lack it.
+struct Scattered {
+  std::byte* base;
+  const Offsets* starts;
+  int operand;
+  int lanes;
+  const double* lengths = nullptr;
+  double step = 0;
+
+  // The lanes that lack the step use a spare zero, since a branch would often be mispredicted.
+  template <std::size_t kSize, bool kToTile>
+  void move(std::byte* tile) const {
+    const Scattered own = *this;
+    std::byte spare[kSize] = {};
+    for (int lane = 0; lane < own.lanes; ++lane) {
+      std::byte* const places[] = {spare, own.base + own.starts[lane][own.operand]};
+      std::byte* const element = places[own.lengths == nullptr || own.lengths[lane] > own.step];
+      std::byte* const slot = tile + lane * kSize;
+      std::memcpy(kToTile ? slot : element, kToTile ? element : slot, kSize);
+    }
   }
-}
+
+  template <bool kToTile>
+  void move(std::int64_t size, std::byte* tile) const {
+    if (size == 2) return move<2, kToTile>(tile);
+    size == 4 ? move<4, kToTile>(tile) : move<8, kToTile>(tile);
+  }
+};
 
 }  // namespace
 
@@ -34,11 +52,8 @@ void Panel::add_rows(std::int64_t first, std::int64_t count, std::int64_t length
     for (int operand = 0; operand < kMaxOperands; ++operand) start[operand] += skip[operand];
     add_lanes(start, plan_->rows.stride(), static_cast<int>(run), length);
   };
-  // A single row saves the division that finds a run.
-  count == 1 ? add(0, plan_->rows.offsets(first), 1) : plan_->rows.for_each_run(first, count, add);
+  plan_->rows.for_each_run(first, count, add);
 }
-
-void Panel::add_line(const Line& line) { add_lanes(line.start, {}, 1, line.length); }
 
 void Panel::add_lanes(const Offsets& start, const Offsets& stride, int count, std::int64_t length) {
   if (lanes_ == 0) {
@@ -64,12 +79,6 @@ void Panel::add_lanes(const Offsets& start, const Offsets& stride, int count, st
       start_[lanes_ + lane][operand] = start[operand] + lane * stride[operand];
     }
   }
-  if (!is_ragged_ && length != steps_) {
-    is_ragged_ = true;
-    std::fill(std::fill_n(lengths_, lanes_, static_cast<double>(steps_)), std::end(lengths_), 0);
-  }
-  if (is_ragged_) std::fill_n(lengths_ + lanes_, count, static_cast<double>(length));
-  steps_ = std::max(steps_, length);
   lanes_ += count;
 }
 
@@ -98,8 +107,9 @@ void Panel::move(const Channel& channel, std::int64_t first, int count, std::byt
   const int operand = channel.operand;
   const std::int64_t size = channel.size;
   const std::int64_t pitch = width() * size;
-  const bool moves_all = !is_ragged_ && (kToTile || !has_muted_);
-  if (moves_all && channel.is_contiguous && std::min(lanes_, count) * size >= 16) {
+  const bool skips_lanes = !kToTile && has_muted_;
+  if (!skips_lanes && !is_ragged_ && channel.is_contiguous &&
+      std::min(lanes_, count) * size >= 16) {
     std::byte* const base = (is_even_ ? address(channel, 0) : channel.data) + first * size;
     return converter_->transpose({size, kToTile, base, is_even_ ? nullptr : start_,
                                   lane_stride_[operand], operand, lanes_, count, tile, width()});
@@ -111,7 +121,7 @@ void Panel::move(const Channel& channel, std::int64_t first, int count, std::byt
   };
   plan_->steps.for_each_run(
       first, count, [&](std::int64_t done, const Offsets& at, std::int64_t run) {
-        if (!moves_all || lanes_ <= run) {
+        if (skips_lanes || lanes_ <= run) {
           for (int lane = 0; lane < lanes_; ++lane) {
             if (!kToTile && muted_[lane]) continue;
             copy(address(channel, lane) + at[operand], channel.stride,
@@ -126,10 +136,13 @@ void Panel::move(const Channel& channel, std::int64_t first, int count, std::byt
             copy(address(channel, 0) + offset, lane_stride_[operand], slots, size, lanes_);
             continue;
           }
-          const auto each = size == 2   ? move_lanes<2, kToTile>
-                            : size == 4 ? move_lanes<4, kToTile>
-                                        : move_lanes<8, kToTile>;
-          each(channel.data + offset, start_, operand, lanes_, slots);
+          Scattered{channel.data + offset,
+                    start_,
+                    operand,
+                    lanes_,
+                    ragged_lengths(),
+                    static_cast<double>(first + done + step)}
+              .move<kToTile>(size, slots);
         }
       });
 }
@@ -190,12 +203,18 @@ void Panel::store_results(const Channel& channel, const Item* results) const {
   if (converts) converter_->convert(kDTypeOf<Item>, results, channel.dtype, staging.bytes, width());
   const std::byte* const dense =
       converts ? staging.bytes : reinterpret_cast<const std::byte*>(results);
-  if (is_even_ && !has_muted_) {
-    return copy_numbers(size, dense, size, address(channel, 0), lane_stride_[channel.operand],
-                        lanes_);
+  if (!is_even_ && !has_muted_) {
+    // Only read, in this direction.
+    return Scattered{channel.data, start_, channel.operand, lanes_}.move<false>(
+        size, const_cast<std::byte*>(dense));
   }
   for (int lane = 0; lane < lanes_; ++lane) {
-    if (!muted_[lane]) copy_numbers(size, dense + lane * size, 0, address(channel, lane), 0, 1);
+    if (muted_[lane]) continue;
+    int end = has_muted_ ? lane + 1 : lanes_;
+    while (is_even_ && end < lanes_ && !muted_[end]) ++end;
+    copy_numbers(size, dense + lane * size, size, address(channel, lane),
+                 lane_stride_[channel.operand], end - lane);
+    lane = end - 1;
   }
 }
 
@@ -211,7 +230,9 @@ PanelCuts::PanelCuts(const Plan& plan, int widest) : rows_(plan.rows.count()) {
   const bool are_adjacent =
       inner.count >= kStrip && inner.stride[0] == item_size(plan.operands[0].dtype);
   stretch_ = are_adjacent ? inner.count : rows_;
-  width_ = are_adjacent ? widest : lanes_per_panel(plan, plan.steps.count());
+  // Elements that must be widened pass through a tile, which should hold several steps.
+  const int fitting = inner.stride[0] == 2 ? kMostLanes : widest;
+  width_ = are_adjacent ? fitting : lanes_per_panel(plan, plan.steps.count());
   per_stretch_ = divide_up(stretch_, width_);
 }
 

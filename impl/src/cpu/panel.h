@@ -19,11 +19,21 @@ class Panel {
   /// It starts with no lanes.
   Panel(const Plan& plan, const Converter& converter);
 
-  /// Adds a lane for each of the plan's rows in [first, first + count), with `length` elements.
-  /// Only rows along a single dim may skip some, or differ in length.
+  /// Adds a lane for each of the plan's rows in [first, first + count), with `length` elements,
+  /// as all its other lanes have. Only rows along a single dim may skip some.
   void add_rows(std::int64_t first, std::int64_t count, std::int64_t length,
                 std::int64_t skipped = 0);
-  void add_line(const Line& line);
+
+  /// Adds a lane that may start anywhere, to a panel that has only such lanes. The caller sets the
+  /// start that it returns.
+  Offsets& add_lane(std::int64_t length) {
+    if (lanes_ % kStrip == 0) std::fill_n(lengths_ + lanes_, kStrip, 0);
+    is_even_ = false;
+    is_ragged_ |= lanes_ > 0 && length != steps_;
+    steps_ = std::max(steps_, length);
+    lengths_[lanes_] = static_cast<double>(length);
+    return start_[lanes_++];
+  }
 
   /// Removes all the lanes.
   void clear();

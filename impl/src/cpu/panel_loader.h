@@ -43,14 +43,22 @@ class PanelLoader {
     }
   }
 
-  /// The most steps in a block.
+  /// The most steps in a tile.
   [[nodiscard]] int capacity() const { return cpu::kTile / panel_.width(); }
 
-  /// The steps from `first`, as many as fit but none from `end` on. Only the first kRead inputs are
-  /// valid. Unless it `writes`, what is put in the block goes nowhere.
+  /// A block that needs no tile may have more, so that a wide panel's states are seldom reloaded.
+  [[nodiscard]] int depth(bool writes) const {
+    for (int index = 0; index < (writes ? kInputs + kOutputs : kInputs); ++index) {
+      if (!is_direct(index)) return capacity();
+    }
+    return std::max(capacity(), 4);
+  }
+
+  /// These steps, at most depth(). Only the first kRead inputs are valid. Unless it `writes`, what
+  /// is put in the block goes to a tile.
   template <int kRead = kInputs>
-  LASTBIT_INLINE OwnBlock fetch(std::int64_t first, std::int64_t end, bool writes = false) {
-    const int steps = static_cast<int>(std::min<std::int64_t>(capacity(), end - first));
+  LASTBIT_INLINE OwnBlock fetch(std::int64_t first, std::int64_t count, bool writes = false) {
+    const auto steps = static_cast<int>(count);
     OwnBlock block{{}, {}, steps, channels_[kInputs].size == 2};
     for (int index = 0; index < kRead; ++index)
       block.inputs[index] = stream(index, first, steps, true);
@@ -107,7 +115,8 @@ class PanelLoader {
     };
     std::uintptr_t* const later = later_[index];
     if (is_used && panel_.is_adjacent(own)) {
-      const std::int64_t lead = divide_up(kAhead, panel_.width() * own.size);
+      const std::int64_t lead =
+          std::max<std::int64_t>(divide_up(kAhead, panel_.width() * own.size), steps);
       for (int step = 0; step < steps; ++step)
         later[step] = address(0) + (first + step + lead) * own.stride;
     } else if (is_used && own.is_contiguous && panel_.lanes() == kStrip) {

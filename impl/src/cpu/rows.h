@@ -48,10 +48,12 @@ struct Rows {
   }
 
   void run_segments(const Plan& plan) const {
-    cpu::for_each_segment(plan, converter(),
-                          {[&](Panel& panel) { run_panel(plan, panel); },
-                           [&](std::span<const Line> lines) { run_lines(plan, lines); },
-                           [&](const Plan& one) { run(one); }});
+    cpu::for_each_segment(
+        plan, converter(),
+        {[&](Panel& panel) { run_panel(plan, panel); },
+         [&](std::span<const Line> lines) { run_lines(plan, lines); },
+         [&](const Plan& one) { run(one); },
+         HasOutput<Quick> && kFields<typename Quick::State> > 2 ? kShortRow + 1 : kStrip});
   }
 
  private:
@@ -83,7 +85,7 @@ struct Rows {
           continue;
         }
         Panel panel(plan, converter());
-        for (const Line& line : some) panel.add_line(line);
+        for (const Line& line : some) panel.add_lane(line.length) = line.start;
         AcrossRows<General>(general, plan, panel).run();
       }
     }

@@ -4,8 +4,9 @@
 //   push(State, Element) -> State              merge with a single element
 //   output(State, Element)                     the result, from the state that includes the element
 //
-// With kMayDecline, the op is a sum, and a result of NaN has the row summed again exactly. An op
-// may have settled(State), the same sum in a better form, which is applied after each block.
+// With kMayDecline, the op is a sum, and has margin(State). If that is negative or NaN, the row is
+// summed again exactly. A NaN must stay to the end of the row. An op may also have settled(State),
+// the same sum in a better form, which is applied after each block.
 //
 // It may also have fast paths, each of which scans a block of up to 32 elements: WideFastPath for
 // float64 and complex128, and NarrowFastPath for the other dtypes. A fast path has:
@@ -51,6 +52,8 @@ class ScanEngine {
                       [&](std::int64_t panel) { scan_panel(panel, writes, marks); });
   }
 
+  [[nodiscard]] bool has_declined() const { return has_declined_; }
+
  private:
   using State = typename Op::State;
   using Element = typename Op::Element;
@@ -63,6 +66,11 @@ class ScanEngine {
   static constexpr int kMostGroups = cpu::kMostLanes / kLanes;
 
   [[nodiscard]] bool is_cut() const { return cuts_.per_row() > 1; }
+
+  /// The blocks are the same whether or not they need tiles, since they decide the results' bits.
+  static std::int64_t steps_from(std::int64_t first, const Loader& loader, const Panel& panel) {
+    return std::min<std::int64_t>(loader.capacity(), panel.steps() - first);
+  }
 
   /// Lanes from `count` on repeat the last one.
   static State gather(const Carry* carries, int count) {
@@ -101,21 +109,20 @@ class ScanEngine {
   template <bool kWrites>
   static LASTBIT_OUTLINE std::uint32_t push_steps(State& saved, const OwnBlock block, int lane) {
     State state = saved;
-    std::uint32_t declined = 0;
+    Real margin = 0.0;
     for (int step = 0; step < block.steps; ++step) {
       block.prefetch_inputs(step, lane);
       const auto element = block.template get<Element>(step, lane);
       state = Op::push(state, element);
       if constexpr (kWrites) {
         block.prefetch_output(step, lane);
-        const Result result = Op::output(state, element);
-        block.template put<MayDecline<Op>>(step, lane, result);
-        if constexpr (MayDecline<Op>) declined |= invalid_lanes(result);
+        block.template put<MayDecline<Op>>(step, lane, Op::output(state, element));
+        if constexpr (MayDecline<Op>) margin = min(margin, Op::margin(state));
       }
     }
     if constexpr (requires { Op::settled(state); }) state = Op::settled(state);
     saved = state;
-    return declined;
+    return invalid_lanes(select(margin < 0.0, kNaN, margin));
   }
 
   template <bool kWrites, class FastPath>
@@ -194,7 +201,7 @@ class ScanEngine {
     State states[kStripGroups];
     std::fill_n(states, kStripGroups, Op::identity());
     for (std::int64_t first = 0; first < panel.steps(); first += loader.capacity()) {
-      const OwnBlock block = loader.fetch(first, panel.steps());
+      const OwnBlock block = loader.fetch(first, steps_from(first, loader, panel));
       for (int lane = 0; lane < panel.lanes(); lane += kLanes) {
         advance<false>(states[lane / kLanes], block, lane);
       }
@@ -227,21 +234,25 @@ class ScanEngine {
     }
     Loader loader(plan_, panel);
     for (std::int64_t first = 0; first < panel.steps(); first += loader.capacity()) {
-      const OwnBlock block = loader.fetch(first, panel.steps(), writes != Writes::none);
+      const OwnBlock block =
+          loader.fetch(first, steps_from(first, loader, panel), writes != Writes::none);
       for (int lane = 0; lane < lanes; lane += kLanes) {
         declined[lane / kLanes] |= advance<true>(states[lane / kLanes], block, lane);
       }
       if (writes != Writes::none) loader.flush(first, block.steps);
     }
-    for (int lane = 0; MayDecline<Op> && !selects && lane < lanes; ++lane) {
-      if ((declined[lane / kLanes] >> lane % kLanes & 1) != 0)
-        marks[cuts_.row_of(first_lane + lane)] = true;
+    for (int lane = 0; MayDecline<Op> && !selects && lane < lanes; lane += kLanes) {
+      for (std::uint32_t bits = declined[lane / kLanes]; bits != 0; bits &= bits - 1) {
+        const int own = lane + std::countr_zero(bits);
+        if (own < lanes) has_declined_ = marks[cuts_.row_of(first_lane + own)] = true;
+      }
     }
   }
 
   const Plan& plan_;
   cpu::ScanCuts cuts_;
   std::vector<Carry> carries_;
+  std::atomic<bool> has_declined_ = false;
 };
 
 LASTBIT_END_LANES

@@ -32,6 +32,18 @@ std::vector<std::int64_t> cut_into_tasks(const Plan& plan) {
   return starts;
 }
 
+// Written in place and field by field: a copy of the offsets would wait for their stores.
+void find_start(const Plan& plan, std::int64_t row, std::int64_t first, Offsets& start) {
+  const Offsets& step = plan.steps.stride();
+  if (plan.rows.loops().size() == 1) {
+    const Offsets& stride = plan.rows.stride();
+    for (int i = 0; i < kMaxOperands; ++i) start[i] = row * stride[i] + first * step[i];
+  } else {
+    const Offsets origin = plan.rows.offsets(row);
+    for (int i = 0; i < kMaxOperands; ++i) start[i] = origin[i] + first * step[i];
+  }
+}
+
 // Points `one`, a copy of the plan, at a segment.
 void narrow_to(const Plan& plan, std::int64_t segment, Plan& one) {
   const auto [first, length] = plan.segments->extent(segment);
@@ -57,9 +69,9 @@ void for_each_segment(const Plan& plan, const Converter& converter,
     std::array<std::unique_ptr<Panel>, kClasses> panels;
     for (std::int64_t segment = starts[task]; segment < starts[task + 1]; ++segment) {
       const auto [first, length] = plan.segments->extent(segment);
-      if (length >= kStrip && columns == 1) {
-        Line& line = lines[line_count++] = {plan.rows.offsets(segment), length};
-        for (int i = 0; i < kMaxOperands; ++i) line.start[i] += first * plan.steps.stride()[i];
+      if (length >= handlers.shortest_line && columns == 1) {
+        lines[line_count].length = length;
+        find_start(plan, segment, first, lines[line_count++].start);
         if (line_count == kStrip) handlers.on_lines({lines, std::exchange(line_count, 0)});
         continue;
       }
@@ -76,7 +88,9 @@ void for_each_segment(const Plan& plan, const Converter& converter,
         handlers.on_panel(*panel);
         panel->clear();
       }
-      panel->add_rows(segment * columns, columns, length, first);
+      for (std::int64_t row = segment * columns; row < (segment + 1) * columns; ++row) {
+        find_start(plan, row, first, panel->add_lane(length));
+      }
     }
     if (line_count > 0) handlers.on_lines({lines, line_count});
     for (const std::unique_ptr<Panel>& panel : panels) {

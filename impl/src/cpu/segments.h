@@ -17,6 +17,8 @@ struct SegmentHandlers {
   std::function<void(std::span<const Line>)> on_lines;
   /// For any other segment, as a plan whose rows are its columns.
   std::function<void(const Plan&)> on_plan;
+  /// The least length for on_lines.
+  std::int64_t shortest_line;
 };
 
 void for_each_segment(const Plan& plan, const Converter& converter,

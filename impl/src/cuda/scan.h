@@ -66,11 +66,10 @@ struct ScanBody {
       if (totals_only) return;
       const auto next = [&](int, const auto& x) {
         states[thread] = Op::push(states[thread], x);
-        const auto result = Op::output(states[thread], x);
         if constexpr (MayDecline<Op>) {
-          if (is_nan(result)) marks[tile.row] = true;
+          if (!(Op::margin(states[thread]) >= 0)) marks[tile.row] = true;
         }
-        return result;
+        return Op::output(states[thread], x);
       };
       if (MayDecline<Op> && writes == Writes::none) return packs[thread].for_each(next);
       packs[thread].store(access, tile.row, tile.first + thread * Items::kItems, next);

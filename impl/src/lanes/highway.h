@@ -296,13 +296,44 @@ LASTBIT_INLINE Real alternate_lanes(const Real& a, const Real& b, int distance) 
 template <class Item>
 inline constexpr int kSquareSide = 16 / sizeof(Item);
 
-template <class Item, class From, class To>
-LASTBIT_INLINE void transpose_square(const From& from, const To& to) {
+template <class Item>
+inline constexpr int kMostSquares = std::min<int>(8 / kSquareSide<Item>, HWY_MAX_BYTES / 16);
+
+template <class Tag, class Run>
+LASTBIT_INLINE hn::Vec<Tag> load_blocks(Tag tag, const Run& run, int first) {
+  using Item = hn::TFromD<Tag>;
+  if constexpr (hn::MaxLanes(Tag()) == kSquareSide<Item>) {
+    return hn::LoadU(tag, reinterpret_cast<const Item*>(run(first)));
+  } else {
+    constexpr int kHalf = hn::MaxLanes(Tag()) / 2;
+    return hn::Combine(tag, load_blocks(hn::Half<Tag>(), run, first + kHalf),
+                       load_blocks(hn::Half<Tag>(), run, first));
+  }
+}
+
+template <class Tag, class Run>
+LASTBIT_INLINE void store_blocks(hn::Vec<Tag> blocks, Tag tag, const Run& run, int first) {
+  using Item = hn::TFromD<Tag>;
+  if constexpr (hn::MaxLanes(Tag()) == kSquareSide<Item>) {
+    hn::StoreU(blocks, tag, reinterpret_cast<Item*>(run(first)));
+  } else {
+    constexpr int kHalf = hn::MaxLanes(Tag()) / 2;
+    const hn::Half<Tag> half;
+    store_blocks(hn::LowerHalf(half, blocks), half, run, first);
+    store_blocks(hn::UpperHalf(half, blocks), half, run, first + kHalf);
+  }
+}
+
+template <class Item, int kSquares, bool kToTile, class Run, class Step>
+LASTBIT_INLINE void transpose_squares(const Run& run, const Step& step) {
   constexpr int kSide = kSquareSide<Item>;
-  const hn::Full128<Item> tag;
+  const hn::CappedTag<Item, kSide * kSquares> tag;
   hn::Vec<decltype(tag)> lines[kSide];
 #pragma GCC unroll 8
-  for (int i = 0; i < kSide; ++i) lines[i] = hn::LoadU(tag, reinterpret_cast<const Item*>(from(i)));
+  for (int i = 0; i < kSide; ++i) {
+    lines[i] =
+        kToTile ? load_blocks(tag, run, i) : hn::LoadU(tag, reinterpret_cast<const Item*>(step(i)));
+  }
 #pragma GCC unroll 3
   for (int round = 1; round < kSide; round *= 2) {
     hn::Vec<decltype(tag)> zipped[kSide];
@@ -315,7 +346,10 @@ LASTBIT_INLINE void transpose_square(const From& from, const To& to) {
     for (int i = 0; i < kSide; ++i) lines[i] = zipped[i];
   }
 #pragma GCC unroll 8
-  for (int i = 0; i < kSide; ++i) hn::StoreU(lines[i], tag, reinterpret_cast<Item*>(to(i)));
+  for (int i = 0; i < kSide; ++i) {
+    kToTile ? hn::StoreU(lines[i], tag, reinterpret_cast<Item*>(step(i)))
+            : store_blocks(lines[i], tag, run, i);
+  }
 }
 
 #undef LASTBIT_ARITHMETIC

@@ -140,14 +140,19 @@ LASTBIT_INLINE Real exchange_lanes(Real x, int /*distance*/) { return x; }
 /// Lane i is that of b if i & distance, and otherwise that of a.
 LASTBIT_INLINE Real alternate_lanes(Real a, Real /*b*/, int /*distance*/) { return a; }
 
-/// The side of the square that transpose_square() takes. It is at most 16 bytes.
+/// The side of a square that transpose_squares() takes. It is at most 16 bytes.
 template <class Item>
 inline constexpr int kSquareSide = 1;
 
-/// Reads line i of a square of items at from(i), and writes column i to to(i).
-template <class Item, class From, class To>
-LASTBIT_INLINE void transpose_square(const From& from, const To& to) {
-  std::memcpy(to(0), from(0), sizeof(Item));
+/// More than 8 runs at once could evict one another from a set of the cache.
+template <class Item>
+inline constexpr int kMostSquares = 1;
+
+/// Moves squares of items that lie side by side in a tile, to it or from it. Their line i starts at
+/// step(i) in the tile, and their column i at run(i) outside it.
+template <class Item, int kSquares, bool kToTile, class Run, class Step>
+LASTBIT_INLINE void transpose_squares(const Run& run, const Step& step) {
+  std::memcpy(kToTile ? step(0) : run(0), kToTile ? run(0) : step(0), sizeof(Item));
 }
 
 LASTBIT_END_LANES

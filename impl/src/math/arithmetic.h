@@ -71,6 +71,11 @@ struct Extended {
   static LASTBIT_INLINE Log log1p_of_fraction(Weight x) { return log1p(x); }
 };
 
+/// For float64 where nothing cancels. Two exponentials then cost at most 0.41 ULP.
+struct Loose : Extended {
+  static LASTBIT_INLINE Weight faint_exp(Log x) { return exp_loose(x); }
+};
+
 /// exp(-|a - b|), and 1 for equal infinities.
 template <class A>
 LASTBIT_INLINE typename A::Weight exp_of_gap(Real a, Real b) {

@@ -102,6 +102,15 @@ struct ExpSeries {
   }
 };
 
+/// As exp_extended() in fewer steps, to a relative 2^-55.3.
+LASTBIT_INLINE Twofold exp_loose(Twofold x) {
+  const ExpReduction parts = reduce_exp<kExtendedExponent>(x.hi);
+  const Twofold slope = horner_step(1.0, parts.r, horner<coefficients::kExpFine>(parts.r));
+  const Twofold value = horner_step(1.0, parts.r, slope);
+  const Real low = fma(value.hi, fnma(parts.k, coefficients::kLn2Lo, x.lo), value.lo);
+  return select(x.hi < kExtendedCutoff, Twofold{0.0, 0.0}, scaled({value.hi, low}, parts.power));
+}
+
 /// kExtendedUnit * exp(x).
 LASTBIT_INLINE Twofold exp_extended(Twofold x) {
   const ExpSeries series = ExpSeries::of(x);

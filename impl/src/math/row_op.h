@@ -12,7 +12,8 @@
 //   Guide                   a fold over the row that runs first, such as Maximum. The op then has
 //                           term(guide, Element) in place of of().
 //   output(Summary, Element)
-//                           the result for one element, if the op is not a reduction
+//                           the result for one element, if the op is not a reduction. With one
+//                           input, it is NaN exactly where a field of the Summary is.
 //   kReusesTerms            true if output() takes the element's term as a third argument, so that
 //                           an engine can keep the terms and not compute them twice
 //   Partial, start(), add(Partial, guide, Element, term), close(Partial) -> State

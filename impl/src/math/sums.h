@@ -158,10 +158,12 @@ struct TrackedSum {
     return {sum, state.slack + abs(sum.lo)};
   }
 
-  /// Within 0.75 ULP of float64, or else NaN. A narrow result can spare 2^22 times as much.
-  static LASTBIT_INLINE Real value(const State& state) {
-    const Real sum = state.sum.hi + state.sum.lo;
-    return select(state.slack * (kWide ? 4.0 : 0x1p-20) > abs(sum), kNaN, sum);
+  static LASTBIT_INLINE Real value(const State& state) { return state.sum.hi + state.sum.lo; }
+
+  /// Unless this is negative or NaN, value() is within 0.75 ULP of float64. A narrow result can
+  /// spare 2^22 times as much.
+  static LASTBIT_INLINE Real margin(const State& state) {
+    return fnma(state.slack, kWide ? 4.0 : 0x1p-20, abs(value(state)));
   }
 };
 
@@ -183,7 +185,7 @@ struct TrackedTotal : TrackedSum<kWide> {
   /// A lone element is never declined, since its result may take its place in memory.
   [[nodiscard]] LASTBIT_INLINE Real finish(NoGuide::State, const State& terms, Real length) const {
     const State total = Sum::push(terms, summation.initial);
-    const Real sum = Sum::value(total);
+    const Real sum = select(Sum::margin(total) < 0.0, kNaN, Sum::value(total));
     const Real result =
         summation.is_mean ? quotient(total.sum, sum, max(length, summation.least_divisor())) : sum;
     return summation.has_initial ? result : select(length == 1.0, terms.sum.hi, result);

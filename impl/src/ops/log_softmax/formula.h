@@ -65,7 +65,7 @@ struct SingleLogSoftmax : SingleWeights {
 };
 
 void log_softmax(const Plan& plan, const auto& engines) {
-  if (plan.dtype() == DType::float64) return engines.rows(LogSoftmax<Extended>());
+  if (plan.dtype() == DType::float64) return engines.rows(LogSoftmax<Loose>());
   if (plan.dtype() == DType::float32) return engines.rows(LogSoftmax<Coarse>());
   engines.rows(LogSoftmax<Coarse>(), SingleLogSoftmax());
 }

@@ -1,5 +1,6 @@
 #include "core/op.h"
 
+#include "cpu/half_table.h"
 #include "pointwise_list.h"
 
 namespace lastbit {
@@ -8,12 +9,28 @@ struct pointwise_tag;
 
 namespace {
 
+template <class Function, std::size_t kIndex>
+void tabulated_kernel(const Plan& plan) {
+  constexpr Kernel kKernel = cpu_kernel<pointwise_tag, kTargets[kIndex]>;
+  static cpu::HalfTables tables;
+  const bool is_of_one_number =
+      !Function::kTakesOther && (!Function::kTakesBeta || plan.options.beta == 1);
+  if (!is_of_one_number || !tables.try_map(plan, kKernel)) kKernel(plan);
+}
+
+template <class Function, std::size_t... kIndex>
+std::array<Kernel, kTargets.size()> tabulated_kernels(std::index_sequence<kIndex...>) {
+  return {tabulated_kernel<Function, kIndex>...};
+}
+
 bool add_all() {
   scalar::for_each_pointwise([]<class Function>(Function, const char* op) {
     Signature signature{op, {"input"}, {}, Function::kAcceptsComplex};
     if (Function::kTakesOther) signature.inputs.emplace_back("other");
     if (Function::kTakesBeta) signature.options.emplace_back("beta");
-    const Registry<Op> entry({signature, pointwise, cpu_kernels<pointwise_tag>(), "pointwise"});
+    const auto kernels =
+        tabulated_kernels<Function>(std::make_index_sequence<LASTBIT_BUILT_TARGETS>());
+    const Registry<Op> entry({signature, pointwise, kernels, "pointwise"});
   });
   return true;
 }

@@ -7,9 +7,11 @@
 LASTBIT_BEGIN_LANES
 
 /// For a sum or a mean, which needs only the length.
+template <bool kWide>
 struct EvenShares {
   using Element = Member;
   using State = Real;
+  static constexpr bool kIsWide = kWide;
   static constexpr double kPadding[] = {0, 0};
 
   bool is_mean;
@@ -114,7 +116,9 @@ void segment_reduce_backward(const Plan& plan, const auto& engines) {
     return engines.segments(TiedShares<true>{initial.value_or(-kInfinity)});
   if (reduce == Reduce::min)
     return engines.segments(TiedShares<false>{initial.value_or(kInfinity)});
-  engines.segments(EvenShares{reduce == Reduce::mean});
+  const bool is_mean = reduce == Reduce::mean;
+  plan.is_wide() ? engines.segments(EvenShares<true>{is_mean})
+                 : engines.segments(EvenShares<false>{is_mean});
 }
 
 LASTBIT_END_LANES

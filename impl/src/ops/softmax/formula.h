@@ -29,7 +29,8 @@ struct Softmax {
     return exactly<State>(A::kUnit) / normalised(sum);
   }
 
-  /// A subnormal float64 result is rounded twice, for at most 0.75 ULP.
+  /// A subnormal float64 result is rounded twice, which costs at most 0.75 ULP, and the rest half
+  /// as much.
   static LASTBIT_INLINE Real output(State reciprocal, Real /*x*/, State term) {
     return scaled(rounded(term * reciprocal), 1 / A::kUnit);
   }
@@ -55,7 +56,7 @@ struct SingleSoftmax : SingleWeights {
 };
 
 void softmax(const Plan& plan, const auto& engines) {
-  if (plan.dtype() == DType::float64) return engines.rows(Softmax<Extended>());
+  if (plan.dtype() == DType::float64) return engines.rows(Softmax<Loose>());
   if (plan.dtype() == DType::float32) return engines.rows(Softmax<Coarse>());
   engines.rows(Softmax<Coarse>(), SingleSoftmax());
 }
