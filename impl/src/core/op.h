@@ -16,6 +16,8 @@ struct Op : Signature {
   std::array<Kernel, kTargets.size()> cpu;
   /// Ops that share their code share a folder of src/ops, and have its name here.
   std::string group{};
+  /// Tells the ops of a group apart, as a value of an enum of theirs.
+  int variant = 0;
 
   [[nodiscard]] const std::string& folder() const { return group.empty() ? name : group; }
 };
@@ -42,8 +44,11 @@ template <class Tag>
 struct OpGroup {
   const char* name;
 
-  [[nodiscard]] Registry<Op> add(Signature signature, GeometryOf geometry) const {
-    return Registry<Op>({std::move(signature), geometry, cpu_kernels<Tag>(), name});
+  template <class Variant = int>
+  [[nodiscard]] Registry<Op> add(Signature signature, GeometryOf geometry,
+                                 Variant variant = {}) const {
+    return Registry<Op>(
+        {std::move(signature), geometry, cpu_kernels<Tag>(), name, static_cast<int>(variant)});
   }
 };
 #endif

@@ -85,7 +85,7 @@ Plan lay_out(const Op& op, const Call& call, Outline outline, Tensor output) {
   for (std::size_t dim = 0; dim < loops.size(); ++dim) {
     (geometry.in_row[dim] ? steps : rows).push_back(loops[dim]);
   }
-  Plan plan{op.name,
+  Plan plan{op.variant,
             std::move(output),
             std::move(operands),
             Nest(std::move(rows)),
@@ -99,7 +99,7 @@ Plan lay_out(const Op& op, const Call& call, Outline outline, Tensor output) {
 
 Plan over_output(const Plan& plan) {
   const Operand output = operand_of(plan.output);
-  return {plan.op,
+  return {plan.variant,
           plan.output,
           {output, output},
           Nest::in_order({}),

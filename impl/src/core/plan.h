@@ -42,7 +42,8 @@ struct Segments {
 
 /// All that an engine needs. Element j of row i lies at rows.offsets(i) + steps.offsets(j).
 struct Plan {
-  std::string_view op;
+  /// As Op::variant.
+  int variant;
   /// With the primary input's stream.
   Tensor output;
   /// The primary input, the other inputs in order, and the output.
@@ -54,6 +55,11 @@ struct Plan {
   /// With `initial` rounded to the dtype.
   Options options;
   std::shared_ptr<const Segments> segments{};
+
+  template <class Variant>
+  [[nodiscard]] bool is(Variant wanted) const {
+    return variant == static_cast<int>(wanted);
+  }
 
   [[nodiscard]] DType dtype() const { return output.dtype(); }
   [[nodiscard]] int output_operand() const { return static_cast<int>(operands.size()) - 1; }

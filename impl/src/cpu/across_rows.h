@@ -110,7 +110,7 @@ class AcrossRows {
     const int groups = groups_;
     const std::int64_t first = chunk * kChunkSteps;
     const std::int64_t end = chunk_end(chunk);
-    if (first == end) std::fill_n(states, groups, Pass::identity());
+    if (first >= end) std::fill_n(states, groups, Pass::identity());
     const std::int64_t depth = loader.depth(false);
     typename Pass::Partial partials[kMostGroups];
     for (std::int64_t at = first; at < end;) {
@@ -131,7 +131,7 @@ class AcrossRows {
           partials[group] = partial;
           continue;
         }
-        const typename Pass::State sum = Pass::close(partial);
+        typename Pass::State sum = Pass::close(partial);
         if (begun == first) {
           states[group] = sum;
         } else {

@@ -50,7 +50,8 @@ class AlongRows {
   /// While a row is summed, the next is fetched for its first pass, if the cache can hold it. So is
   /// the memory that this row's results will go to.
   LASTBIT_INLINE void start(Loader& loader, const Line& line) const {
-    const std::int64_t bytes = line.length * item_size(plan_.operands[0].dtype);
+    if constexpr (!HasGuide<Op> && !HasOutput<Op>) return loader.start(line, kAhead, 0);
+    const std::int64_t bytes = line.length * loader.input_size();
     const bool fits = bytes <= 64 * kAhead;
     loader.start(line, HasGuide<Op> && fits ? std::max(bytes, kAhead) : kAhead,
                  fits ? 0 : kAhead / 2);
@@ -72,17 +73,21 @@ class AlongRows {
                                   const typename GuideOf<Pass>::Fold::State& guide,
                                   TermOf<Pass>* terms, typename Pass::State* states) {
     constexpr bool kIsSum = std::is_same_v<Pass, SumPass<Op>>;
-    if (first == end) std::fill_n(states, kStripGroups, Pass::identity());
+    if (first >= end) std::fill_n(states, kStripGroups, Pass::identity());
     for (std::int64_t at = first; at < end;) {
       const int count = Loader::count(at, end);
       const auto block = loader.template fetch<kChannels<typename Pass::Element>>(at, count);
       for (int group = 0; group < kStripGroups; ++group) {
-        const typename Pass::State sum = Pass::close(
-            add_steps < Pass, kIsSum,
-            kIsSum && HasOutput < Op >> (Pass::start(), block, group * kLanes, guide,
-                                         terms != nullptr ? terms + at / kLanes + group : nullptr,
-                                         kStripGroups));
-        states[group] = at == first ? sum : merged<Pass>(states[group], sum);
+        // GCC 12 would copy a const one through memory.
+        typename Pass::Partial partial = add_steps < Pass, kIsSum,
+                               kIsSum &&
+                                   HasOutput < Op >>
+                                       (Pass::start(), block, group * kLanes, guide,
+                                        terms != nullptr ? terms + at / kLanes + group : nullptr,
+                                        kStripGroups);
+        typename Pass::State sum = Pass::close(partial);
+        if (at > first) sum = merged<Pass>(states[group], sum);
+        states[group] = sum;
       }
       at += count;
     }

@@ -42,7 +42,7 @@ void convert(DType from_dtype, const void* from, DType to_dtype, void* to, std::
 template <class Item, int kSquares, bool kToTile>
 void transpose_runs(const cpu::Transposition& items) {
   constexpr int kSide = kSquareSide<Item>;
-  constexpr int kRuns = kSide * kSquares;
+  constexpr int kSteps = kSide * kSquares;
   constexpr std::int64_t kSize = sizeof(Item);
   // Copies, since the stores below could alias `items`.
   std::byte* const base = items.base;
@@ -54,14 +54,14 @@ void transpose_runs(const cpu::Transposition& items) {
   const int steps = items.steps;
   const std::int64_t pitch = items.width * kSize;
   // The last square in each direction may overlap the one before.
-  for (int next = 0; next < lanes; next += kRuns) {
-    const int lane = std::min(next, lanes - kRuns);
-    std::byte* starts[kRuns];
-    for (int i = 0; i < kRuns; ++i) {
+  for (int next = 0; next < lanes; next += kSide) {
+    const int lane = std::min(next, lanes - kSide);
+    std::byte* starts[kSide];
+    for (int i = 0; i < kSide; ++i) {
       starts[i] = base + (offsets != nullptr ? offsets[lane + i][operand] : (lane + i) * stride);
     }
-    for (int ahead = 0; ahead < steps; ahead += kSide) {
-      const int step = std::min(ahead, steps - kSide);
+    for (int ahead = 0; ahead < steps; ahead += kSteps) {
+      const int step = std::min(ahead, steps - kSteps);
       const auto in_run = [&](int i) LASTBIT_LAMBDA { return starts[i] + step * kSize; };
       const auto in_tile = [&](int i)
                                LASTBIT_LAMBDA { return tile + (step + i) * pitch + lane * kSize; };
@@ -70,10 +70,11 @@ void transpose_runs(const cpu::Transposition& items) {
   }
 }
 
-template <class Item, int kSquares = kMostSquares<Item>>
+template <class Item, int kSquares = kMostSquares>
 void transpose_runs(const cpu::Transposition& items) {
   if constexpr (kSquares > 1) {
-    if (items.lanes < kSquares * kSquareSide<Item>) return transpose_runs<Item, 1>(items);
+    if (items.steps < kSquares * kSquareSide<Item>)
+      return transpose_runs<Item, kSquares / 2>(items);
   }
   items.is_to_tile ? transpose_runs<Item, kSquares, true>(items)
                    : transpose_runs<Item, kSquares, false>(items);

@@ -5,7 +5,8 @@
 #include "cpu/map.h"
 #include "cpu/rows.h"
 #include "cpu/scan.h"
-#include "math/sums.h"
+#include "math/narrow_sums.h"
+#include "math/tracked_sum.h"
 
 LASTBIT_BEGIN_LANES
 

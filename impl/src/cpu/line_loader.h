@@ -97,9 +97,22 @@ class LineLoader {
     gathered_[0][1] = -1;
   }
 
+  [[nodiscard]] std::int64_t input_size() const { return channels_[0].size; }
   [[nodiscard]] const cpu::Channel& output(int index) const { return channels_[kInputs + index]; }
 
  private:
+  /// From a 16-bit dtype. The way through cpu::gather() would double the cost of a short line.
+  static LASTBIT_INLINE void widen(DType dtype, const std::byte* from, int count, Item* to) {
+    if constexpr (std::is_same_v<Item, float>) {
+      for (int i = 0; i < count; i += kLanes) {
+        store(dtype == DType::float16
+                  ? load_single(reinterpret_cast<const Float16Code*>(from) + i)
+                  : load_single(reinterpret_cast<const BFloat16Code*>(from) + i),
+              to + i);
+      }
+    }
+  }
+
   LASTBIT_OUTLINE void gather(int index, std::int64_t first, int count) {
     const cpu::Channel& own = channels_[index];
     const bool is_tail = count < kStrip;
@@ -108,6 +121,8 @@ class LineLoader {
     const Item* tail = tile;
     if (is_direct_[index]) {
       tail = reinterpret_cast<const Item*>(own.data + line_->start[own.operand]) + first;
+    } else if (std::is_same_v<Item, float> && own.is_contiguous && !is_tail) {
+      widen(own.dtype, own.data + line_->start[own.operand] + first * own.size, count, tile);
     } else {
       cpu::gather(plan_, converter(), own, *line_, first, count, tile);
     }

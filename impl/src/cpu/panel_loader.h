@@ -15,8 +15,9 @@ struct PanelStream {
   std::byte* data;
   /// Bytes between steps.
   std::int64_t pitch;
-  /// An address for each step, and the size of a number there.
+  /// An address for each step, how far beyond it to look, and the size of a number there.
   const std::uintptr_t* later;
+  std::int64_t lead;
   std::int64_t size;
 
   [[nodiscard]] LASTBIT_INLINE Item* at(int step, int lane) const {
@@ -24,7 +25,7 @@ struct PanelStream {
   }
 
   [[nodiscard]] LASTBIT_INLINE std::uintptr_t ahead(int step, int lane) const {
-    return later[step] + lane * size;
+    return later[step] + (lead + lane * size);
   }
 };
 
@@ -40,6 +41,7 @@ class PanelLoader {
     for (int index = 0; index < kInputs + kOutputs; ++index) {
       channels_[index] = index < kInputs ? cpu::Channel::input(plan, index)
                                          : cpu::Channel::output(plan, index - kInputs);
+      plan_prefetches(index);
     }
   }
 
@@ -51,7 +53,7 @@ class PanelLoader {
     for (int index = 0; index < (writes ? kInputs + kOutputs : kInputs); ++index) {
       if (!is_direct(index)) return capacity();
     }
-    return std::max(capacity(), 4);
+    return std::max(capacity(), 8);
   }
 
   /// These steps, at most depth(). Only the first kRead inputs are valid. Unless it `writes`, what
@@ -95,37 +97,38 @@ class PanelLoader {
 
   LASTBIT_OUTLINE PanelStream<Item> stream(int index, std::int64_t first, int steps, bool is_used) {
     const cpu::Channel& own = channels_[index];
-    look_ahead(index, first, steps, is_used);
+    const std::int64_t lead = (first + steps) * pace_[index];
     if (is_used && is_direct(index)) {
-      return {panel_.address(own, 0) + first * own.stride, own.stride, later_[index], own.size};
+      return {panel_.address(own, 0) + first * own.stride, own.stride, later_[index], lead,
+              own.size};
     }
     if (index < kInputs && gathered_[index] != first + 1) {
       panel_.load(own, first, steps, static_cast<Item>(Op::kPadding[index]), tiles_[index]);
       gathered_[index] = first + 1;
     }
     return {reinterpret_cast<std::byte*>(tiles_[index]),
-            panel_.width() * std::int64_t{sizeof(Item)}, later_[index], own.size};
+            panel_.width() * std::int64_t{sizeof(Item)}, later_[index], lead, own.size};
   }
 
   /// The processor's own prefetcher follows neither many streams nor long strides.
-  void look_ahead(int index, std::int64_t first, int steps, bool is_used) {
-    const cpu::Channel& own = channels_[index];
+  void plan_prefetches(int index) {
+    const cpu::Channel own = channels_[index];
+    std::uintptr_t* const later = later_[index];
     const auto address = [&](int lane) {
       return std::bit_cast<std::uintptr_t>(panel_.address(own, lane));
     };
-    std::uintptr_t* const later = later_[index];
-    if (is_used && panel_.is_adjacent(own)) {
-      const std::int64_t lead =
-          std::max<std::int64_t>(divide_up(kAhead, panel_.width() * own.size), steps);
-      for (int step = 0; step < steps; ++step)
-        later[step] = address(0) + (first + step + lead) * own.stride;
-    } else if (is_used && own.is_contiguous && panel_.lanes() == kStrip) {
+    if (panel_.is_adjacent(own)) {
+      pace_[index] = own.stride;
+      const std::uintptr_t start = address(0) + kAhead / (panel_.width() * own.size) * own.stride;
+      for (int step = 0; step < kBlockSteps; ++step) later[step] = start + step * own.stride;
+    } else if (own.is_contiguous && panel_.lanes() == kStrip) {
       // Each step fetches one row's next tile, which may start in the cache line that this one ends
       // in.
-      for (int step = 0; step < steps; ++step)
-        later[step] = address(step) + (first + steps) * own.size + 63;
+      pace_[index] = own.size;
+      for (int step = 0; step < kBlockSteps; ++step) later[step] = address(step) + 63;
     } else {
-      std::fill_n(later, steps, std::bit_cast<std::uintptr_t>(&tiles_[index][0]));
+      pace_[index] = 0;
+      std::fill_n(later, kBlockSteps, std::bit_cast<std::uintptr_t>(&tiles_[index][0]));
     }
   }
 
@@ -134,6 +137,8 @@ class PanelLoader {
   cpu::Channel channels_[kInputs + kOutputs];
   /// One more than the first step in each input's tile, so that short rows are gathered once.
   std::int64_t gathered_[kInputs] = {};
+  /// What the first block prefetches, and how far that moves with each step.
+  std::int64_t pace_[kInputs + kOutputs];
   std::uintptr_t later_[kInputs + kOutputs][kBlockSteps];
   alignas(64) Item tiles_[kInputs + kOutputs][cpu::kTile];
 };

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <numeric>
 #include <utility>
 
 #include "cpu/parallel.h"
@@ -19,30 +20,45 @@ constexpr std::int64_t kOverhead = 8;
 std::vector<std::int64_t> cut_into_tasks(const Plan& plan) {
   const std::int64_t columns = plan.segments->columns.count();
   const std::int64_t count = plan.rows.count() / columns;
+  // It rises with the segment, since each batch counts as a whole axis.
+  const auto work_before = [&](std::int64_t segment) {
+    const std::int64_t batch = segment / plan.segments->boundaries.per_batch;
+    const std::int64_t elements = batch * plan.steps.count() + plan.segments->extent(segment).first;
+    return (elements + segment * kOverhead) * columns;
+  };
   std::vector<std::int64_t> starts;
-  std::int64_t work = kTaskElements;
-  for (std::int64_t segment = 0; segment < count; ++segment) {
-    if (work >= kTaskElements) {
-      starts.push_back(segment);
-      work = 0;
+  for (std::int64_t low = 0; low < count;) {
+    const std::int64_t enough = work_before(starts.emplace_back(low++)) + kTaskElements;
+    for (std::int64_t high = std::min(count, low + kTaskElements / kOverhead); low < high;) {
+      const std::int64_t middle = std::midpoint(low, high);
+      work_before(middle) < enough ? low = middle + 1 : high = middle;
     }
-    work += (plan.segments->extent(segment).length + kOverhead) * columns;
   }
   starts.push_back(count);
   return starts;
 }
 
-// Written in place and field by field: a copy of the offsets would wait for their stores.
-void find_start(const Plan& plan, std::int64_t row, std::int64_t first, Offsets& start) {
-  const Offsets& step = plan.steps.stride();
-  if (plan.rows.loops().size() == 1) {
-    const Offsets& stride = plan.rows.stride();
-    for (int i = 0; i < kMaxOperands; ++i) start[i] = row * stride[i] + first * step[i];
-  } else {
-    const Offsets origin = plan.rows.offsets(row);
-    for (int i = 0; i < kMaxOperands; ++i) start[i] = origin[i] + first * step[i];
+// Holds its own copies, which no store can alias.
+class StartFinder {
+ public:
+  explicit StartFinder(const Plan& plan)
+      : nested_(plan.rows.loops().size() > 1 ? &plan.rows : nullptr),
+        stride_(plan.rows.stride()),
+        step_(plan.steps.stride()) {}
+
+  // In place and field by field, since a copy of the offsets would wait for their stores.
+  void operator()(std::int64_t row, std::int64_t first, Offsets& start) const {
+    for (int i = 0; i < kMaxOperands; ++i) start[i] = row * stride_[i] + first * step_[i];
+    if (nested_ == nullptr) return;
+    const Offsets origin = nested_->offsets(row);
+    for (int i = 0; i < kMaxOperands; ++i) start[i] = origin[i] + first * step_[i];
   }
-}
+
+ private:
+  const Nest* nested_;
+  Offsets stride_;
+  Offsets step_;
+};
 
 // Points `one`, a copy of the plan, at a segment.
 void narrow_to(const Plan& plan, std::int64_t segment, Plan& one) {
@@ -67,11 +83,14 @@ void for_each_segment(const Plan& plan, const Converter& converter,
     Line lines[kStrip];
     std::size_t line_count = 0;
     std::array<std::unique_ptr<Panel>, kClasses> panels;
-    for (std::int64_t segment = starts[task]; segment < starts[task + 1]; ++segment) {
-      const auto [first, length] = plan.segments->extent(segment);
-      if (length >= handlers.shortest_line && columns == 1) {
+    const StartFinder find_start(plan);
+    const Segments& segments = *plan.segments;
+    const std::int64_t shortest_line = columns == 1 ? handlers.shortest_line : INT64_MAX;
+    for (std::int64_t segment = starts[task], end = starts[task + 1]; segment < end; ++segment) {
+      const auto [first, length] = segments.extent(segment);
+      if (length >= shortest_line) {
         lines[line_count].length = length;
-        find_start(plan, segment, first, lines[line_count++].start);
+        find_start(segment, first, lines[line_count++].start);
         if (line_count == kStrip) handlers.on_lines({lines, std::exchange(line_count, 0)});
         continue;
       }
@@ -89,7 +108,7 @@ void for_each_segment(const Plan& plan, const Converter& converter,
         panel->clear();
       }
       for (std::int64_t row = segment * columns; row < (segment + 1) * columns; ++row) {
-        find_start(plan, row, first, panel->add_lane(length));
+        find_start(row, first, panel->add_lane(length));
       }
     }
     if (line_count > 0) handlers.on_lines({lines, line_count});

@@ -14,7 +14,7 @@
 #include "cuda/rows.h"
 #include "cuda/scan.h"
 #include "cuda/segments.h"
-#include "math/sums.h"
+#include "math/tracked_sum.h"
 
 LASTBIT_BEGIN_LANES
 

@@ -7,10 +7,9 @@
 #include <utility>
 
 #include "cuda/access.h"
-#include "cuda/team.h"
+#include "cuda/footprint.h"
 #include "math/half.h"
 #include "math/phasor.h"
-#include "math/row_op.h"
 
 LASTBIT_BEGIN_LANES
 
@@ -172,39 +171,6 @@ class Stretch {
   /// Whether all the elements lie in one turn of the innermost loop, and so one stride apart.
   bool is_even_;
 };
-
-/// The real numbers that an Element takes from an input: Element::kParts, if it has that.
-template <class Element>
-constexpr int parts_of(int input) {
-  if constexpr (requires { Element::kParts; }) {
-    return Element::kParts[input];
-  } else {
-    return std::is_same_v<Element, Complex> ? 2 : 1;
-  }
-}
-
-template <class Element>
-constexpr int input_count() {
-  int inputs = 0;
-  for (int fields = 0; fields < kFields<Element>; ++inputs) fields += parts_of<Element>(inputs);
-  return inputs;
-}
-
-/// 16 bytes of the narrowest dtype, unless so many elements would not fit the registers.
-template <class Op>
-constexpr int pack_items() {
-  using Element = typename Op::Element;
-  if constexpr (SuitsBlocks<Op>) {
-    return 8;
-  } else if constexpr (parts_of<Element>(0) == 2 || IsWide<Op>) {
-    return 2;
-  } else if constexpr (requires { typename Op::State; }) {
-    constexpr std::size_t kNumbers = kFields<Element> + sizeof(typename Op::State) / sizeof(double);
-    return kFields<Element> > 1 || kNumbers > 3 ? 4 : 8;
-  } else {
-    return 8;
-  }
-}
 
 /// The output is the operand after the inputs.
 template <class Op>

@@ -13,7 +13,7 @@ template <class Op>
 struct ScanBody {
   using Items = Pack<Op>;
   using State = typename Op::State;
-  static constexpr bool kNeedsAllRegisters = IsExtended<Op> || !SuitsBlocks<Op>;
+  static constexpr bool kNeedsAllRegisters = IsWide<Op> || !SuitsBlocks<Op>;
 
   Access access;
   Spans spans;

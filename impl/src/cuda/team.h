@@ -20,14 +20,6 @@ LASTBIT_BEGIN_LANES
 inline constexpr int kWarp = 32;
 inline constexpr int kBlock = 256;
 
-/// The op is light enough for a block to take a row, and for short rows to stay in registers.
-template <class Op>
-concept SuitsBlocks = Op::kSuitsBlocks;
-
-/// The op needs more than 128 registers for a thread, so only one block fits a multiprocessor.
-template <class Op>
-concept IsExtended = Op::kIsExtended;
-
 template <class Team, class T>
 using Registers = typename Team::template Registers<T>;
 

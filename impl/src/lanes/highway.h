@@ -296,31 +296,30 @@ LASTBIT_INLINE Real alternate_lanes(const Real& a, const Real& b, int distance) 
 template <class Item>
 inline constexpr int kSquareSide = 16 / sizeof(Item);
 
-template <class Item>
-inline constexpr int kMostSquares = std::min<int>(8 / kSquareSide<Item>, HWY_MAX_BYTES / 16);
+inline constexpr int kMostSquares = HWY_MAX_BYTES / 16;
 
-template <class Tag, class Run>
-LASTBIT_INLINE hn::Vec<Tag> load_blocks(Tag tag, const Run& run, int first) {
+template <class Tag, class Step>
+LASTBIT_INLINE hn::Vec<Tag> load_blocks(Tag tag, const Step& step, int first) {
   using Item = hn::TFromD<Tag>;
   if constexpr (hn::MaxLanes(Tag()) == kSquareSide<Item>) {
-    return hn::LoadU(tag, reinterpret_cast<const Item*>(run(first)));
+    return hn::LoadU(tag, reinterpret_cast<const Item*>(step(first)));
   } else {
     constexpr int kHalf = hn::MaxLanes(Tag()) / 2;
-    return hn::Combine(tag, load_blocks(hn::Half<Tag>(), run, first + kHalf),
-                       load_blocks(hn::Half<Tag>(), run, first));
+    return hn::Combine(tag, load_blocks(hn::Half<Tag>(), step, first + kHalf),
+                       load_blocks(hn::Half<Tag>(), step, first));
   }
 }
 
-template <class Tag, class Run>
-LASTBIT_INLINE void store_blocks(hn::Vec<Tag> blocks, Tag tag, const Run& run, int first) {
+template <class Tag, class Step>
+LASTBIT_INLINE void store_blocks(hn::Vec<Tag> blocks, Tag tag, const Step& step, int first) {
   using Item = hn::TFromD<Tag>;
   if constexpr (hn::MaxLanes(Tag()) == kSquareSide<Item>) {
-    hn::StoreU(blocks, tag, reinterpret_cast<Item*>(run(first)));
+    hn::StoreU(blocks, tag, reinterpret_cast<Item*>(step(first)));
   } else {
     constexpr int kHalf = hn::MaxLanes(Tag()) / 2;
     const hn::Half<Tag> half;
-    store_blocks(hn::LowerHalf(half, blocks), half, run, first);
-    store_blocks(hn::UpperHalf(half, blocks), half, run, first + kHalf);
+    store_blocks(hn::LowerHalf(half, blocks), half, step, first);
+    store_blocks(hn::UpperHalf(half, blocks), half, step, first + kHalf);
   }
 }
 
@@ -331,8 +330,8 @@ LASTBIT_INLINE void transpose_squares(const Run& run, const Step& step) {
   hn::Vec<decltype(tag)> lines[kSide];
 #pragma GCC unroll 8
   for (int i = 0; i < kSide; ++i) {
-    lines[i] =
-        kToTile ? load_blocks(tag, run, i) : hn::LoadU(tag, reinterpret_cast<const Item*>(step(i)));
+    lines[i] = !kToTile ? load_blocks(tag, step, i)
+                        : hn::LoadU(tag, reinterpret_cast<const Item*>(run(i)));
   }
 #pragma GCC unroll 3
   for (int round = 1; round < kSide; round *= 2) {
@@ -347,8 +346,8 @@ LASTBIT_INLINE void transpose_squares(const Run& run, const Step& step) {
   }
 #pragma GCC unroll 8
   for (int i = 0; i < kSide; ++i) {
-    kToTile ? hn::StoreU(lines[i], tag, reinterpret_cast<Item*>(step(i)))
-            : store_blocks(lines[i], tag, run, i);
+    !kToTile ? hn::StoreU(lines[i], tag, reinterpret_cast<Item*>(run(i)))
+             : store_blocks(lines[i], tag, step, i);
   }
 }
 

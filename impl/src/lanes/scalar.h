@@ -144,12 +144,10 @@ LASTBIT_INLINE Real alternate_lanes(Real a, Real /*b*/, int /*distance*/) { retu
 template <class Item>
 inline constexpr int kSquareSide = 1;
 
-/// More than 8 runs at once could evict one another from a set of the cache.
-template <class Item>
 inline constexpr int kMostSquares = 1;
 
-/// Moves squares of items that lie side by side in a tile, to it or from it. Their line i starts at
-/// step(i) in the tile, and their column i at run(i) outside it.
+/// Moves squares of items to a tile or from it. They lie end to end along the runs, so that a cache
+/// line there is visited once. Run i starts at run(i), and step i of all of them at step(i).
 template <class Item, int kSquares, bool kToTile, class Run, class Step>
 LASTBIT_INLINE void transpose_squares(const Run& run, const Step& step) {
   std::memcpy(kToTile ? step(0) : run(0), kToTile ? run(0) : step(0), sizeof(Item));

@@ -9,7 +9,6 @@ LASTBIT_BEGIN_LANES
 
 struct ComplexLogSum {
   using Element = Complex;
-  static constexpr bool kIsExtended = true;
   static constexpr double kPadding[] = {-kInfinity, 0};
 
   /// Flags for the signs of the cosines and sines of elements with real part +inf, and for an

@@ -108,7 +108,8 @@ LASTBIT_INLINE Twofold exp_loose(Twofold x) {
   const Twofold slope = horner_step(1.0, parts.r, horner<coefficients::kExpFine>(parts.r));
   const Twofold value = horner_step(1.0, parts.r, slope);
   const Real low = fma(value.hi, fnma(parts.k, coefficients::kLn2Lo, x.lo), value.lo);
-  return select(x.hi < kExtendedCutoff, Twofold{0.0, 0.0}, scaled({value.hi, low}, parts.power));
+  return select(x.hi < kExtendedCutoff, Twofold{0.0, 0.0},
+                scaled(Twofold{value.hi, low}, parts.power));
 }
 
 /// kExtendedUnit * exp(x).

@@ -41,7 +41,6 @@ struct LogSumOverPeak {
   using Guide = Maximum;
   using Weight = typename A::Weight;
   static constexpr bool kIsWide = A::kIsWide;
-  static constexpr bool kSuitsBlocks = true;
   static constexpr double kPadding[] = {-kInfinity};
 
   struct State {

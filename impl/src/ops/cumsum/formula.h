@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/plan.h"
-#include "math/sums.h"
+#include "math/tracked_sum.h"
 
 LASTBIT_BEGIN_LANES
 

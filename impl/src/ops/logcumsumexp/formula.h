@@ -2,8 +2,6 @@
 // costs one exp and one log1p whether or not it moves the peak, so no input is slower than another.
 #pragma once
 
-#include <type_traits>
-
 #include "core/plan.h"
 #include "ops/logcumsumexp/fast_paths.h"
 
@@ -14,8 +12,6 @@ struct LogCumSumExp {
   using Element = Real;
   using Weight = typename A::Weight;
   static constexpr bool kIsWide = A::kIsWide;
-  static constexpr bool kIsExtended = std::is_same_v<A, Extended>;
-  static constexpr bool kSuitsBlocks = true;
   static constexpr double kPadding[] = {-kInfinity};
 
   /// A NaN element lives on in `rest`, which nothing can clear: even 0 * NaN is NaN.

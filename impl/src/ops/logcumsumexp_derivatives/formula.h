@@ -5,6 +5,7 @@
 #include "core/batches.h"
 #include "core/round_trip.h"
 #include "math/anchored_sums.h"
+#include "ops/logcumsumexp_derivatives/variant.h"
 
 LASTBIT_BEGIN_LANES
 
@@ -84,7 +85,7 @@ struct SuffixPass : AnchoredSums<A, 1> {
 
 template <class A>
 void logcumsumexp_derivatives_in(const Plan& plan, const auto& engines) {
-  if (plan.op == "logcumsumexp_jvp") return engines.scan(LogCumSumExpJvp<A>());
+  if (plan.is(PrefixDerivative::jvp)) return engines.scan(LogCumSumExpJvp<A>());
   // Enough rows at a time to keep the threads busy. A GPU needs them all for that.
   const std::int64_t length = plan.steps.count();
   const std::int64_t enough = std::max<std::int64_t>((1 << 21) / length, 256);

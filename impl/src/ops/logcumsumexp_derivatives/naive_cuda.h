@@ -2,6 +2,7 @@
 
 #include "core/round_trip.h"
 #include "naive/plain.h"
+#include "ops/logcumsumexp_derivatives/variant.h"
 
 LASTBIT_BEGIN_LANES
 
@@ -53,7 +54,7 @@ inline const char* naive_logcumsumexp_derivatives_description() {
 
 void naive_logcumsumexp_derivatives(const Plan& plan, const auto& engines) {
   with_plain_number(plan.dtype(), [&]<class T>(T) {
-    if (plan.op == "logcumsumexp_jvp") return engines.scan(NaiveLogCumSumExpJvp<T>());
+    if (plan.is(PrefixDerivative::jvp)) return engines.scan(NaiveLogCumSumExpJvp<T>());
     const auto scratch = engines.scratch(plan.output.numel() * kFields<Stored<T>>);
     const RoundTrip trip = round_trip(plan, scratch.get(), kFields<Stored<T>>);
     engines.on(trip.there).scan(NaivePrefixPass<T>());

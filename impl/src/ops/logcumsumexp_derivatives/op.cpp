@@ -1,4 +1,5 @@
 #include "core/op.h"
+#include "ops/logcumsumexp_derivatives/variant.h"
 
 namespace lastbit {
 
@@ -11,9 +12,10 @@ constexpr OpGroup<logcumsumexp_derivatives_tag> kLogcumsumexpDerivativesGroup{
 
 [[maybe_unused]] const Registry<Op> kLogcumsumexpDerivatives[] = {
     kLogcumsumexpDerivativesGroup.add(
-        {"logcumsumexp_backward", {"grad_output", "input"}, {"dim"}, true}, along_dim),
+        {"logcumsumexp_backward", {"grad_output", "input"}, {"dim"}, true}, along_dim,
+        PrefixDerivative::backward),
     kLogcumsumexpDerivativesGroup.add({"logcumsumexp_jvp", {"input", "tangent"}, {"dim"}, true},
-                                      along_dim)};
+                                      along_dim, PrefixDerivative::jvp)};
 
 }  // namespace
 }  // namespace lastbit

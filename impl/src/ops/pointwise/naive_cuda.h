@@ -25,11 +25,10 @@ inline const char* naive_pointwise_description() {
 }
 
 void naive_pointwise(const Plan& plan, const auto& engines) {
-  for_each_pointwise([&]<class Function>(Function, std::string_view op) {
+  with_pointwise(plan.variant, [&]<class Function>(Function) {
     const auto run = [&]<class T>(T) {
       engines.map(NaivePointwise<Function, T>{plan.options.beta});
     };
-    if (op != plan.op) return;
     if constexpr (Function::kAcceptsComplex) {
       with_plain_number(plan.dtype(), run);
     } else {

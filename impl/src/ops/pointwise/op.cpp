@@ -24,13 +24,14 @@ std::array<Kernel, kTargets.size()> tabulated_kernels(std::index_sequence<kIndex
 }
 
 bool add_all() {
-  scalar::for_each_pointwise([]<class Function>(Function, const char* op) {
+  int variant = 0;
+  scalar::for_each_pointwise([&]<class Function>(Function, const char* op) {
     Signature signature{op, {"input"}, {}, Function::kAcceptsComplex};
     if (Function::kTakesOther) signature.inputs.emplace_back("other");
     if (Function::kTakesBeta) signature.options.emplace_back("beta");
     const auto kernels =
         tabulated_kernels<Function>(std::make_index_sequence<LASTBIT_BUILT_TARGETS>());
-    const Registry<Op> entry({signature, pointwise, kernels, "pointwise"});
+    const Registry<Op> entry({signature, pointwise, kernels, "pointwise", variant++});
   });
   return true;
 }

@@ -9,7 +9,7 @@ inline const char* naive_reductions_description() {
 }
 
 void naive_reductions(const Plan& plan, const auto& engines) {
-  with_plain_total(plan, parse_reduce(plan.op), [&](auto op) { engines.rows(op); });
+  with_plain_total(plan, static_cast<Reduce>(plan.variant), [&](auto op) { engines.rows(op); });
 }
 
 LASTBIT_END_LANES

@@ -15,7 +15,6 @@ struct Softmax {
   static constexpr bool kIsWide = A::kIsWide;
   static constexpr double kPadding[] = {-kInfinity};
   static constexpr bool kReusesTerms = true;
-  static constexpr bool kSuitsBlocks = true;
 
   static LASTBIT_INLINE State identity() { return exactly<State>(0.0); }
   static LASTBIT_INLINE State merge(State a, State b) { return a + b; }
@@ -29,8 +28,8 @@ struct Softmax {
     return exactly<State>(A::kUnit) / normalised(sum);
   }
 
-  /// A subnormal float64 result is rounded twice, which costs at most 0.75 ULP, and the rest half
-  /// as much.
+  /// A subnormal float64 result is rounded twice. All before the last rounding then counts half or
+  /// less, for at most 0.96 ULP.
   static LASTBIT_INLINE Real output(State reciprocal, Real /*x*/, State term) {
     return scaled(rounded(term * reciprocal), 1 / A::kUnit);
   }

@@ -5,6 +5,7 @@
 #include "core/plan.h"
 #include "math/weights.h"
 #include "ops/softmax_derivatives/quick.h"
+#include "ops/softmax_derivatives/variant.h"
 
 LASTBIT_BEGIN_LANES
 
@@ -131,10 +132,10 @@ struct LogSoftmaxBackward : Derivative<A> {
 
 template <class A, class Quick>
 void softmax_derivatives_in(const Plan& plan, const auto& engines) {
-  if (plan.op == "log_softmax_backward") {
+  if (plan.is(SoftmaxDerivative::log_backward)) {
     return engines.rows(LogSoftmaxBackward<A>(), QuickLogSoftmaxBackward<Quick>());
   }
-  const bool is_weighted = plan.op != "log_softmax_jvp";
+  const bool is_weighted = plan.is(SoftmaxDerivative::symmetric);
   engines.rows(CentredGradient<A>{{}, is_weighted}, QuickCentredGradient<Quick>{{}, is_weighted});
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "naive/plain.h"
+#include "ops/softmax_derivatives/variant.h"
 
 LASTBIT_BEGIN_LANES
 
@@ -34,8 +35,9 @@ inline const char* naive_softmax_derivatives_description() {
 
 void naive_softmax_derivatives(const Plan& plan, const auto& engines) {
   with_plain_type(plan.dtype(), [&]<class T>(T) {
-    if (plan.op == "log_softmax_backward") return engines.rows(NaiveSoftmaxDerivative<T, true>());
-    engines.rows(NaiveSoftmaxDerivative<T, false>{{}, plan.op != "log_softmax_jvp"});
+    if (plan.is(SoftmaxDerivative::log_backward))
+      return engines.rows(NaiveSoftmaxDerivative<T, true>());
+    engines.rows(NaiveSoftmaxDerivative<T, false>{{}, plan.is(SoftmaxDerivative::symmetric)});
   });
 }
 

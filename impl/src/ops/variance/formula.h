@@ -6,6 +6,7 @@
 #include "core/plan.h"
 #include "math/ranged.h"
 #include "math/row_sums.h"
+#include "ops/variance/variant.h"
 
 LASTBIT_BEGIN_LANES
 
@@ -112,7 +113,7 @@ struct Variance {
 };
 
 void variance(const Plan& plan, const auto& engines) {
-  const Variance op{plan.options.correction, plan.op == "std"};
+  const Variance op{plan.options.correction, plan.is(Spread::deviation)};
   plan.is_wide() ? engines.rows(op)
                  : engines.rows(op, ShallowVariance{op.correction, op.takes_root});
 }

@@ -1,4 +1,5 @@
 #include "naive/row.h"
+#include "ops/variance/variant.h"
 
 namespace lastbit::naive::variance_variants {
 namespace {
@@ -20,7 +21,7 @@ void variance(const Plan& plan) {
       }
       const T result = (kCentres ? squares : squares - sum * mean) /
                        T(std::max(count - plan.options.correction, 0.0));
-      y[0] = plan.op == "std" ? sqrt(result) : result;
+      y[0] = plan.is(Spread::deviation) ? sqrt(result) : result;
     });
   });
 }

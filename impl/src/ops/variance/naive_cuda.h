@@ -1,6 +1,7 @@
 #pragma once
 
 #include "naive/plain.h"
+#include "ops/variance/variant.h"
 
 LASTBIT_BEGIN_LANES
 
@@ -35,7 +36,7 @@ inline const char* naive_variance_description() {
 
 void naive_variance(const Plan& plan, const auto& engines) {
   with_plain_type(plan.dtype(), [&]<class T>(T) {
-    engines.rows(NaiveVariance<T>{T(plan.options.correction), plan.op == "std"});
+    engines.rows(NaiveVariance<T>{T(plan.options.correction), plan.is(Spread::deviation)});
   });
 }
 

@@ -1,4 +1,5 @@
 #include "core/op.h"
+#include "ops/variance/variant.h"
 
 namespace lastbit {
 
@@ -9,8 +10,10 @@ namespace {
 constexpr OpGroup<variance_tag> kVarianceGroup{"variance"};
 
 [[maybe_unused]] const Registry<Op> kVariance[] = {
-    kVarianceGroup.add({"var", {"input"}, {"dim", "correction", "keepdim"}}, reduce_any_dims),
-    kVarianceGroup.add({"std", {"input"}, {"dim", "correction", "keepdim"}}, reduce_any_dims)};
+    kVarianceGroup.add({"var", {"input"}, {"dim", "correction", "keepdim"}}, reduce_any_dims,
+                       Spread::variance),
+    kVarianceGroup.add({"std", {"input"}, {"dim", "correction", "keepdim"}}, reduce_any_dims,
+                       Spread::deviation)};
 
 }  // namespace
 }  // namespace lastbit

@@ -1,0 +1,52 @@
+// How much of a GPU thread's registers an op takes, as far as its types show.
+#pragma once
+
+#include <type_traits>
+
+#include "math/phasor.h"
+#include "math/row_op.h"
+#include "math/row_sums.h"
+
+LASTBIT_BEGIN_LANES
+
+/// The real numbers that an Element takes from an input: Element::kParts, if it has that.
+template <class Element>
+constexpr int parts_of(int input) {
+  if constexpr (requires { Element::kParts; }) {
+    return Element::kParts[input];
+  } else {
+    return std::is_same_v<Element, Complex> ? 2 : 1;
+  }
+}
+
+template <class Element>
+constexpr int input_count() {
+  int inputs = 0;
+  for (int fields = 0; fields < kFields<Element>; ++inputs) fields += parts_of<Element>(inputs);
+  return inputs;
+}
+
+/// The op has one real input, and is light enough for a block to take a row, and for short rows to
+/// stay in registers. A naive variant may claim that with kSuitsBlocks.
+template <class Op>
+concept SuitsBlocks = Op::kSuitsBlocks ||
+    (kFields<typename Op::Element> == 1 && (std::is_same_v<typename GuideOf<Op>::Fold, Maximum> ||
+                                            requires { typename Op::NarrowFastPath; }));
+
+/// 16 bytes of the narrowest dtype, unless so many elements would not fit the registers.
+template <class Op>
+constexpr int pack_items() {
+  using Element = typename Op::Element;
+  if constexpr (SuitsBlocks<Op>) {
+    return 8;
+  } else if constexpr (parts_of<Element>(0) == 2 || IsWide<Op>) {
+    return 2;
+  } else if constexpr (requires { typename Op::State; }) {
+    constexpr std::size_t kNumbers = kFields<Element> + sizeof(typename Op::State) / sizeof(double);
+    return kFields<Element> > 1 || kNumbers > 3 ? 4 : 8;
+  } else {
+    return 8;
+  }
+}
+
+LASTBIT_END_LANES
