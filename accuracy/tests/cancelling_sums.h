@@ -25,10 +25,10 @@ inline Tensor cancelling_rows(const Shape& shape, std::int64_t dim, DType dtype)
     for (std::int64_t i = 0; i < tensor.numel(); ++i) {
       const std::int64_t row = dim == 0 ? i % shape[1] : i / shape[1];
       const std::int64_t turn = (dim == 0 ? i / shape[1] : i % shape[1]) % 5;
-      values[i] = T(row % 3 == 1 ? number(0, 0)
-                    : turn < 2   ? number(0, top)
-                    : turn == 2  ? number(-top - 10, -top / 2)
-                                 : -static_cast<double>(values[i - 3 * stride]));
+      values[i] = row % 3 == 1 ? T(number(0, 0))
+                  : turn < 2   ? T(number(0, top))
+                  : turn == 2  ? T(number(-top - 10, -top / 2))
+                               : T(0) - values[i - 3 * stride];
     }
   });
   return tensor;

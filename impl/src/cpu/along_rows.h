@@ -196,8 +196,8 @@ class AlongRows {
   LASTBIT_INLINE std::uint32_t reduce(std::span<const Line> lines) {
     alignas(64) Item results[kResultChannels<Op>][kStrip] = {};
     std::uint32_t declined = 0;
-    for (int done = 0; done < std::ssize(lines); done += kLanes) {
-      const int count = std::min(kLanes, static_cast<int>(lines.size()) - done);
+    for (int done = 0, total = static_cast<int>(lines.size()); done < total; done += kLanes) {
+      const int count = std::clamp(total - done, 1, kLanes);
       State sums[kLanes];
       double lengths[kLanes] = {};
       double leads[std::max<std::size_t>(Lead().size(), 1)][kLanes] = {};
