@@ -34,10 +34,7 @@ struct CpuEngines {
       const bool is_in_place = plan.operands.front().data == plan.operands.back().data;
       engine.run(is_in_place ? Writes::none : Writes::all, marks.get());
       if (is_in_place) engine.run(Writes::unmarked, marks.get());
-      if (!engine.has_declined()) return;
-      cpu::parallel_for(plan.rows.count(), plan.steps.count(), [&](std::int64_t row) {
-        if (marks[row]) cpu::scan_exactly(plan, converter(), Line::of_row(plan, row));
-      });
+      if (engine.has_declined()) scan_marked<Op>(marks.get());
     } else {
       engine.run();
     }
@@ -51,6 +48,17 @@ struct CpuEngines {
   }
 
  private:
+  template <class Op>
+  void scan_marked(std::atomic<bool>* marks) const {
+    if constexpr (IsNarrow<Op>) {
+      ScanEngine<LimbScan>(plan).run(Writes::marked, marks);
+    } else {
+      cpu::parallel_for(plan.rows.count(), plan.steps.count(), [&](std::int64_t row) {
+        if (marks[row]) cpu::scan_exactly(plan, converter(), Line::of_row(plan, row));
+      });
+    }
+  }
+
   template <class General, class Quick>
   static void with_rows(const auto& run, const General& general, const Quick& quick) {
     run(Rows<General, Quick>{general, quick});

@@ -217,10 +217,10 @@ class ScanEngine {
     cuts_.fill(panel, index);
     const std::int64_t first_lane = cuts_.first_lane(index);
     const int lanes = panel.lanes();
-    const bool selects = writes == Writes::unmarked;
+    const bool selects = writes == Writes::marked || writes == Writes::unmarked;
     int muted = 0;
     for (int lane = 0; selects && lane < lanes; ++lane) {
-      if (!marks[cuts_.row_of(first_lane + lane)]) continue;
+      if (marks[cuts_.row_of(first_lane + lane)] == (writes == Writes::marked)) continue;
       panel.mute(lane);
       ++muted;
     }

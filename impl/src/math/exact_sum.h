@@ -43,7 +43,8 @@ class ExactSum {
       const unsigned shift = place % kDigitBits;
       digits_[index] += (significand << shift) & (kBase - 1);
       digits_[index + 1] += significand >> (kDigitBits - shift);
-      touched |= std::uint64_t{3} << index;
+      // The third digit often takes a carry, which is cheaper to expect than to test for.
+      touched |= std::uint64_t{7} << index;
     }
     unsettled_ |= touched;
   }
@@ -100,13 +101,17 @@ class ExactSum {
     std::uint64_t unsettled = unsettled_;
     std::uint64_t nonzero = nonzero_;
     while (unsettled != 0) {
-      const std::uint64_t bit = unsettled & -unsettled;
-      const int index = highest_bit(bit);
-      const std::int64_t excess = (digits_[index] + kBase / 2) >> kDigitBits;
-      digits_[index] -= excess * kBase;
-      digits_[index + 1] += excess;
-      nonzero = (nonzero & ~bit) | (digits_[index] != 0 ? bit : 0);
-      unsettled = (unsettled ^ bit) | (excess != 0 ? 2 * bit : 0);
+      std::uint64_t bit = unsettled & -unsettled;
+      std::int64_t* digit = digits_ + highest_bit(bit);
+      std::int64_t excess = 0;
+      do {
+        const std::int64_t whole = *digit + excess;
+        excess = (whole + kBase / 2) >> kDigitBits;
+        *digit = whole - excess * kBase;
+        nonzero = (nonzero & ~bit) | (*digit++ != 0 ? bit : 0);
+        unsettled &= ~bit;
+        bit *= 2;
+      } while ((unsettled & bit) != 0 || excess != 0);
     }
     unsettled_ = 0;
     nonzero_ = nonzero;
@@ -131,8 +136,7 @@ class ExactSum {
     return {sum, static_cast<double>(kDigitBits * top - 1074)};
   }
 
-  /// The last one only ever receives a carry of 0.
-  std::int64_t digits_[kDigits + 1] = {};
+  std::int64_t digits_[kDigits] = {};
   /// A bit for each digit that may be out of range, and for each other that is not 0.
   std::uint64_t unsettled_ = 0;
   std::uint64_t nonzero_ = 0;

@@ -1,4 +1,4 @@
-// The CPU's sum and mean for formats of up to 32 bits: a quick form, and an exact one for the rows
+// The CPU's sums for formats of up to 32 bits: a quick form, and an exact one for the rows
 // that it declines.
 #pragma once
 
@@ -119,13 +119,38 @@ struct LimbSum {
     return summation.is_mean ? sum / max(length, summation.least_divisor()) : sum;
   }
 
- private:
+ protected:
   /// A number whose last place is the limb's unit, or 0 for the first limb, which needs no
   /// rounding.
   static LASTBIT_INLINE double rounder(int index) {
     constexpr double kRounders[] = {0,        0x1.8p-50, 0x1.8p-3, 0x1.8p44,
                                     0x1.8p91, 0x1.8p138, 0x1.8p185};
     return kRounders[index];
+  }
+};
+
+/// The same limbs for a scan, which carries after each block.
+struct LimbScan : LimbSum {
+  static LASTBIT_INLINE State push(State state, Real x) {
+    state.special = state.special + x;
+#pragma GCC unroll 6
+    for (int index = kLimbs - 2; index > 0; --index) {
+      const Real piece = (x + rounder(index)) - rounder(index);
+      state.limbs[index] = state.limbs[index] + piece;
+      x = x - piece;
+    }
+    state.limbs[0] = state.limbs[0] + x;
+    return state;
+  }
+
+  static LASTBIT_INLINE State settled(const State& state) { return merge(state, identity()); }
+
+  /// From the top, an addition rounds only once the sum dwarfs all the limbs that are left.
+  static LASTBIT_INLINE Real output(const State& state, Real /*x*/) {
+    Real sum = state.limbs[kLimbs - 1];
+#pragma GCC unroll 6
+    for (int index = kLimbs - 2; index >= 0; --index) sum = sum + state.limbs[index];
+    return select(is_finite(state.special), sum, state.special);
   }
 };
 

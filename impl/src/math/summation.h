@@ -23,6 +23,6 @@ struct Summation {
 
 /// Which rows a pass of a scan writes. A row is marked once the op has declined it. In place, it
 /// must stay as it is until it is known to be sound, which takes a pass that writes none.
-enum class Writes : std::uint8_t { all, none, unmarked };
+enum class Writes : std::uint8_t { all, none, marked, unmarked };
 
 }  // namespace lastbit

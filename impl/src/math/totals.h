@@ -2,7 +2,7 @@
 // `initial` value, which is otherwise the fold's identity.
 #pragma once
 
-#include "lastbit/call.h"
+#include "core/plan.h"
 #include "math/ranged.h"
 #include "math/row_op.h"
 #include "math/summation.h"
@@ -26,15 +26,18 @@ struct Product {
   }
 };
 
+/// In plain doubles each factor costs 2^-53, and a narrow result can spare 2^-31.
+inline constexpr std::int64_t kMostPlainFactors = 1 << 22;
+
 /// Takes the exponent out once for a Partial, and not for each factor. It declines where that comes
 /// too late, and so also for a factor that is 0 or not finite.
-template <bool kWide>
+template <class Number>
 struct BoundedProduct : Product {
-  static constexpr bool kIsWide = kWide;
+  static constexpr bool kIsWide = sizeof(Number) > sizeof(Real);
   static constexpr bool kMayDecline = true;
 
   struct Partial {
-    Twofold product;
+    Number product;
     /// The least size that the product has had.
     Real least;
   };
@@ -44,15 +47,15 @@ struct BoundedProduct : Product {
   }
 
   static LASTBIT_INLINE Real of(Real x) { return x; }
-  static LASTBIT_INLINE Partial start() { return {{1.0, 0.0}, 1.0}; }
+  static LASTBIT_INLINE Partial start() { return {exactly<Number>(1.0), 1.0}; }
   static LASTBIT_INLINE Partial add(const Partial& partial, NoGuide::State, Real x, Real /*term*/) {
-    const Twofold product = partial.product * x;
-    return {product, min(abs(product.hi), partial.least)};
+    const Number product = partial.product * x;
+    return {product, min(abs(leading(product)), partial.least)};
   }
 
   static LASTBIT_INLINE State close(const Partial& partial) {
-    const Mask is_sound = partial.least > 0x1p-900 && abs(partial.product.hi) < 0x1p1000;
-    return reduced({select(is_sound, partial.product.hi, kNaN), partial.product.lo}, 0.0);
+    const Mask is_sound = partial.least > 0x1p-900 && abs(leading(partial.product)) < 0x1p1000;
+    return reduced(Twofold{select(is_sound, 0.0, kNaN), 0.0} + partial.product, 0.0);
   }
 
  private:
@@ -102,17 +105,18 @@ struct NarrowExtremum : Extremum<kIsMax> {
 };
 
 /// Calls run() with the forms of a reduction, as an engine takes them.
-void with_total(Reduce reduce, bool is_wide, const std::optional<double>& initial,
+void with_total(Reduce reduce, const Plan& plan, const std::optional<double>& initial,
                 const auto& run) {
   const auto with_extremum = [&]<bool kIsMax>(Extremum<kIsMax> op) {
     op.initial = initial.value_or(op.initial);
-    is_wide ? run(op) : run(op, NarrowExtremum<kIsMax>{op});
+    plan.is_wide() ? run(op) : run(op, NarrowExtremum<kIsMax>{op});
   };
   if (reduce == Reduce::max) return with_extremum(Extremum<true>());
   if (reduce == Reduce::min) return with_extremum(Extremum<false>());
   if (reduce == Reduce::prod) {
     const Product op{initial.value_or(1)};
-    return is_wide ? run(op, BoundedProduct<true>{op}) : run(op, BoundedProduct<false>{op});
+    if (plan.is_wide() || plan.steps.count() > kMostPlainFactors) return run(op, BoundedProduct<Twofold>{op});
+    return run(op, BoundedProduct<Real>{op});
   }
   run(Summation{reduce == Reduce::mean, initial.has_value(), initial.value_or(0)});
 }

@@ -7,7 +7,7 @@
 LASTBIT_BEGIN_LANES
 
 void reductions(const Plan& plan, const auto& engines) {
-  with_total(static_cast<Reduce>(plan.variant), plan.is_wide(), {},
+  with_total(static_cast<Reduce>(plan.variant), plan, {},
              [&](auto... forms) { engines.rows(forms...); });
 }
 

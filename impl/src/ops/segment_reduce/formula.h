@@ -6,7 +6,7 @@
 LASTBIT_BEGIN_LANES
 
 void segment_reduce(const Plan& plan, const auto& engines) {
-  with_total(plan.options.reduce, plan.is_wide(), plan.options.segments.initial,
+  with_total(plan.options.reduce, plan, plan.options.segments.initial,
              [&](auto... forms) { engines.segments(forms...); });
 }
 
