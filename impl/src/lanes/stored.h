@@ -43,10 +43,10 @@ LASTBIT_INLINE void store_result(Number x, Item* to) {
 }
 
 /// Asks for kLanes items from this address on. They need not exist.
-template <class Item, int kLocality = 2>
+template <class Item>
 LASTBIT_INLINE void prefetch(std::uintptr_t address) {
   for (std::size_t byte = 0; kLanes > 1 && byte < kLanes * sizeof(Item); byte += 64) {
-    __builtin_prefetch(std::bit_cast<const void*>(address + byte), 0, kLocality);
+    __builtin_prefetch(std::bit_cast<const void*>(address + byte), 0, 2);
   }
 }
 

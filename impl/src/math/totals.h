@@ -115,7 +115,8 @@ void with_total(Reduce reduce, const Plan& plan, const std::optional<double>& in
   if (reduce == Reduce::min) return with_extremum(Extremum<false>());
   if (reduce == Reduce::prod) {
     const Product op{initial.value_or(1)};
-    if (plan.is_wide() || plan.steps.count() > kMostPlainFactors) return run(op, BoundedProduct<Twofold>{op});
+    if (plan.is_wide() || plan.steps.count() > kMostPlainFactors)
+      return run(op, BoundedProduct<Twofold>{op});
     return run(op, BoundedProduct<Real>{op});
   }
   run(Summation{reduce == Reduce::mean, initial.has_value(), initial.value_or(0)});

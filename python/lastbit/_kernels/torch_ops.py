@@ -36,7 +36,7 @@ def _shape(op: str, model: Tensor, given: dict[str, Any]) -> list[int]:
     if op == "segment_reduce":
         lengths, offsets = given["lengths"], given["offsets"]
         leading = offsets.shape if lengths is None else lengths.shape
-        return [*leading[:-1], leading[-1] - (lengths is None), *shape[len(leading) :]]
+        return [*leading[:-1], leading[-1] - int(lengths is None), *shape[len(leading) :]]
     if "keepdim" in given:
         reduced = {dim % max(len(shape), 1) for dim in given["dim"]}
         kept = [dim for dim in range(len(shape)) if given["keepdim"] or dim not in reduced]
