@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <future>
+#include <numeric>
 
 #include "core/text.h"
 #include "lastbit/ops.h"
@@ -100,6 +101,26 @@ TEST(Targets, TheFastestIsTheDefaultAndEachCanBeForced) {
     EXPECT_EQ(current_target(), target);
   }
   EXPECT_EQ(current_target(), first);
+}
+
+// A short call computes what a long one looks up.
+TEST(Sizes, AFunctionOfOne16BitNumberGivesTheSameBitsInAnyCall) {
+  constexpr std::int64_t kShort = 512;
+  std::vector<std::uint16_t> codes(1 << 16);
+  std::iota(codes.begin(), codes.end(), 0);
+  for (const char* op : {"log1p", "expm1", "softplus", "logsigmoid"}) {
+    for (const DType dtype : {DType::float16, DType::bfloat16}) {
+      for (const double beta : {1.0, 3.0}) {
+        const Tensor all = Tensor::view(&codes.back(), dtype, {std::ssize(codes)}, {-1});
+        const Tensor whole = run({op, {all}, {.beta = beta}});
+        for (std::int64_t first = 0; first < all.numel(); first += kShort) {
+          ASSERT_TRUE(bits_of(narrow(whole, 0, first, kShort)) ==
+                      bits_of(run({op, {narrow(all, 0, first, kShort)}, {.beta = beta}})))
+              << op << " in " << name(dtype) << " from " << first;
+        }
+      }
+    }
+  }
 }
 
 TEST(Sizes, RowsThatShareScratchInBatchesGiveWhatTheyGiveAlone) {

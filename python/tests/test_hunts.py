@@ -42,6 +42,14 @@ def test_sweeping_soft_margin_loss_covers_both_targets(as_json, dtype):
     assert 0.499 < found["max_ulp"] <= 0.51
 
 
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+@pytest.mark.parametrize("op", ["log1p", "expm1", "softplus", "logsigmoid"])
+def test_our_functions_of_one_number_are_right_on_every_16_bit_input(as_json, op, dtype):
+    found = as_json(0, "sweep", op, "--dtype", dtype)
+    assert (found["passed"], found["points"]) == (True, 2**16)
+    assert 0.49 < found["max_ulp"] <= 0.51
+
+
 def test_a_sweep_finds_the_one_bad_input_and_saves_it(as_json, command, tmp_path):
     (tmp_path / "kernel.py").write_text(
         "import numpy as np\n"

@@ -116,7 +116,11 @@ class LineLoader {
   LASTBIT_OUTLINE void gather(int index, std::int64_t first, int count) {
     const cpu::Channel& own = channels_[index];
     const bool is_tail = count < kStrip;
+    // A line's first block is its largest, and serves for all if one number is broadcast.
+    const bool is_filled =
+        !is_tail && gathered_[index][0] >= 0 && own.stride == 0 && plan_.steps.loops().size() == 1;
     gathered_[index][is_tail] = first;
+    if (is_filled) return;
     Item* const tile = tiles_[index] + (is_tail ? cpu::kTile : 0);
     const Item* tail = tile;
     if (is_direct_[index]) {

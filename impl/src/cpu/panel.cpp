@@ -231,7 +231,7 @@ PanelCuts::PanelCuts(const Plan& plan, int widest) : rows_(plan.rows.count()) {
       inner.count >= kStrip && inner.stride[0] == item_size(plan.operands[0].dtype);
   stretch_ = are_adjacent ? inner.count : rows_;
   // Elements that must be widened pass through a tile, which should hold several steps.
-  const int fitting = inner.stride[0] == 2 ? kMostLanes : widest;
+  const int fitting = inner.stride[0] == 2 ? std::min(widest, kMostLanes) : widest;
   width_ = are_adjacent ? fitting : lanes_per_panel(plan, plan.steps.count());
   per_stretch_ = divide_up(stretch_, width_);
 }

@@ -48,12 +48,13 @@ class PanelLoader {
   /// The most steps in a tile.
   [[nodiscard]] int capacity() const { return cpu::kTile / panel_.width(); }
 
-  /// A block that needs no tile may have more, so that a wide panel's states are seldom reloaded.
+  /// A block that needs no tile has at least two, which halves the loads of a wide panel's states.
+  /// More would read memory out of order, and so more slowly.
   [[nodiscard]] int depth(bool writes) const {
     for (int index = 0; index < (writes ? kInputs + kOutputs : kInputs); ++index) {
       if (!is_direct(index)) return capacity();
     }
-    return std::max(capacity(), 8);
+    return std::max(capacity(), 2);
   }
 
   /// These steps, at most depth(). Only the first kRead inputs are valid. Unless it `writes`, what

@@ -29,7 +29,10 @@ struct Rows {
     // A reduction merges the lanes of many rows at once, which is cheap enough for shorter ones.
     const bool fills_strips = !HasOutput<Quick> && length >= kStrip && !plan.rows_are_interleaved();
     if (!fills_strips && has_lane_per_row(plan, rows, length)) {
-      const cpu::PanelCuts cuts(plan, AcrossRows<Quick>::kWidest);
+      // Long formulas gain more from keeping a short row's terms than from reading wide stretches.
+      constexpr int kWidest = AcrossRows<Quick>::kWidest;
+      const cpu::PanelCuts cuts(
+          plan, kWidest > cpu::kMostLanes ? kWidest : cpu::lanes_per_panel(plan, length));
       return cpu::parallel_for(cuts.count(), cuts.width() * (length + 1), [&](std::int64_t index) {
         Panel panel(plan, converter());
         panel.add_rows(cuts.first_row(index), cuts.lanes(index), length);
