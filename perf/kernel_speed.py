@@ -1,4 +1,4 @@
-"""Times lastbit.ops beside PyTorch on one thread, and prints the table of docs/performance.md.
+"""Times lastbit.ops beside PyTorch on one thread, and prints the tables of docs/performance.md.
 
 Usage: kernel_speed.py [--target avx2] [OP ...]
 
@@ -27,6 +27,7 @@ _COLUMNS = [
     ("float64", 131_072),
     ("float32", 64),
 ]
+_CANCELLING_SHAPES = [(16_384, 8), (128, 1024), (1, 10_000_000)]
 
 
 def _calls(dtype: str, elements: int) -> dict[str, tuple[Call, Call]]:
@@ -110,6 +111,29 @@ def _cell(calls: tuple[Call, Call], elements: int) -> str:
     return f"{f'**{ratio}**' if theirs < ours else ratio} ({cost})"
 
 
+def _cost_of_cancelling(op: str, dtype: str, shape: tuple[int, int]) -> str:
+    """Our time on rows that must all be summed again, over our time on normal values."""
+    import numpy as np
+
+    from lastbit import ops
+
+    usual = np.random.default_rng(0).standard_normal(shape).astype(dtype)
+    small = usual[:, ::4]
+    huge = np.full_like(small, 2.0**100)
+    cancelling = np.stack([huge, small, -huge, -small], axis=2).reshape(shape)
+    kernel = getattr(ops, op)
+    out = kernel(usual, 1)
+    slow, fast = _medians((lambda: kernel(cancelling, 1, out=out), lambda: kernel(usual, 1, out=out)))
+    return f"{slow / fast:.1f}"
+
+
+def _print_table(columns: list[str], rows: dict[str, list[str]]) -> None:
+    print("| Op |", " | ".join(columns), "|")
+    print("|---" * (len(columns) + 1) + "|")
+    for op, cells in rows.items():
+        print(f"| `{op}` |", " | ".join(cells), "|")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ops", nargs="*")
@@ -132,10 +156,14 @@ def main() -> None:
         calls = _calls(dtype, elements)
         for op in arguments.ops or calls:
             rows.setdefault(op, []).append(_cell(calls[op], elements))
-    print("| Op |", " | ".join(f"{dtype}, {count:,}" for dtype, count in _COLUMNS), "|")
-    print("|---" * (len(_COLUMNS) + 1) + "|")
-    for op, cells in rows.items():
-        print(f"| `{op}` |", " | ".join(cells), "|")
+    _print_table([f"{dtype}, {count:,}" for dtype, count in _COLUMNS], rows)
+
+    cases = [(dtype, shape) for dtype in ("float32", "float64") for shape in _CANCELLING_SHAPES]
+    print()
+    _print_table(
+        [f"{dtype}, {count:,} of {length:,}" for dtype, (count, length) in cases],
+        {op: [_cost_of_cancelling(op, *case) for case in cases] for op in ("sum", "cumsum")},
+    )
 
 
 if __name__ == "__main__":
