@@ -123,7 +123,9 @@ def _cost_of_cancelling(op: str, dtype: str, shape: tuple[int, int]) -> str:
     cancelling = np.stack([huge, small, -huge, -small], axis=2).reshape(shape)
     kernel = getattr(ops, op)
     out = kernel(usual, 1)
-    slow, fast = _medians((lambda: kernel(cancelling, 1, out=out), lambda: kernel(usual, 1, out=out)))
+    slow, fast = _medians(
+        (lambda: kernel(cancelling, 1, out=out), lambda: kernel(usual, 1, out=out))
+    )
     return f"{slow / fast:.1f}"
 
 

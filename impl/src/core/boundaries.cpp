@@ -56,7 +56,7 @@ class BoundaryReader {
  private:
   // By value, so that the loops that may call it can keep their numbers in registers.
   template <class... Pieces>
-  [[noreturn]] void refuse(Pieces... pieces) const {
+  [[noreturn]] void refuse(Pieces... pieces) const {  // NOLINT(performance-unnecessary-value-param)
     throw std::invalid_argument(text(op_, ": ", pieces...));
   }
 
@@ -81,6 +81,7 @@ class BoundaryReader {
   template <class Index>
   void read_rows(const Tensor& tensor, Boundaries& made) const {
     std::vector<Loop> leading;
+    leading.reserve(made.axis);
     for (std::size_t dim = 0; dim < made.axis; ++dim) {
       // An empty tensor may have no address to step from.
       leading.push_back({shape_[dim], {tensor.numel() == 0 ? 0 : byte_stride(tensor, dim)}});

@@ -26,7 +26,8 @@ void convert_items(const From* from, To* to, std::int64_t count) {
 void with_stored_type(DType dtype, const auto& body) {
   if (dtype == DType::float16) return body(Float16Code());
   if (dtype == DType::bfloat16) return body(BFloat16Code());
-  dtype == DType::float32 ? body(float()) : body(double());
+  if (dtype == DType::float32) return body(0.0F);
+  body(0.0);
 }
 
 void convert(DType from_dtype, const void* from, DType to_dtype, void* to, std::int64_t count) {

@@ -37,16 +37,12 @@ concept SuitsBlocks = Op::kSuitsBlocks ||
 template <class Op>
 constexpr int pack_items() {
   using Element = typename Op::Element;
-  if constexpr (SuitsBlocks<Op>) {
-    return 8;
-  } else if constexpr (parts_of<Element>(0) == 2 || IsWide<Op>) {
-    return 2;
-  } else if constexpr (requires { typename Op::State; }) {
-    constexpr std::size_t kNumbers = kFields<Element> + sizeof(typename Op::State) / sizeof(double);
-    return kFields<Element> > 1 || kNumbers > 3 ? 4 : 8;
-  } else {
-    return 8;
+  int items = 8;
+  if constexpr (requires { typename Op::State; }) {
+    if (kFields < Element >> 1 || kFields < typename Op::State >> 2) items = 4;
   }
+  if (parts_of<Element>(0) == 2 || IsWide<Op>) items = 2;
+  return SuitsBlocks<Op> ? 8 : items;
 }
 
 LASTBIT_END_LANES

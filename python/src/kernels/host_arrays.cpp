@@ -121,7 +121,7 @@ bool TorchTensors::describe(nb::handle array, bool /*is_output*/, HostArray& to)
 }
 
 bool TorchTensors::describe_by_export(nb::handle array, HostArray& to) const {
-  DLTensor tensor{};
+  DLTensor tensor;
   if (export_(array.ptr(), &tensor) != 0) {
     PyErr_Clear();
     return false;
