@@ -112,21 +112,26 @@ def _cell(calls: tuple[Call, Call], elements: int) -> str:
 
 
 def _cost_of_cancelling(op: str, dtype: str, shape: tuple[int, int]) -> str:
-    """Our time on rows that must all be summed again, over our time on normal values."""
+    """Our time on centred rows and on hostile ones, over our time on normal values."""
     import numpy as np
 
     from lastbit import ops
 
-    usual = np.random.default_rng(0).standard_normal(shape).astype(dtype)
-    small = usual[:, ::4]
-    huge = np.full_like(small, 2.0**100)
-    cancelling = np.stack([huge, small, -huge, -small], axis=2).reshape(shape)
+    random = np.random.default_rng(0)
+    usual = random.standard_normal(shape).astype(dtype)
+    # Runs of numbers of three sizes, and then their negatives.
+    halves = (
+        (usual * 2.0 ** random.choice([-100, 0, 100], shape)).astype(dtype).reshape(-1, 8)[:, :4]
+    )
+    hostile = np.concatenate([halves, -halves], axis=1).reshape(shape)
     kernel = getattr(ops, op)
     out = kernel(usual, 1)
-    slow, fast = _medians(
-        (lambda: kernel(cancelling, 1, out=out), lambda: kernel(usual, 1, out=out))
-    )
-    return f"{slow / fast:.1f}"
+
+    def cost(rows: Any) -> str:
+        slow, fast = _medians((lambda: kernel(rows, 1, out=out), lambda: kernel(usual, 1, out=out)))
+        return f"{slow / fast:.1f}"
+
+    return f"{cost(usual - usual.mean(1, keepdims=True))} / {cost(hostile)}"
 
 
 def _print_table(columns: list[str], rows: dict[str, list[str]]) -> None:

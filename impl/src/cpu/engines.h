@@ -67,7 +67,7 @@ struct CpuEngines {
   static void with_rows(const auto& run, const auto& op) { with_rows(run, op, op); }
 
   void with_rows(const auto& run, const Summation& sum) const {
-    plan.is_wide() ? with_rows(run, sum, TrackedTotal<true>{{}, sum})
+    plan.is_wide() ? with_rows(run, MeasuredTotal{{{}, sum}}, TrackedTotal<true>{{}, sum})
                    : with_rows(run, LimbSum{sum}, ShallowSum{sum});
   }
 };

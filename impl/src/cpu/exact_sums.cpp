@@ -4,6 +4,7 @@
 
 #include "cpu/parallel.h"
 #include "math/exact_sum.h"
+#include "math/tracked_sum.h"
 
 namespace lastbit::cpu {
 namespace {
@@ -47,6 +48,29 @@ std::vector<ExactSum> sum_pieces(const Plan& plan, const Converter& converter, c
   return sums;
 }
 
+// A tracked sum gives the results that it can vouch for. For any other, the exact sum catches up,
+// and the tracked one starts again from there.
+void scan_tile(ExactSum& exact, const double* terms, int count, double* sums) {
+  using Tracked = scalar::TrackedSum<true>;
+  int taken = 0;
+  const auto catch_up = [&](int end) -> Tracked::State {
+    exact.add_all(end - taken, [first = terms + taken](int i) { return first[i]; });
+    taken = end;
+    const scalar::Twofold sum = exact.twofold();
+    return {sum, std::abs(sum.hi) * 0x1p-25};
+  };
+  Tracked::State state = catch_up(0);
+  for (int i = 0; i < count; ++i) {
+    state = Tracked::push(state, terms[i]);
+    sums[i] = Tracked::value(state);
+    // This is margin() without its FMA, which portable code would call a library for.
+    if (std::abs(sums[i]) >= 4 * state.slack) continue;
+    state = catch_up(i + 1);
+    sums[i] = stored(state.sum.hi);
+  }
+  catch_up(count);
+}
+
 }  // namespace
 
 void sum_exactly(const Plan& plan, const Converter& converter, const Summation& summation,
@@ -71,13 +95,12 @@ void scan_exactly(const Plan& plan, const Converter& converter, const Line& line
   const std::vector<ExactSum> before = sum_pieces(plan, converter, line, pieces - 1);
   parallel_for(pieces, kPiece, [&](std::int64_t piece) {
     ExactSum sum = piece > 0 ? before[piece - 1] : ExactSum();
-    for_each_tile(plan, converter, line, piece, [&](double* tile, std::int64_t first, int count) {
-      for (int i = 0; i < count; ++i) {
-        sum.add(tile[i]);
-        tile[i] = stored(sum.value());
-      }
-      scatter(plan, converter, output, line, first, count, tile);
-    });
+    for_each_tile(plan, converter, line, piece,
+                  [&](const double* tile, std::int64_t first, int count) {
+                    alignas(64) double sums[kTile];
+                    scan_tile(sum, tile, count, sums);
+                    scatter(plan, converter, output, line, first, count, sums);
+                  });
   });
 }
 

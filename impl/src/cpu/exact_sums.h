@@ -12,7 +12,7 @@ namespace lastbit::cpu {
 void sum_exactly(const Plan& plan, const Converter& converter, const Summation& summation,
                  std::span<const Line> lines);
 
-/// Stores the running sums of a line, which may be their input.
+/// Stores the running sums of a float64 line, within 0.75 ULP. They may overwrite it.
 void scan_exactly(const Plan& plan, const Converter& converter, const Line& line);
 
 }  // namespace lastbit::cpu

@@ -18,6 +18,13 @@ inline bool has_lane_per_row(const Plan& plan, std::int64_t rows, std::int64_t l
   return length <= kShortRow || (plan.rows_are_interleaved() && rows >= kStrip / 2);
 }
 
+/// The lines whose bits are set.
+inline std::vector<Line> declined_of(std::span<const Line> lines, std::uint32_t bits) {
+  std::vector<Line> declined;
+  for (; bits != 0; bits &= bits - 1) declined.push_back(lines[std::countr_zero(bits)]);
+  return declined;
+}
+
 template <class General, class Quick>
 struct Rows {
   const General& general;
@@ -65,33 +72,32 @@ struct Rows {
   }
 
   LASTBIT_OUTLINE void run_lines(const Plan& plan, std::span<const Line> lines) const {
-    Line declined[kStrip];
-    std::size_t count = 0;
-    for (auto bits = AlongRows<Quick>(quick, plan).run(lines); bits != 0; bits &= bits - 1) {
-      declined[count++] = lines[std::countr_zero(bits)];
-    }
-    redo(plan, {declined, count});
+    redo(plan, declined_of(lines, AlongRows<Quick>(quick, plan).run(lines)));
   }
 
   void redo(const Plan& plan, std::span<const Line> lines) const {
-    if (lines.empty()) return;
-    if constexpr (std::is_same_v<General, Summation>) {
-      cpu::sum_exactly(plan, converter(), general, lines);
-    } else if constexpr (MayDecline<Quick>) {
+    if constexpr (MayDecline<Quick>) {
+      if (lines.empty()) return;
       const std::int64_t longest = std::ranges::max(lines, {}, &Line::length).length;
       const bool is_across = has_lane_per_row(plan, std::ssize(lines), longest);
       const std::size_t batch = is_across ? cpu::lanes_per_panel(plan, longest) : kStrip;
       for (std::size_t done = 0; done < lines.size(); done += batch) {
         const auto some = lines.subspan(done, std::min(batch, lines.size() - done));
         if (!is_across) {
-          AlongRows<General>(general, plan).run(some);
+          sum_again(plan, declined_of(some, AlongRows<General>(general, plan).run(some)));
           continue;
         }
         Panel panel(plan, converter());
         for (const Line& line : some) panel.add_lane(line.length) = line.start;
-        AcrossRows<General>(general, plan, panel).run();
+        sum_again(plan, AcrossRows<General>(general, plan, panel).run());
       }
     }
+  }
+
+  /// Only a sum's general form may decline rows too.
+  void sum_again(const Plan& plan, std::span<const Line> lines) const {
+    if constexpr (MayDecline<General>)
+      cpu::sum_exactly(plan, converter(), general.summation, lines);
   }
 };
 

@@ -75,13 +75,15 @@ class ExactSum {
     }
   }
 
-  /// Within 0.5 + 2^-26 ULP.
-  [[nodiscard]] LASTBIT_INLINE double value() {
-    if (special_ != 0) return special_;
+  /// Within 2^-78 of the sum, and its high part within 0.5 + 2^-25 ULP.
+  [[nodiscard]] LASTBIT_INLINE Twofold twofold() {
+    if (special_ != 0) return {special_, 0};
     const RangedReal sum = leading_digits();
     const double half = power_of_two(sum.exponent * 0.5);
-    return (sum.mantissa.hi + sum.mantissa.lo) * half * half;
+    return scaled(scaled(normalised(sum.mantissa), half), half);
   }
+
+  [[nodiscard]] LASTBIT_INLINE double value() { return twofold().hi; }
 
   [[nodiscard]] LASTBIT_INLINE double quotient(double divisor) {
     if (special_ != 0) return special_;

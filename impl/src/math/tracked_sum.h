@@ -35,6 +35,11 @@ struct TrackedSum {
     return {sum, state.slack + abs(sum.lo)};
   }
 
+  /// The smaller the low part, the more slowly the slack grows.
+  static LASTBIT_INLINE State settled(const State& state) {
+    return {two_sum(state.sum.hi, state.sum.lo), state.slack};
+  }
+
   static LASTBIT_INLINE Real value(const State& state) { return state.sum.hi + state.sum.lo; }
 
   /// Unless this is negative or NaN, value() is within 0.75 ULP of float64. A narrow result can
@@ -61,7 +66,7 @@ struct TrackedTotal : TrackedSum<kWide> {
 
   /// A lone element is never declined, since its result may take its place in memory.
   [[nodiscard]] LASTBIT_INLINE Real finish(NoGuide::State, const State& terms, Real length) const {
-    const State total = Sum::push(terms, summation.initial);
+    const State total = Sum::push(Sum::settled(terms), summation.initial);
     const Real sum = select(Sum::margin(total) < 0.0, kNaN, Sum::value(total));
     const Real result =
         summation.is_mean ? quotient(total.sum, sum, max(length, summation.least_divisor())) : sum;
@@ -74,6 +79,25 @@ struct TrackedTotal : TrackedSum<kWide> {
     // With room for the steps of compacted().
     const Mask fits = abs(sum.hi) + abs(sum.lo) < 0x1p1023 && !is_nan(value);
     return select(fits, rounded(ranged(sum) / ranged(divisor)), kNaN);
+  }
+};
+
+/// Counts what the low part really loses, at twice the cost. That is mostly nothing for terms of
+/// ordinary sizes, as in a row that was centred on its mean.
+struct MeasuredTotal : TrackedTotal<true> {
+  static LASTBIT_INLINE State merge(const State& a, const State& b) {
+    return with_low(add({a.sum, a.slack + b.slack}, {}, b.sum.hi, 0.0), b.sum.lo);
+  }
+
+  static LASTBIT_INLINE Partial add(const Partial& state, NoGuide::State, Real x, Real /*term*/) {
+    const Twofold high = two_sum(state.sum.hi, x);
+    return with_low({{high.hi, state.sum.lo}, state.slack}, high.lo);
+  }
+
+ private:
+  static LASTBIT_INLINE State with_low(const State& state, Real x) {
+    const Twofold low = two_sum(state.sum.lo, x);
+    return {{state.sum.hi, low.hi}, fma(abs(low.lo), 0x1p53, state.slack)};
   }
 };
 

@@ -12,11 +12,6 @@ struct CumSum : TrackedSum<kWide> {
   static LASTBIT_INLINE Real output(const State& state, Real /*x*/) {
     return TrackedSum<kWide>::value(state);
   }
-
-  /// The smaller the low part, the more slowly the slack grows.
-  static LASTBIT_INLINE State settled(const State& state) {
-    return {two_sum(state.sum.hi, state.sum.lo), state.slack};
-  }
 };
 
 void cumsum(const Plan& plan, const auto& engines) {
