@@ -94,7 +94,7 @@ LASTBIT_INLINE typename Pass::Partial add_steps(typename Pass::Partial partial,
                                                 TermOf<Pass>* kept, int pitch) {
   using Element = typename Pass::Element;
   // A long formula and a large sum would not fit the registers together.
-  constexpr bool kAddsLater = HasGuide<Pass> && sizeof(partial) > sizeof(Real);
+  constexpr bool kAddsLater = HasGuide<Pass> && sizeof(partial) > 2 * sizeof(Real);
   TermOf<Pass> own[kAddsLater ? kBlockSteps : 1];
   if (kAddsLater && kept == nullptr) {
     kept = own;

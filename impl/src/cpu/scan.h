@@ -34,6 +34,11 @@
 LASTBIT_BEGIN_LANES
 
 template <class Op>
+concept HasFastPaths = requires {
+  typename Op::WideFastPath;
+};
+
+template <class Op>
 class ScanEngine {
  public:
   explicit ScanEngine(const Plan& plan) : plan_(plan), cuts_(plan) {
@@ -59,7 +64,11 @@ class ScanEngine {
   using Element = typename Op::Element;
   using Carry = LaneOf<State>;
   using Result = decltype(Op::output(std::declval<State>(), std::declval<Element>()));
-  using Loader = PanelLoader<Op, kFields<Result>>;
+  /// A fast path reads its block twice, so the elements are better widened once beforehand.
+  struct Widened : Op {
+    static constexpr bool kIsWide = true;
+  };
+  using Loader = PanelLoader<std::conditional_t<HasFastPaths<Op>, Widened, Op>, kFields<Result>>;
   using OwnBlock = typename Loader::OwnBlock;
   using Fields = double[kFields<State>][kLanes];
 
@@ -183,7 +192,7 @@ class ScanEngine {
 
   template <bool kWrites>
   std::uint32_t advance(State& state, const OwnBlock& block, int lane) const {
-    if constexpr (requires { typename Op::WideFastPath; }) {
+    if constexpr (HasFastPaths<Op>) {
       part_dtype(plan_.dtype()) == DType::float64
           ? take_fastest_path<kWrites, typename Op::WideFastPath>(state, block, lane)
           : take_fastest_path<kWrites, typename Op::NarrowFastPath>(state, block, lane);
