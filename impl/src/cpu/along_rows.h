@@ -73,18 +73,16 @@ class AlongRows {
                                   const typename GuideOf<Pass>::Fold::State& guide,
                                   TermOf<Pass>* terms, typename Pass::State* states) {
     constexpr bool kIsSum = std::is_same_v<Pass, SumPass<Op>>;
+    constexpr bool kPrefetchesOutput = kIsSum && HasOutput<Op>;
     if (first >= end) std::fill_n(states, kStripGroups, Pass::identity());
     for (std::int64_t at = first; at < end;) {
       const int count = Loader::count(at, end);
       const auto block = loader.template fetch<kChannels<typename Pass::Element>>(at, count);
       for (int group = 0; group < kStripGroups; ++group) {
         // GCC 12 would copy a const one through memory.
-        typename Pass::Partial partial = add_steps < Pass, kIsSum,
-                               kIsSum &&
-                                   HasOutput < Op >>
-                                       (Pass::start(), block, group * kLanes, guide,
-                                        terms != nullptr ? terms + at / kLanes + group : nullptr,
-                                        kStripGroups);
+        typename Pass::Partial partial = add_steps<Pass, kIsSum, kPrefetchesOutput>(
+            Pass::start(), block, group * kLanes, guide,
+            terms != nullptr ? terms + at / kLanes + group : nullptr, kStripGroups);
         typename Pass::State sum = Pass::close(partial);
         if (at > first) sum = merged<Pass>(states[group], sum);
         states[group] = sum;

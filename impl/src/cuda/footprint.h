@@ -39,7 +39,7 @@ constexpr int pack_items() {
   using Element = typename Op::Element;
   int items = 8;
   if constexpr (requires { typename Op::State; }) {
-    if (kFields < Element >> 1 || kFields < typename Op::State >> 2) items = 4;
+    if (1 < kFields<Element> || 2 < kFields<typename Op::State>) items = 4;
   }
   if (parts_of<Element>(0) == 2 || IsWide<Op>) items = 2;
   return SuitsBlocks<Op> ? 8 : items;

@@ -1,11 +1,11 @@
 // The arithmetics of the derivatives' quick forms, which keep no exponent of their own. They
 // decline the rows that would need one, by way of a NaN or an infinity. Each has
 //
-//   Number, kUnit            a number to compute with, and the factor that keeps it from
-//   underflowing weight(x, peak)          exp(x - peak), times kUnit and a factor near 1 that
-//   depends on the peak difference(g, centre)    of two gradients, and number(g) of one holds(peak)
-//   whether the weights are right for this peak result(Number)           without its two factors of
-//   kUnit
+//   Number, kUnit           a number to compute with, and a factor that keeps it from underflowing
+//   weight(x, peak)         exp(x - peak), times kUnit and a factor near 1 that the row shares
+//   difference(g, centre)   of two gradients, and number(g) of one
+//   holds(peak)             whether the weights are right for this peak
+//   result(Number)          without its two factors of kUnit
 #pragma once
 
 #include "math/exp.h"

@@ -5,7 +5,7 @@
 namespace lastbit {
 
 /// A sum or a mean that nothing is lost from, however its terms cancel. An engine takes it in place
-/// of a general op, and gives the rows that the quick op declines to an ExactSum.
+/// of an op, and chooses the quick and the exact forms that suit it.
 struct Summation {
   bool is_mean = false;
   bool has_initial = false;
