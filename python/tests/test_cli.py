@@ -222,7 +222,7 @@ def test_list(command):
         (["bench", "exp"], "unknown op 'exp'"),
         (["bench", "softmax", "--subject", "lastbit:avx"], "did you mean 'lastbit:avx2'?"),
         (["bench", "--subject", "lastbit:cuda-emulated"], "is not timed"),
-        (["bench", "prod", "--subject", "torch"], "does not time prod beside other libraries"),
+        (["bench", "amax", "--subject", "torch"], "does not time amax beside other libraries"),
         (["bench", "--subject", "naive", "--subject", "torch"], "name it apart"),
         (["run", "--profile", "weekly"], "weekly"),
         (["report", "missing"], "missing is not a folder"),
