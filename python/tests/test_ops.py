@@ -47,8 +47,11 @@ def test_every_kernel_has_a_function_with_its_signature():
         parameters = list(inspect.signature(getattr(ops, signature.name)).parameters)
         # These are PyTorch's, and never reach a kernel.
         taken = [p for p in parameters if p not in ("indices", "dtype", "unbiased", "threshold")]
-        assert taken[: len(signature.inputs)] == signature.inputs
-        assert sorted(taken) == sorted([*signature.inputs, *signature.options, "out"])
+        # As in PyTorch, keepdim goes by position in var and std, and correction by name.
+        is_spread = signature.name in ("var", "std")
+        options = ["dim", "keepdim", "correction"] if is_spread else signature.options
+        assert sorted(options) == sorted(signature.options)
+        assert taken == [*signature.inputs, *options, "out"]
 
 
 @pytest.mark.parametrize("dtype", _core.dtypes())
