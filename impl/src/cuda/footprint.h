@@ -1,4 +1,5 @@
-// How much of a GPU thread's registers an op takes, as far as its types show.
+// How much of a GPU thread's registers an op takes, as far as its types show. A naive variant,
+// whose arithmetic they do not show, may say so itself with kSuitsBlocks and kPackItems.
 #pragma once
 
 #include <type_traits>
@@ -26,17 +27,26 @@ constexpr int input_count() {
   return inputs;
 }
 
-/// The op has one real input, and is light enough for a block to take a row, and for short rows to
-/// stay in registers. A naive variant may claim that with kSuitsBlocks.
 template <class Op>
-concept SuitsBlocks = Op::kSuitsBlocks ||
-    (kFields<typename Op::Element> == 1 && (std::is_same_v<typename GuideOf<Op>::Fold, Maximum> ||
-                                            requires { typename Op::NarrowFastPath; }));
+constexpr bool suits_blocks() {
+  if constexpr (requires { Op::kSuitsBlocks; }) {
+    return Op::kSuitsBlocks;
+  } else {
+    constexpr bool kHasFastPaths = requires { typename Op::NarrowFastPath; };
+    constexpr bool kHasPeak = std::is_same_v<typename GuideOf<Op>::Fold, Maximum>;
+    return kFields<typename Op::Element> == 1 && (kHasPeak || kHasFastPaths);
+  }
+}
+
+/// The op is light enough for a block to take a row, and for short rows to stay in registers.
+template <class Op>
+concept SuitsBlocks = suits_blocks<Op>();
 
 /// 16 bytes of the narrowest dtype, unless so many elements would not fit the registers.
 template <class Op>
 constexpr int pack_items() {
   using Element = typename Op::Element;
+  if constexpr (requires { Op::kPackItems; }) return Op::kPackItems;
   int items = 8;
   if constexpr (requires { typename Op::State; }) {
     if (1 < kFields<Element> || 2 < kFields<typename Op::State>) items = 4;

@@ -28,6 +28,7 @@ template <class T>
 struct PlainExpSum : PlainSum<T> {
   using Element = Real;
   using Guide = Maximum;
+  static constexpr bool kSuitsBlocks = false;
   static LASTBIT_INLINE T term(Real peak, Real x) { return std::exp(T(x) - T(peak)); }
 };
 
@@ -107,6 +108,7 @@ template <class T>
 struct PlainMoments {
   using Value = Stored<T>;
   using Element = Perturbed<PlainMoments>;
+  static constexpr int kPackItems = sizeof(T) == 4 ? 4 : 2;
 
   struct State {
     T total;

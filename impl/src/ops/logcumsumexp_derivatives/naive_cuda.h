@@ -23,6 +23,7 @@ struct NaiveLogCumSumExpJvp : PlainMoments<T> {
 template <class T>
 struct NaivePrefixPass : PlainSum<T> {
   using Element = Stored<T>;
+  static constexpr int kPackItems = PlainMoments<T>::kPackItems;
 
   static LASTBIT_INLINE T push(T total, Element x) { return total + plain_exp<T>(x); }
   static LASTBIT_INLINE Element output(T total, Element /*x*/) { return stored(total); }
@@ -31,6 +32,7 @@ struct NaivePrefixPass : PlainSum<T> {
 template <class T>
 struct NaiveSuffixPass : PlainSum<T> {
   using Value = Stored<T>;
+  static constexpr int kPackItems = PlainMoments<T>::kPackItems;
 
   struct Element {
     static constexpr int kParts[] = {kFields<Value>, kFields<Value>, kFields<Value>};

@@ -8,6 +8,7 @@ template <class T>
 struct NaiveLogSumExpBackward : PlainSum<T> {
   using Guide = Peak;
   using Element = typename PlainMoments<T>::Element;
+  static constexpr int kPackItems = PlainMoments<T>::kPackItems;
   static constexpr bool kReusesTerms = true;
 
   static LASTBIT_INLINE T term(Real peak, const Element& x) { return plain_exp<T>(x.input, peak); }

@@ -12,6 +12,7 @@ template <class T, Reduce kReduce>
 struct NaiveSegmentSlope<PlainTotal<T, kReduce>> : PlainTotal<T, kReduce> {
   using Total = PlainTotal<T, kReduce>;
   using Element = Member;
+  static constexpr int kPackItems = 4;
 
   static LASTBIT_INLINE T of(Member x) { return T(x.data); }
 

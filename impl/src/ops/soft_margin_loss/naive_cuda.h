@@ -6,6 +6,8 @@ LASTBIT_BEGIN_LANES
 
 template <class T>
 struct NaiveSoftMarginLoss : PlainSum<T> {
+  static constexpr int kPackItems = 8;
+
   struct Element {
     Real input;
     Real target;

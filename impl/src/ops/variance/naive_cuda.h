@@ -8,6 +8,7 @@ LASTBIT_BEGIN_LANES
 template <class T>
 struct NaiveVariance {
   using Element = Real;
+  static constexpr int kPackItems = 8;
 
   T correction;
   bool takes_root;

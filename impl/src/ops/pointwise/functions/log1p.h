@@ -36,6 +36,7 @@ struct WideLog1p : OfOneReal<true> {
 
 struct ComplexLog1p {
   using Element = Complex;
+  static constexpr bool kIsWide = true;
   static constexpr double kPadding[] = {0, 0};
 
   static LASTBIT_INLINE Complex apply(Complex z) { return complex_log1p(z); }
